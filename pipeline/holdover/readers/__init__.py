@@ -1,0 +1,95 @@
+"""Bytes to sessions. A harness is one module, and one line in `HARNESSES`."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from holdover.readers import claude_code
+from holdover.readers.log import Log
+from holdover.readers.model import Session
+from holdover.readers.streams import open_text
+
+
+class Harness(Protocol):
+    NAME: str
+    # Where its logs lie below each of its folders.
+    PATTERNS: tuple[str, ...]
+
+    def folders(self) -> list[Path]:
+        """Where it keeps logs on this machine, by its own environment variables. They need not exist."""
+
+    def recognises(self, record: dict[str, Any]) -> bool:
+        """Whether this record could only be its own. A log's first lines may be lost, so not headers alone."""
+
+    def read(self, log: Log) -> list[Session]: ...
+
+
+HARNESSES: tuple[Harness, ...] = (claude_code,)
+
+# Bookkeeping records can come first, so a file is not given up on at once.
+_LINES_TO_RECOGNISE = 2000
+
+
+class Outcome(NamedTuple):
+    """What came of one file."""
+
+    status: str
+    detail: str | None
+    harness: str | None = None
+    sessions: tuple[Session, ...] = ()
+    bad_lines: int = 0
+    unknown_records: int = 0
+
+
+def read_log(path: str, *, keep_tool_text: bool = False, max_lines: int | None = None) -> Outcome:
+    """Read whatever can be read. A bad file is an outcome, never an exception."""
+    harness = None
+    log = Log(path, keep_tool_text=keep_tool_text, max_lines=max_lines)
+    try:
+        harness = _recognise(path)
+        if isinstance(harness, Outcome):
+            return harness
+        sessions = tuple(session for session in harness.read(log) if session.events or session.rounds)
+    except OSError as error:
+        return Outcome("failed", error.strerror or str(error))
+    except Exception as error:
+        name = getattr(harness, "NAME", None)
+        return Outcome("failed", f"the reader could not cope ({type(error).__name__}: {str(error)[:200]})", name)
+    unknown = sum(log.unknown_types.values())
+    if damage := log.damage_report:
+        return Outcome("damaged", damage, harness.NAME, sessions, log.bad_lines, unknown)
+    if not sessions:
+        return Outcome("skipped", "it holds no conversation of its own", harness.NAME, unknown_records=unknown)
+    detail = f"unknown record types: {', '.join(sorted(log.unknown_types)[:8])}" if unknown else None
+    return Outcome("ok", detail, harness.NAME, sessions, 0, unknown)
+
+
+def _recognise(path: str) -> Harness | Outcome:
+    log = Log(path, max_lines=_LINES_TO_RECOGNISE)
+    with open_text(path, Log(path).break_off) as stream:
+        head = stream.peek()
+    looks_like_json = head.lstrip(b"\0 \t\r\n[").startswith(b"{")
+    if looks_like_json or b"\n{" in head or ".json" in Path(path).name:
+        with closing(log.records(dict[str, Any])) as records:
+            for _, record in records:
+                for harness in HARNESSES:
+                    if harness.recognises(record):
+                        return harness
+    if log.broke_off or (looks_like_json and log.bad_lines and ".jsonl" in Path(path).name):
+        return Outcome(
+            "failed", f"no record of a known harness could be read: {log.damage_report}", None, (), log.bad_lines
+        )
+    return Outcome("skipped", "not a log of a known harness" if head else "the file is empty")
+
+
+def usual_folders() -> list[Path]:
+    return list(dict.fromkeys(folder for harness in HARNESSES for folder in harness.folders()))
+
+
+def usual_files() -> Iterator[Path]:
+    """Every file in the harnesses' own folders that may be a log."""
+    for harness in HARNESSES:
+        for folder in harness.folders():
+            for pattern in harness.PATTERNS:
+                yield from folder.glob(pattern)

@@ -1,0 +1,90 @@
+"""The fields of Claude Code's records that matter here. The decoder skips all others."""
+
+from typing import Any
+
+from msgspec import Struct
+
+READ_TYPES = frozenset({"user", "assistant", "system", "attachment"})
+BOOKKEEPING_TYPES = frozenset(
+    {
+        *("progress", "summary", "file-history-snapshot", "file-history-delta", "queue-operation", "last-prompt"),
+        *("ai-title", "custom-title", "tag", "mode", "permission-mode", "pr-link", "agent-name", "agent-color"),
+        *("agent-setting", "worktree-state", "content-replacement", "atis-latch", "tools-used"),
+        *("api-request", "api-request-blob", "api-request-shape", "api-request-route", "cost-state"),
+    }
+)
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    thinking: str = ""
+    name: str = ""
+    input: Any = None
+    content: Any = None
+
+
+class Message(Struct, gc=False):
+    model: str | None = None
+    content: str | list[Block | str] = ""
+
+
+class Sent(Struct, gc=False):
+    model: str | None = None
+
+
+class Attachment(Struct, gc=False, rename="camel"):
+    type: str = ""
+    prompt: Any = None
+    command_mode: str | None = None
+    content: Any = None
+    source: Any = None
+    sent: Sent | None = None
+
+
+class Segment(Struct, gc=False, rename="camel"):
+    head_uuid: str | None = None
+    tail_uuid: str | None = None
+
+
+class Preserved(Struct, gc=False):
+    uuids: list[str] = []
+
+
+class CompactMetadata(Struct, gc=False, rename="camel"):
+    trigger: str | None = None
+    pre_tokens: int | None = None
+    preserved_segment: Segment | None = None
+    preserved_messages: Preserved | None = None
+    messages_summarized: int | None = None
+
+
+class ForkedFrom(Struct, gc=False, rename="camel"):
+    message_uuid: str | None = None
+
+
+class Origin(Struct, gc=False):
+    kind: str = "human"
+
+
+class Record(Struct, gc=False, rename="camel"):
+    # In the order that Claude Code writes them, which is the order that the decoder tries.
+    parent_uuid: str | None = None
+    is_sidechain: bool = False
+    cwd: str | None = None
+    session_id: str | None = None
+    version: str | None = None
+    type: str = ""
+    message: Message | None = None
+    uuid: str | None = None
+    timestamp: str | None = None
+    subtype: str | None = None
+    agent_id: str | None = None
+    is_meta: bool = False
+    is_compact_summary: bool = False
+    is_api_error_message: bool = False
+    origin: Origin | None = None
+    attachment: Attachment | None = None
+    compact_metadata: CompactMetadata | None = None
+    summarize_metadata: Any = None
+    forked_from: ForkedFrom | None = None

@@ -1,0 +1,254 @@
+"""Builds one session from Claude Code's records, in file order."""
+
+import re
+from collections import Counter
+
+from holdover.readers.claude_code import wrappers
+from holdover.readers.claude_code.records import Attachment, Block, CompactMetadata, Message, Record
+from holdover.readers.claude_code.tree import OTHER, PROMPT, TURN, Tree
+from holdover.readers.log import text_of
+from holdover.readers.model import SPAN_KINDS, Event, Round, Session
+
+_LOST_SUMMARY = re.compile(rf'"isCompactSummary":\s*true|"(?:content|text)":\s*"{wrappers.SUMMARY_OPENING}')
+_UUID = re.compile(r'"uuid":\s*"([\w-]+)"')
+_NO_MESSAGE = Message()
+
+
+class Thread:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.model: str | None = None
+        self.last: Record | None = None
+        self._tree = Tree()
+        # Events from `_start` on, and those that the last round kept, are still in context.
+        self._start = 0
+        self._kept: list[Event] = []
+        self._kept_uuids: set[str] = set()
+        self._awaits_summary = False
+        self._previous: str | None = None
+        self._jumped = False
+        # An SDK fork gives records new uuids and notes the old ones, which are the history's real identity.
+        self._origin: dict[str, str] = {}
+        self._first_child: dict[tuple[str | None, str | None], str] = {}
+        self._replayed: dict[str, str] = {}
+        self._content: dict[str, tuple[int, int]] = {}
+        self._asides: set[str] = set()
+        self._unnamed: Counter[str] = Counter()
+
+    def add(self, line: int, record: Record) -> None:
+        uuid, parent, nodes = record.uuid, record.parent_uuid, self._tree.nodes
+        if uuid is None:
+            uuid, parent = self._name(record), self._previous
+        if uuid in nodes:
+            # A resume or a second /compact can write old history again.
+            self._previous = uuid
+            return
+        if self._replayed:
+            parent = self._replayed.get(parent or "", parent)
+        if parent != self._previous:
+            self._jumped = True
+        key = uuid
+        if record.forked_from and record.forked_from.message_uuid:
+            key = self._origin[uuid] = record.forked_from.message_uuid
+
+        role, kind = OTHER, record.type
+        if record.is_compact_summary or record.subtype == "compact_boundary":
+            role, parent = TURN, self._compaction(line, record, key) or parent
+        elif kind == "assistant" or kind == "user":
+            start = len(self.session.events)
+            role = self._message(line, record, key)
+            if self._is_replay(uuid, parent, record.timestamp, start):
+                return
+            self.last = record
+        elif record.attachment:
+            self._attachment(line, record, record.attachment, key)
+
+        if role == PROMPT:
+            self._tree.add_prompt(uuid, parent, may_rewind=self._jumped and self._could_rewind_to(parent))
+        nodes[uuid] = (parent, role, len(nodes))
+        self._previous = uuid
+        if role != OTHER:
+            self._tree.leaf, self._jumped = uuid, False
+
+    def _name(self, record: Record) -> str:
+        content = record.message or record.attachment or record.subtype
+        name = f"{record.session_id}|{record.type}|{record.timestamp}|{content}"
+        self._unnamed[name] += 1
+        return f"{name}|{self._unnamed[name]}"
+
+    def _is_replay(self, uuid: str, parent: str | None, timestamp: str | None, start: int) -> bool:
+        """History can also be written again under new uuids, with the same parent, time and content."""
+        events = self.session.events
+        first = self._first_child.setdefault((parent, timestamp), uuid)
+        if first is uuid or parent is None or timestamp is None:
+            self._content[uuid] = (start, len(events))
+            return False
+        before = events[slice(*self._content[first])]
+        if [event.digest for event in before] != [event.digest for event in events[start:]]:
+            return False
+        del events[start:]
+        self._replayed[uuid] = self._previous = first
+        return True
+
+    def _could_rewind_to(self, parent: str | None) -> bool:
+        if parent is None:
+            # The very first prompt can be rewound too. In a log without parent links, nothing is.
+            leaf = self._tree.leaf
+            return not self.session.rounds and leaf is not None and self._tree.nodes[leaf][0] is not None
+        # The turn after a compaction may hang off the kept tail.
+        return not (parent in self._kept_uuids and self._just_compacted())
+
+    def _just_compacted(self) -> bool:
+        return all(event.kind not in SPAN_KINDS for event in self.session.events[self._start : self._start + 50])
+
+    def add_aside(self, line: int, record: Record) -> None:
+        """Old versions log a subagent's turns inside the main log."""
+        if record.type in ("user", "assistant") and record.uuid and record.uuid not in self._asides:
+            self._asides.add(record.uuid)
+            start, model = len(self.session.events), self.model
+            self._message(line, record, record.uuid)
+            self.model = model
+            for event in self.session.events[start:]:
+                event.aside = True
+                if record.is_compact_summary:
+                    event.speaker, event.kind = "harness", "injected"
+
+    def _message(self, line: int, record: Record, key: str) -> int:
+        """Add the events of a user or assistant record, and say what the record is to the conversation."""
+        message, session, time = record.message or _NO_MESSAGE, self.session, record.timestamp
+        blocks = [message.content] if isinstance(message.content, str) else message.content
+        spoken = record.type == "assistant"
+        role, model = (TURN, message.model) if spoken else (PROMPT, None)
+        if spoken and (model == "<synthetic>" or record.is_api_error_message):
+            model, spoken = None, False
+        elif model:
+            self.model = model
+        for index, block in enumerate(blocks):
+            if isinstance(block, str):
+                block = Block("text", block)
+            kind = block.type
+            if kind == "tool_result":
+                role = TURN
+                session.add(key, index, line, time, "tool", "tool_result", text_of(block.content))
+            elif kind == "tool_use" or kind == "server_tool_use":
+                session.add_call(key, index, line, time, block.name, block.input, model)
+            elif block.thinking:
+                session.add(key, index, line, time, "assistant", "thinking", block.thinking, model)
+            elif not block.text or block.text.isspace():
+                continue
+            elif spoken:
+                session.add(key, index, line, time, "assistant", "text", block.text, model)
+            elif record.type == "assistant" or record.is_meta or (record.origin and record.origin.kind != "human"):
+                session.add(key, index, line, time, "harness", "injected", block.text)
+            else:
+                self._prompt(key, index, line, time, block.text)
+        return role
+
+    def _prompt(self, key: str, index: int, line: int, time: str | None, text: str) -> None:
+        for place, (kind, piece) in enumerate(wrappers.split_prompt(text), 1):
+            if kind == "text":
+                self.session.add(key, index, line, time, "user", kind, piece)
+            else:
+                self.session.add(key, -4 * index - place, line, time, "harness", kind, piece)
+
+    def _attachment(self, line: int, record: Record, attachment: Attachment, key: str) -> None:
+        # A prompt that was typed while a tool ran is logged as an attachment.
+        if attachment.type == "queued_command" and attachment.command_mode in (None, "prompt"):
+            self._prompt(key, 0, line, record.timestamp, text_of(attachment.prompt))
+        elif attachment.type in ("hook_additional_context", "hook_success") and (text := text_of(attachment.content)):
+            self.session.add(key, 0, line, record.timestamp, "harness", "injected", text)
+
+    def _compaction(self, line: int, record: Record, key: str) -> str | None:
+        """Take a boundary or a summary. Gives the record that a new round follows."""
+        session, follows = self.session, None
+        text = _text(record.message) if record.is_compact_summary else ""
+        if not record.is_compact_summary or not self._takes_summary():
+            # Old versions write no boundary. In newer ones it is the summary's parent, even if its line was lost.
+            lost = record.is_compact_summary and record.parent_uuid not in self._tree.nodes
+            follows = self._tree.leaf
+            self._cut(line, (record.parent_uuid if lost else None) or key, record)
+            if wrappers.mentions_kept_tail(text):
+                self._unclear()
+        self._awaits_summary = not record.is_compact_summary
+        if record.summarize_metadata and not self._kept_uuids:
+            self._unclear()
+        if summary := wrappers.unwrap_summary(text):
+            session.add(key, 0, line, record.timestamp, "harness", "summary", summary)
+        self.last = self.last or record
+        return follows
+
+    def _takes_summary(self) -> bool:
+        return self._awaits_summary and all(
+            event.speaker != "assistant" or event.aside or event.key in self._kept_uuids
+            for event in self.session.events[self._start :]
+        )
+
+    def _cut(self, line: int, key: str, record: Record) -> None:
+        session, metadata = self.session, record.compact_metadata or CompactMetadata()
+        in_context = self.finish()
+        kept = self._preserved(metadata)
+        round_ = Round(
+            key=key,
+            line=line,
+            timestamp=record.timestamp,
+            harness_version=record.version,
+            model=self.model,
+            trigger=metadata.trigger,
+            project=record.cwd,
+            tokens_before=metadata.pre_tokens,
+        )
+        # A fork starts at its parent's last boundary.
+        starts_here = not session.rounds and not any(e.kind in SPAN_KINDS and not e.aside for e in in_context)
+        self._kept_uuids = kept or set()
+        self._kept = [event for event in in_context if event.key in self._kept_uuids]
+        self._start = len(session.events)
+        session.cut(round_, [event for event in in_context if event.key not in self._kept_uuids])
+        if starts_here:
+            round_.unknown_reason, session.beginning_missing = "earlier_history_missing", True
+        elif kept is None or (metadata.messages_summarized is not None and not kept):
+            self._unclear()
+
+    def _preserved(self, metadata: CompactMetadata) -> set[str] | None:
+        """The keys of the records that were kept word for word, or None if that cannot be worked out."""
+        if metadata.preserved_messages:
+            uuids = set(metadata.preserved_messages.uuids)
+        elif segment := metadata.preserved_segment:
+            ends = (segment.head_uuid, segment.tail_uuid)
+            renamed = {old: new for new, old in self._origin.items() if old in ends}
+            found = self._tree.segment(*(renamed.get(end or "", end) for end in ends))
+            if found is None:
+                return None
+            uuids = found
+        else:
+            return set()
+        return uuids | {self._origin.get(uuid) or self._replayed.get(uuid, uuid) for uuid in uuids}
+
+    def _unclear(self) -> None:
+        """Part of the context was summarised, and the log does not say which."""
+        round_ = self.session.rounds[-1]
+        round_.unknown_reason = round_.unknown_reason or "span_unclear"
+
+    def lost(self, line: int, fragment: str) -> None:
+        """If an unreadable line was a summary with no boundary, its span must not fall to the next round."""
+        if _LOST_SUMMARY.search(fragment) and '"tool_result"' not in fragment:
+            uuid = _UUID.search(fragment)
+            if not self._takes_summary() and not (uuid and uuid[1] in self._tree.nodes):
+                after = self.last or Record()
+                self._cut(line, uuid[1] if uuid else f"after {after.uuid}", after)
+                self._awaits_summary = True
+
+    def finish(self) -> list[Event]:
+        """Set rewound branches aside, and give the events that are still in context."""
+        in_context = self._kept + self.session.events[self._start :]
+        if rewound := self._tree.take_rewound():
+            keys = {self._origin.get(uuid, uuid) for uuid in rewound}
+            for event in in_context:
+                event.aside = event.aside or (event.key in keys and event.kind != "summary")
+        return in_context
+
+
+def _text(message: Message | None) -> str:
+    content = (message or _NO_MESSAGE).content
+    if isinstance(content, str):
+        return content
+    return "\n".join(block if isinstance(block, str) else block.text for block in content)

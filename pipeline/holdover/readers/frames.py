@@ -1,0 +1,120 @@
+"""Sessions to frames. This is where Python objects end."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+import polars as pl
+from xxhash import xxh3_64_hexdigest
+
+from holdover import schema
+from holdover.readers.model import Event, Round, Session
+
+_EVENT_FIELDS = [name for name in Event.__struct_fields__ if name not in ("key", "block", "timestamp")]
+_ROUND_FIELDS = ("line", "harness_version", "model", "summariser_model", "trigger", "tokens_before")
+_SESSION_KEYS = ("source_path", "reading_id", "session_id", "store_id")
+# Without a known span, nothing can be said to have been cut.
+_NO_SPAN = ("span_unclear", "earlier_history_missing")
+
+
+class Frames(NamedTuple):
+    """Sessions as read. `rounds` lacks the columns that scoring adds, and `sessions` lacks `part`."""
+
+    sessions: pl.DataFrame
+    events: pl.DataFrame
+    rounds: pl.DataFrame
+
+
+def to_frames(found: Sequence[tuple[str, Session]]) -> Frames:
+    """The frames of these sessions, each given with its source path."""
+    item_ids: list[str] = []
+    session_rows, round_rows = [], []
+    for path, session in found:
+        ids = [xxh3_64_hexdigest(f"{event.key}#{event.block}".encode()) for event in session.events]
+        item_ids += ids
+        reasons = _settle_rounds(session)
+        content = [session.store_id, *ids, *map(attrgetter("digest"), session.events)]
+        content += [f"{round_.key}{reason}" for round_, reason in zip(session.rounds, reasons, strict=True)]
+        keys = (path, xxh3_64_hexdigest("".join(content).encode()), session.session_id, session.store_id)
+        shared = (*keys, session.harness, session.beginning_missing)
+        session_rows.append((*shared, session.project, len(ids), len(session.rounds)))
+        round_rows += [
+            (*shared, round_.project or session.project, number, reason, *_round_values(round_))
+            for number, (round_, reason) in enumerate(zip(session.rounds, reasons, strict=True), 1)
+        ]
+    shared_names = (*_SESSION_KEYS, "harness", "beginning_missing", "project")
+    sessions = _frame(session_rows, (*shared_names, "events", "rounds"), schema.SESSIONS)
+    rounds = _frame(
+        round_rows, (*shared_names, "round", "unknown_reason", "round_id", "timestamp", *_ROUND_FIELDS), schema.ROUNDS
+    ).with_columns(
+        timestamp=_time(pl.col("timestamp")),
+        status=pl.when(pl.col("unknown_reason").is_null()).then(pl.lit("scored")).otherwise(pl.lit("unknown")),
+        tags=pl.lit("{}"),
+    )
+
+    all_events = [event for _, session in found for event in session.events]
+    places = (
+        sessions.select(session=pl.int_range(pl.len()), sequence=pl.int_ranges(1, pl.col("events") + 1))
+        .explode("sequence")
+        .drop_nulls()
+    )
+    types = schema.EVENTS.schema
+    events = pl.DataFrame(
+        [
+            *sessions.select(_SESSION_KEYS)[places["session"]],
+            places["sequence"],
+            pl.Series("item_id", item_ids, pl.String),
+            pl.Series("timestamp", list(map(attrgetter("timestamp"), all_events)), pl.String),
+            *(pl.Series(name, list(map(attrgetter(name), all_events)), types[name]) for name in _EVENT_FIELDS),
+        ]
+    ).with_columns(timestamp=_time(pl.col("timestamp")))
+    times = (
+        places.with_columns(events["timestamp"])
+        .group_by("session")
+        .agg(started=pl.col("timestamp").min(), ended=pl.col("timestamp").max())
+    )
+    sessions = sessions.with_columns(session=pl.int_range(pl.len())).join(
+        times, on="session", how="left", maintain_order="left"
+    )
+    return Frames(sessions.drop("session"), events.select(types.names()), rounds)
+
+
+def concat(parts: Sequence[Frames]) -> Frames:
+    return Frames(*(pl.concat(frames) for frames in zip(*parts, strict=True)))
+
+
+def _settle_rounds(session: Session) -> list[str | None]:
+    """Each round's unknown reason, by rules that hold for every harness."""
+    if not session.rounds:
+        return []
+    summarised = {event.epoch for event in session.events if event.kind == "summary" and (event.text or "").strip()}
+    reasons = [
+        round_.unknown_reason or (None if number in summarised else "summary_missing")
+        for number, round_ in enumerate(session.rounds, 1)
+    ]
+    if no_span := {number for number, reason in enumerate(reasons, 1) if reason in _NO_SPAN}:
+        for event in session.events:
+            if event.cut_round in no_span:
+                event.cut_round = None
+    return reasons
+
+
+def _round_values(round_: Round) -> tuple[object, ...]:
+    if round_.tokens_before is not None and not 0 <= round_.tokens_before < 1 << 62:
+        round_.tokens_before = None
+    return xxh3_64_hexdigest(round_.key.encode()), round_.timestamp, *attrgetter(*_ROUND_FIELDS)(round_)
+
+
+def _frame(rows: Sequence[tuple[object, ...]], names: Sequence[str], table: schema.Table) -> pl.DataFrame:
+    types = {name: pl.String if name == "timestamp" else table.schema[name] for name in names}
+    return pl.DataFrame(rows, schema=types, orient="row")
+
+
+def _time(text: pl.Expr) -> pl.Expr:
+    """An ISO 8601 time, taken as UTC if it names no zone. Anything else is null."""
+    # The first format is what nearly every log has, and is quick. Only the rest go to the general parser.
+    usual = text.str.to_datetime("%Y-%m-%dT%H:%M:%S%.3fZ", time_unit="us", strict=False, cache=False)
+    rest = pl.when(usual.is_null()).then(text).str.replace(" ", "T", literal=True)
+    zoned = pl.when(rest.str.contains(r"(Z|[+-]\d\d:?\d\d)$")).then(rest).otherwise(rest + "Z")
+    general = zoned.str.to_datetime("%+", time_unit="us", time_zone="UTC", strict=False)
+    return pl.coalesce(usual.dt.replace_time_zone("UTC"), general)

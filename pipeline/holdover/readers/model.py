@@ -1,0 +1,120 @@
+"""What a reader hands back: sessions, with their events and rounds. Nothing above the readers knows a harness."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from xxhash import xxh32_hexdigest
+
+SPAN_KINDS = frozenset({"text", "thinking", "tool_call", "tool_result"})
+TARGET_CHARS = 300
+_TARGET_KEYS = ("command", "cmd", "file_path", "filePath", "path", "notebook_path", "pattern", "url", "query")
+_canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+class Event(msgspec.Struct, gc=False):
+    """One content block. Make it with `Session.add` or `Session.add_call`."""
+
+    # `key` and `block` make the item_id. Together they are the same in every fork and copy of this history, and
+    # differ from those of all other history: a short id, or text in place of an id, needs something more beside it.
+    key: str
+    block: int
+    line: int
+    timestamp: str | None
+    speaker: str
+    kind: str
+    text: str | None
+    model: str | None
+    epoch: int
+    size: int
+    digest: str
+    tool: str | None = None
+    target: str | None = None
+    cut_round: int | None = None
+    aside: bool = False
+
+
+class Round(msgspec.Struct, kw_only=True):
+    """One compaction. Its summary is the `summary` event or events added after it and before the next round."""
+
+    # Makes the round_id, so it is the same in every fork and copy, and differs from that of every other round.
+    key: str
+    line: int
+    timestamp: str | None = None
+    harness_version: str | None = None
+    model: str | None = None
+    summariser_model: str | None = None
+    trigger: str | None = None
+    project: str | None = None
+    tokens_before: int | None = None
+    # A round with no summary event becomes `summary_missing` by itself.
+    unknown_reason: str | None = None
+
+
+class Session(msgspec.Struct):
+    """One conversation, built in log order."""
+
+    harness: str
+    session_id: str = ""
+    project: str | None = None
+    beginning_missing: bool = False
+    # Tool input and output are kept only to read an item back, never for the store.
+    keep_tool_text: bool = False
+    events: list[Event] = []
+    rounds: list[Round] = []
+
+    @property
+    def store_id(self) -> str:
+        return f"{self.harness}:{self.session_id}"
+
+    def add(
+        self,
+        key: str,
+        block: int,
+        line: int,
+        timestamp: str | None,
+        speaker: str,
+        kind: str,
+        text: str,
+        model: str | None = None,
+    ) -> Event:
+        kept = text if self.keep_tool_text or not (kind == "tool_result" or kind == "tool_call") else None
+        digest = xxh32_hexdigest(text.encode())
+        event = Event(key, block, line, timestamp, speaker, kind, kept, model, len(self.rounds), len(text), digest)
+        self.events.append(event)
+        return event
+
+    def add_call(
+        self, key: str, block: int, line: int, timestamp: str | None, tool: str, arguments: Any, model: str | None
+    ) -> Event:
+        """Add a tool call. Its arguments count in one spelling, whichever program saved the log."""
+        text = arguments if isinstance(arguments, str) else _canonical(arguments).decode()
+        event = self.add(key, block, line, timestamp, "assistant", "tool_call", text, model)
+        event.tool, event.target = tool, _target(arguments)
+        return event
+
+    def cut(self, round_: Round, events: list[Event]) -> None:
+        """Add a round that cut these events. Those that belong to no span, or were cut before, are passed over."""
+        self.rounds.append(round_)
+        number = len(self.rounds)
+        for event in events:
+            if event.kind in SPAN_KINDS and not event.aside and event.cut_round is None:
+                event.cut_round = number
+
+
+def _target(arguments: Any) -> str | None:
+    if isinstance(arguments, dict):
+        for key in _TARGET_KEYS:
+            if value := arguments.get(key):
+                return (" ".join(map(str, value)) if isinstance(value, list) else str(value))[:TARGET_CHARS]
+    return None
+
+
+def iso_time(milliseconds: float | None) -> str | None:
+    """The timestamp for a harness that counts milliseconds from 1970."""
+    if milliseconds is None:
+        return None
+    try:
+        return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds")
+    except (OverflowError, OSError, ValueError):
+        return None

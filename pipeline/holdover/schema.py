@@ -1,0 +1,205 @@
+"""Each table's columns, declared once. `data/README.md` is checked against this."""
+
+from typing import NamedTuple
+
+import polars as pl
+from polars._typing import PolarsDataType
+
+
+class Column(NamedTuple):
+    name: str
+    dtype: PolarsDataType
+    meaning: str
+
+
+class Table:
+    def __init__(self, name: str, row: str, *columns: tuple[str, PolarsDataType, str]) -> None:
+        self.name = name
+        self.row = row
+        self.columns = [Column(*column) for column in columns]
+        self.schema = pl.Schema({column.name: column.dtype for column in self.columns})
+
+    def empty(self) -> pl.DataFrame:
+        return pl.DataFrame(schema=self.schema)
+
+    def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The frame's columns in this table's order and types."""
+        return frame.select(pl.col(column.name).cast(column.dtype) for column in self.columns)
+
+
+TEXT, COUNT, RATE, FLAG = pl.String, pl.Int64, pl.Float64, pl.Boolean
+TIME = pl.Datetime("us", "UTC")
+
+_SOURCE_PATH = ("source_path", TEXT, "The file that it was read from, as an absolute path or a URL.")
+_SESSION_ID = ("session_id", TEXT, "The harness's id of the session. A subagent's is `parent:agent`.")
+_STORE_ID = ("store_id", TEXT, "The durable log: `harness:session_id`.")
+_READING_ID = ("reading_id", TEXT, "A digest of the session as it was read. With `source_path`, the key of `sessions`.")
+_HARNESS = ("harness", TEXT, "The harness that wrote the log.")
+_PROJECT = ("project", TEXT, "The session's working folder.")
+_BEGINNING = ("beginning_missing", FLAG, "The log starts in mid-session, so `round` and `epoch` count from there.")
+_EPOCH = ("epoch", COUNT, "The number of rounds before it was logged.")
+_LINE = ("line", COUNT, "The line of its first appearance in the unpacked log, from 1.")
+_SEQUENCE = ("sequence", COUNT, "The event's place in its session, from 1.")
+_SPEAKER = ("speaker", TEXT, "`user`, `assistant`, `tool` or `harness`.")
+
+# The key of one session in one file, which every row that comes from a log carries.
+READING = ("source_path", "reading_id")
+
+SOURCES = Table(
+    "sources",
+    "input file",
+    ("source_path", TEXT, "The file, as an absolute path or a URL."),
+    _HARNESS,
+    ("status", TEXT, "`ok`, `damaged` (read in part), `skipped` (not a log) or `failed`."),
+    ("detail", TEXT, "Why, with line numbers, where there is something to say."),
+    ("bytes", COUNT, "Its size on disk."),
+    ("bad_lines", COUNT, "Lines that could not be read in full."),
+    ("unknown_records", COUNT, "Records of a type that holdover does not know."),
+    ("fingerprint", TEXT, "Size and modification time when read. A file is read again when this changes."),
+)
+
+SESSIONS = Table(
+    "sessions",
+    "session of a file",
+    _SOURCE_PATH,
+    _READING_ID,
+    _SESSION_ID,
+    _STORE_ID,
+    _HARNESS,
+    _PROJECT,
+    ("started", TIME, "The time of its earliest event."),
+    ("ended", TIME, "The time of its latest event."),
+    ("events", COUNT, "Its number of events."),
+    ("rounds", COUNT, "Its number of rounds, those shared with a fork or copy too."),
+    _BEGINNING,
+    ("part", TEXT, "Bookkeeping: the group of Parquet files that holds its rows."),
+)
+
+EVENTS = Table(
+    "events",
+    "content block of a session",
+    _SOURCE_PATH,
+    _SESSION_ID,
+    _STORE_ID,
+    _EPOCH,
+    ("item_id", TEXT, "A digest of the log's own ids. The same in a fork or copy."),
+    _LINE,
+    ("timestamp", TIME, "When it was logged."),
+    _SPEAKER,
+    ("kind", TEXT, "`text`, `thinking`, `tool_call`, `tool_result`, `summary` or `injected`."),
+    ("text", TEXT, "Word for word; a summary without the harness's fixed wrapper. Null for tool calls and results."),
+    ("model", TEXT, "The model that wrote it."),
+    ("cut_round", COUNT, "The round that cut it. Null if none did, or if it belongs to no span."),
+    _SEQUENCE,
+    ("aside", FLAG, "It is on a rewound branch, or is a subagent's turn inside this log."),
+    ("size", COUNT, "The characters of its content, tool input and output too."),
+    ("digest", TEXT, "A check on its content, which ends its address."),
+    ("tool", TEXT, "For a tool call, the tool."),
+    ("target", TEXT, "For a tool call, the start of its command, path or pattern."),
+    _READING_ID,
+)
+
+ROUNDS = Table(
+    "rounds",
+    "round",
+    ("round_id", TEXT, "The same in every copy of the round."),
+    _SESSION_ID,
+    _SOURCE_PATH,
+    ("round", COUNT, "Its number in the session, from 1. Its summary is the `summary` event whose `epoch` is this."),
+    ("timestamp", TIME, "When the compaction happened."),
+    _HARNESS,
+    ("harness_version", TEXT, "Null where the harness does not log it."),
+    ("model", TEXT, "The session's model at the cut."),
+    ("summariser_model", TEXT, "Null if not logged."),
+    ("trigger", TEXT, "`auto` or `manual`; null if not logged."),
+    _PROJECT,
+    ("status", TEXT, "`scored` or `unknown`."),
+    ("unknown_reason", TEXT, "`summary_missing`, `summary_unreadable`, `earlier_history_missing` or `span_unclear`."),
+    _STORE_ID,
+    _LINE,
+    _BEGINNING,
+    ("tags", TEXT, "A JSON object: the `--tag` labels of the run that first saw it."),
+    ("tokens_before", COUNT, "The size of the context at the cut, as the harness logged it."),
+    ("span_events", COUNT, "The events that it cut."),
+    ("span_chars", COUNT, "Their characters, tool input and output too."),
+    ("prose_chars", COUNT, "The characters of the sentences that the extractor read."),
+    ("unjudged_chars", COUNT, "Those of them in a language that the extractor cannot judge."),
+    ("summary_chars", COUNT, "The summary's characters."),
+    ("summary_tokens", COUNT, "An estimate: a quarter of the summary's UTF-8 bytes."),
+    ("summary_decision", COUNT, "With `cues`: the summary's sentences that hold a decision cue."),
+    ("summary_rejected", COUNT, "The same for rejections."),
+    ("summary_reason", COUNT, "The same for reasons."),
+    _READING_ID,
+)
+
+STATEMENTS = Table(
+    "statements",
+    "statement",
+    _STORE_ID,
+    _EPOCH,
+    ("item_id", TEXT, "`event_id.offset`, with the offset in UTF-8 bytes. Unique in the store."),
+    ("event_id", TEXT, "The `item_id` of its event."),
+    ("round_id", TEXT, "The round that cut it."),
+    _SESSION_ID,
+    _SOURCE_PATH,
+    _LINE,
+    ("speaker", TEXT, "`user` or `assistant`."),
+    ("text", TEXT, "The sentence, word for word."),
+    ("classes", pl.List(TEXT), "One or more of `decision`, `rejected`, `reason` and `constraint`."),
+    ("address", TEXT, "What `holdover show` reads back."),
+    _SEQUENCE,
+    ("position", RATE, "Where in the span it stood, tool output counted: 0 at the start, 1 at the cut."),
+    ("redundancy", RATE, "How much of it the rest of the span also said, from 0 to 1."),
+    ("explains", TEXT, "For a reason: the `item_id` of the decision or rejection that it explains."),
+    ("said_again", TEXT, "Who said it again after the cut: `user` or `assistant`."),
+    ("said_again_in", TEXT, "The `item_id` of the event that did."),
+    _READING_ID,
+)
+
+FATES = Table(
+    "fates",
+    "statement and summary",
+    ("item_id", TEXT, "The statement."),
+    ("round_id", TEXT, "The round whose summary this is."),
+    ("age", COUNT, "0 for the round that cut the statement, 1 for the next, and so on up to 5."),
+    ("jaccard", RATE, "The best overlap among the candidate pairs, or null. Complete only from the threshold up."),
+    ("quoted", FLAG, "`jaccard` reaches the threshold."),
+    ("p_conveyed", RATE, "The estimated probability that the summary says it in any words."),
+    ("best_overlap", RATE, "The best Jaccard overlap with any sentence of the summary, for sweeps."),
+    ("passage", TEXT, "The summary passage that comes closest."),
+    ("cut_round_id", TEXT, "The round that cut the statement."),
+    _STORE_ID,
+    _SOURCE_PATH,
+    _READING_ID,
+)
+
+RUNS = Table(
+    "runs",
+    "run that got to its end",
+    ("started", TIME, "When it started."),
+    ("seconds", RATE, "How long it took."),
+    ("settings", TEXT, "A JSON object: extractor, threshold and so on."),
+    ("versions", TEXT, "A JSON object: holdover, its models and its main libraries."),
+    ("tags", TEXT, "A JSON object: its `--tag` labels."),
+    ("rescored", FLAG, "It scored the whole store again."),
+    ("files", COUNT, "The files that it saw."),
+    ("files_read", COUNT, "Those that were new or changed."),
+    ("damaged", COUNT, "Files seen that are damaged."),
+    ("skipped", COUNT, "Files seen that are not logs."),
+    ("failed", COUNT, "Files seen that could not be read."),
+    ("sessions", COUNT, "The sessions in the files that it saw."),
+    ("new_sessions", COUNT, "The sessions that it added to the store."),
+    ("new_rounds", COUNT, "The rounds that it added to the store."),
+)
+
+TABLES = {table.name: table for table in (SOURCES, SESSIONS, EVENTS, ROUNDS, STATEMENTS, FATES, RUNS)}
+
+
+def address(item_id: str = "item_id") -> pl.Expr:
+    """`store_id/epoch/item_id~digest`. The digest lets a reader tell that the content has not changed."""
+    return pl.format("{}/{}/{}~{}", "store_id", "epoch", item_id, "digest")
+
+
+def estimated_tokens(text: pl.Expr) -> pl.Expr:
+    """Tokenisers differ by model, so one rule serves for all."""
+    return (text.str.len_bytes().cast(COUNT) + 3) // 4
