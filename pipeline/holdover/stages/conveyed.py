@@ -1,0 +1,68 @@
+"""`p_conveyed`: the probability that a summary says a statement in any words. docs/accuracy.md gives the method."""
+
+import json
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import polars as pl
+
+from holdover.stages.conveyed_negation import contradicts
+from holdover.stages.conveyed_overlap import measure_overlap
+
+MODEL_PATH = Path(__file__).parent.parent / "models" / "conveyed.json"
+_MODEL = json.loads(MODEL_PATH.read_text(encoding="utf-8"))
+MODEL_VERSION: str = _MODEL["version"]
+P_COPIED = 0.99
+P_CONTRADICTED = 0.05
+
+FEATURES = {
+    # Five rare words in a row are good evidence however long the statement is, so this grows with its length.
+    "near": pl.col("near") * pl.col("terms").sqrt(),
+    "sentences": pl.col("first") + pl.col("second") + pl.col("third"),
+    "phrases": pl.col("phrases").sqrt(),
+    "decision": pl.col("classes").list.contains("decision").cast(pl.Float64),
+    "classes": pl.col("classes").list.len().cast(pl.Float64),
+}
+
+
+def score_conveyed(
+    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, stop_words: Collection[str] | None = None
+) -> pl.DataFrame:
+    """Add `p_conveyed`, `best_overlap` and the closest `passage` to each pair of a `statement` and a `summary`.
+
+    `statements` has `text`, `words` and `classes`, and `statement` is its row. `passages` has the `text` and `words` of
+    each `summary`'s sentences, in order. A pair's scores depend on that statement and that summary alone.
+    """
+    evidence = gather_evidence(statements, passages, pairs, stop_words)
+    return pairs.hstack(evidence.select(probability(_MODEL["weights"]).alias("p_conveyed"), "best_overlap", "passage"))
+
+
+def gather_evidence(
+    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, stop_words: Collection[str] | None = None
+) -> pl.DataFrame:
+    """All that `probability` reads, with a row for each pair."""
+    overlap = measure_overlap(statements, passages, pairs, stop_words)
+    evidence = overlap.hstack(statements.select("text", "classes")[pairs["statement"]]).with_columns(
+        passage=passages["text"].gather(overlap["closest"]),
+        copied=(pl.col("best_overlap") == 1) & ((pl.col("phrases") == 1) | (pl.col("terms") == 1)),
+    )
+    # Between sentences that are less alike, a lone "not" nearly always belongs to some other point.
+    alike = (pl.col("nested") >= 0.7) | (pl.col("best_overlap") >= 0.4)
+    suspects = evidence.with_row_index().filter(alike & ~pl.col("copied"))
+    opposed = suspects["index"].filter(contradicts(suspects["text"], suspects["passage"]))
+    return evidence.with_columns(contradicted=pl.int_range(pl.len(), dtype=pl.UInt32).is_in(opposed.implode()))
+
+
+def probability(weights: Mapping[str, float]) -> pl.Expr:
+    """A logistic model of the FEATURES, overruled where the answer is plain."""
+    logit = sum((weights[name] * feature for name, feature in FEATURES.items()), pl.lit(weights["intercept"]))
+    modelled = 1 / (1 + (-logit).exp())
+    return (
+        pl.when(pl.col("anywhere") == 0)
+        .then(0.0)
+        .when("copied")
+        .then(modelled.clip(lower_bound=P_COPIED))
+        .when("contradicted")
+        .then(modelled.clip(upper_bound=P_CONTRADICTED))
+        .otherwise(modelled)
+    )

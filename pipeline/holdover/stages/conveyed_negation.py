@@ -1,0 +1,81 @@
+"""Whether one English sentence denies what another says, in much the same words."""
+
+import polars as pl
+
+from holdover.text.lemmas import describe_words
+from holdover.text.tokens import words
+
+# These deny the rest of their clause.
+_DENIES_NEXT = (
+    r"(?-u:\b)(?:not|never|no|nor|neither|cannot|(?:do|does|did|wo|ca|is|are|was|were|should|would|could|must|has|have)n'?t"
+    r"|avoid(?:s|ing)?|without|instead of|rather than|decided against|stop using|stopped using)(?-u:\b)"
+)
+# These deny their clause from either end: "rejected Redis", "Redis was rejected".
+_VERDICT = r"(?-u:\b)(?:rejected|ruled? out|abandoned|avoided|forbidden)(?-u:\b)"
+DENIAL = f"{_DENIES_NEXT}|{_VERDICT}"
+_CLAUSE_END = (
+    r"[,;:()|—–→]|\s-+\s|[.!?]\s|(?-u:\b)(?:because|since|so|but|and|which|when|if|unless|until|while|then)(?-u:\b)"
+)
+# A clause with one of these may deny in its own way ("removed Redis", "only staging"), so it counts for neither side.
+_UNCLEAR = (
+    r"(?-u:\b)(?:remov|drop|replac|delet|skip|revert|switch|exclud|ignor|disabl|prevent|miss|lack|fail|defer|eliminat"
+    r"|omit|block|chang|old|only|from|over|before|unnecessary|unused|unchanged|wrong|zero|none|nothing)"
+)
+
+
+def contradicts(ours: pl.Series, theirs: pl.Series) -> pl.Series:
+    """For each two sentences, whether one affirms what the other denies."""
+    texts = pl.DataFrame({"ours": ours, "theirs": theirs}).with_row_index("pair")
+    texts = texts.with_columns(pl.col("ours", "theirs").str.to_lowercase().str.replace_all("’", "'", literal=True))
+    suspects = texts.filter(pl.any_horizontal(pl.col("ours", "theirs").str.contains(DENIAL)))
+    stems = _stems(suspects.unpivot(index="pair", variable_name="side", value_name="text"))
+    return texts["pair"].is_in(_opposed_pairs(stems).implode())
+
+
+def _stems(texts: pl.DataFrame) -> pl.DataFrame:
+    """The content stems of each clause, and whether the clause denies or affirms them."""
+    clause = pl.col("clause")
+    split = (
+        pl.col("text")
+        .str.replace_all(f"({_VERDICT})[*: ]+", "$1 ")
+        .str.replace_all(_CLAUSE_END, "\n")
+        .str.replace_all(_DENIES_NEXT, "\n$0")
+        .str.split("\n")
+    )
+    denied = clause.str.contains(DENIAL)
+    found = (
+        texts.select("pair", ours=pl.col("side") == "ours", clause=split)
+        .explode("clause")
+        .select(
+            "pair",
+            "ours",
+            number=pl.int_range(pl.len()),
+            denied=denied,
+            affirmed=~denied & ~clause.str.contains(_UNCLEAR),
+            word=words(clause.str.replace_all(DENIAL, "")),
+        )
+        .explode("word", empty_as_null=False)
+    )
+    return found.hstack(describe_words(found["word"]).drop("word")).filter(~pl.col("stop"))
+
+
+def _opposed_pairs(stems: pl.DataFrame) -> pl.Series:
+    denied, flipped = pl.col("denied"), pl.col("flipped")
+    other = (
+        stems.lazy()
+        .group_by("pair", "stem", ours=~pl.col("ours"))
+        .agg(also_denied=denied.any(), flipped=pl.col("affirmed").any() & ~denied.any())
+    )
+    sizes = other.group_by("pair", "ours").agg(other_size=pl.len())
+    denials = (
+        stems.lazy()
+        .filter(denied)
+        .join(other, on=["pair", "ours", "stem"], how="left")
+        .group_by("pair", "ours", "number")
+        .agg(pl.len(), flipped.sum(), pl.col("also_denied").any())
+        .filter(flipped > 0)
+        .join(sizes, on=["pair", "ours"])
+    )
+    plain = ~pl.col("also_denied") & ((flipped > pl.col("len") / 2) | (flipped > pl.col("other_size") / 2))
+    swapped = pl.col("ours").n_unique() == 2
+    return denials.group_by("pair").agg(opposed=plain.any() | swapped).filter("opposed").collect()["pair"]

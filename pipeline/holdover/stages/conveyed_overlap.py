@@ -1,0 +1,167 @@
+"""How much of a statement's wording a summary holds, and how close together.
+
+Weights are small integers, so sums are exact: no score depends on the order of ids, and so not on the batch.
+"""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from holdover.stages.conveyed_bags import Bags, Encoded, Ints, encode, ranges
+
+Floats = NDArray[np.float64]
+
+OVERLAPS = (
+    "best_overlap",
+    "closest",
+    "nested",
+    "terms",
+    "anywhere",
+    "first",
+    "second",
+    "third",
+    "near",
+    "wide",
+    "phrases",
+)
+WINDOW = 8
+USUAL_STEMS = 1400
+STOP_WORD_WEIGHT = 0.6
+BLOCK_CELLS = 1 << 21
+
+
+def measure_overlap(
+    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, stop_words: Collection[str] | None = None
+) -> pl.DataFrame:
+    """A row for each pair, in order.
+
+    `closest` is the row of the closest passage, null if none shares a stem. `nested` is the share of the shorter of the
+    two that the longer holds, and `terms` counts the statement's stems.
+    The rest are shares of the statement, with a stem weighing less the more often this summary uses it: the share
+    found `anywhere`; in the `first`, `second` and `third` best sentence; in the best run of 8 (`near`) and 16 (`wide`)
+    stems. `phrases` is the plain share of its adjacent word pairs.
+    """
+    encoded = encode(pl.concat([statements["words"], passages["words"]]), stop_words)
+    sentences_of = dict(_rows_by_summary(passages))
+    statement = pairs["statement"].to_numpy().astype(np.int64)
+    measured = np.zeros((len(OVERLAPS), pairs.height))
+    for summary, rows in _rows_by_summary(pairs):
+        if summary not in sentences_of:
+            continue
+        index = _Summary(encoded, sentences_of[summary] + statements.height)
+        # A summary can be as long as its span, so the statements go through in blocks.
+        step = max(1, BLOCK_CELLS // index.cells)
+        for block in (rows[start : start + step] for start in range(0, len(rows), step)):
+            measured[:, block] = index.compare(statement[block])
+    closest = pl.when(pl.col("anywhere") > 0).then(pl.col("closest") - statements.height).cast(pl.UInt32)
+    return pl.DataFrame(dict(zip(OVERLAPS, measured, strict=True))).with_columns(closest=closest)
+
+
+def _rows_by_summary(frame: pl.DataFrame) -> Iterator[tuple[int, Ints]]:
+    summary = frame["summary"].to_numpy()
+    order = summary.argsort(kind="stable")
+    names, starts = np.unique(summary[order], return_index=True)
+    return zip(names.tolist(), np.split(order, starts)[1:], strict=True)
+
+
+class _Postings:
+    """For each id, the sentences of one summary that hold it."""
+
+    def __init__(self, sentence: Ints, ids: Ints, vocabulary: int, sentences: int) -> None:
+        self.counts = np.bincount(ids, minlength=vocabulary)
+        self.starts = self.counts.cumsum() - self.counts
+        self.sentence = sentence[ids.argsort()]
+        self.sentences = sentences
+
+    def shared(self, row: Ints, ids: Ints, rows: int, weights: Floats | None = None) -> Floats:
+        """Statements by sentences: the count, or the weight, of the ids that both hold."""
+        counts = self.counts[ids]
+        cell = np.repeat(row * self.sentences, counts) + self.sentence[ranges(self.starts[ids], counts)]
+        each = None if weights is None else np.repeat(weights, counts)
+        return np.bincount(cell, each, rows * self.sentences).reshape(rows, -1).astype(np.float64, copy=False)
+
+
+class _Summary:
+    def __init__(self, encoded: Encoded, sentences: Ints) -> None:
+        self.encoded, self.sentences = encoded, sentences
+        self.tokens = _Postings(*encoded.tokens.take(sentences), encoded.vocabulary, len(sentences))
+        sentence, terms = encoded.terms.take(sentences)
+        self.terms = _Postings(sentence, terms >> 1, encoded.vocabulary, len(sentences))
+        self.phrases = np.sort(np.append(encoded.phrases.take(sentences)[1], np.iinfo(np.int64).max))
+        _, stems = encoded.stems.take(sentences)
+        self.scale = USUAL_STEMS / max(USUAL_STEMS, len(stems))
+        self.cells = max(len(stems), len(sentences))
+        # A stem's place in the postings serves as its row in a table of weights; one more row stays zero.
+        self.blank = len(terms)
+        slots = self.terms.starts[stems]
+        self.runs = [
+            np.pad(_without_repeats(slots, width, self.blank), (0, width), constant_values=self.blank)
+            for width in (WINDOW, 2 * WINDOW)
+        ]
+
+    def compare(self, statements: Ints) -> list[Floats | Ints]:
+        """The OVERLAPS of some statements."""
+        count = len(statements)
+        row, terms = self.encoded.terms.take(statements)
+        stems = terms >> 1
+        uses = self.terms.counts[stems]
+        weights = np.rint(5 * np.log1p(200 / (uses * self.scale + 1)) * np.where(terms & 1, STOP_WORD_WEIGHT, 1)).clip(
+            1
+        )
+        total = np.bincount(row, weights, count).clip(1)
+        found = np.flatnonzero(uses)
+        row, stems, weights = row[found], stems[found], weights[found]
+
+        covered = self.terms.shared(row, stems, count, weights)
+        tokens = self.encoded.tokens
+        shared = self.tokens.shared(*tokens.take(statements), count)
+        ours, theirs = tokens.sizes[statements].clip(1), tokens.sizes[self.sentences]
+        jaccard = shared / (ours[:, None] + theirs - shared)
+        closest = (covered + jaccard * total[:, None]).argmax(axis=1)
+        table = np.zeros((self.blank + 1, count), np.uint16)
+        table[self.terms.starts[stems], row] = weights
+        shares = [
+            np.bincount(row, weights, count),
+            *_largest(covered, 3),
+            _best_run(table[self.runs[0]], WINDOW),
+            _best_run(table[self.runs[1]], 2 * WINDOW),
+        ]
+        return [
+            jaccard.max(axis=1),
+            self.sentences[closest],
+            shared[np.arange(count), closest] / np.minimum(ours, theirs[closest]).clip(1),
+            self.encoded.terms.sizes[statements],
+            *(share / total for share in shares),
+            self._phrases(self.encoded.phrases, statements),
+        ]
+
+    def _phrases(self, phrases: Bags, statements: Ints) -> Floats:
+        row, ids = phrases.take(statements)
+        found = self.phrases[self.phrases.searchsorted(ids)] == ids
+        return np.bincount(row, found, len(statements)) / phrases.sizes[statements].clip(1)
+
+
+def _without_repeats(slots: Ints, width: int, blank: int) -> Ints:
+    """Blank each stem that also stands less than `width` places earlier, so that no run counts it twice."""
+    keys = np.sort(slots << 32 | np.arange(len(slots)))
+    slots = slots.copy()
+    slots[keys[1:][np.diff(keys) < width] & 0xFFFFFFFF] = blank
+    return slots
+
+
+def _best_run(weights: NDArray[np.uint16], width: int) -> NDArray[np.uint16]:
+    """Each column's largest sum of `width` adjacent rows, for a power of two."""
+    for doubling in range(width.bit_length() - 1):
+        weights = weights[: -(1 << doubling)] + weights[1 << doubling :]
+    return weights.max(axis=0)
+
+
+def _largest(values: Floats, count: int) -> Iterator[Floats]:
+    """Each row's largest value, then its next largest, and so on. Those values are set to zero."""
+    rows = np.arange(len(values))
+    for _ in range(count):
+        best = values.argmax(axis=1)
+        yield values[rows, best]
+        values[rows, best] = 0

@@ -1,0 +1,38 @@
+"""Stems and stop words, from a table that fitting/build_lemmas.py builds from spaCy."""
+
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path
+
+import polars as pl
+
+TABLE = Path(__file__).parent.parent / "models" / "lemmas.parquet"
+STEM_LETTERS = 6
+
+
+@cache
+def _english() -> pl.DataFrame:
+    return pl.read_parquet(TABLE)
+
+
+def describe_words(vocabulary: pl.Series, stop_words: Collection[str] | None = None) -> pl.DataFrame:
+    """Each `word` in order, with its `stem` and whether it is a `stop` word.
+
+    The words are taken for English unless another language's stop words are given.
+    """
+    word = pl.col("word")
+    described = vocabulary.to_frame("word")
+    if stop_words is None:
+        described = described.join(_english(), on="word", how="left", maintain_order="left")
+    else:
+        described = described.with_columns(
+            lemma=word, stop=word.is_in(pl.Series(list(stop_words), dtype=pl.String).implode())
+        )
+    # A lemma's first letters join "migrate" to "migration". Numbers, ids and unspaced scripts have no endings to drop.
+    lemma = pl.coalesce("lemma", word)
+    whole = lemma.str.contains(r"[\p{N}\p{Lo}]")
+    return described.select(
+        word,
+        stem=pl.when(whole).then(lemma).otherwise(lemma.str.head(STEM_LETTERS)),
+        stop=pl.col("stop").fill_null(False),
+    )
