@@ -12,7 +12,10 @@ _DENIES_NEXT = (
 )
 # These deny their clause from either end: "rejected Redis", "Redis was rejected".
 _VERDICT = r"(?-u:\b)(?:rejected|ruled? out|abandoned|avoided|forbidden)(?-u:\b)"
-DENIAL = f"{_DENIES_NEXT}|{_VERDICT}"
+# "Chose A over B", "switched from B to A" and "replaced B with A" deny B too.
+_PREFERS = r"(?-u:\b)((?:cho+s|prefer|pick|select|favou?r|going with|went with)[^,;:]*?) over "
+_REPLACES = r"(?-u:\b)(?:(?:switch|migrat)\w* from|replac\w+) ([^,;:]+?) (?:to|with) "
+_DENIAL = f"{_DENIES_NEXT}|{_VERDICT}"
 _CLAUSE_END = (
     r"[,;:()|—–→]|\s-+\s|[.!?]\s|(?-u:\b)(?:because|since|so|but|and|which|when|if|unless|until|while|then)(?-u:\b)"
 )
@@ -26,8 +29,14 @@ _UNCLEAR = (
 def contradicts(ours: pl.Series, theirs: pl.Series) -> pl.Series:
     """For each two sentences, whether one affirms what the other denies."""
     texts = pl.DataFrame({"ours": ours, "theirs": theirs}).with_row_index("pair")
-    texts = texts.with_columns(pl.col("ours", "theirs").str.to_lowercase().str.replace_all("’", "'", literal=True))
-    suspects = texts.filter(pl.any_horizontal(pl.col("ours", "theirs").str.contains(DENIAL)))
+    texts = texts.with_columns(
+        pl.col("ours", "theirs")
+        .str.to_lowercase()
+        .str.replace_all("’", "'", literal=True)
+        .str.replace_all(_PREFERS, "$1 instead of ")
+        .str.replace_all(_REPLACES, "not $1, ")
+    )
+    suspects = texts.filter(pl.any_horizontal(pl.col("ours", "theirs").str.contains(_DENIAL)))
     stems = _stems(suspects.unpivot(index="pair", variable_name="side", value_name="text"))
     return texts["pair"].is_in(_opposed_pairs(stems).implode())
 
@@ -42,7 +51,7 @@ def _stems(texts: pl.DataFrame) -> pl.DataFrame:
         .str.replace_all(_DENIES_NEXT, "\n$0")
         .str.split("\n")
     )
-    denied = clause.str.contains(DENIAL)
+    denied = clause.str.contains(_DENIAL)
     found = (
         texts.select("pair", ours=pl.col("side") == "ours", clause=split)
         .explode("clause")
@@ -52,7 +61,7 @@ def _stems(texts: pl.DataFrame) -> pl.DataFrame:
             number=pl.int_range(pl.len()),
             denied=denied,
             affirmed=~denied & ~clause.str.contains(_UNCLEAR),
-            word=words(clause.str.replace_all(DENIAL, "")),
+            word=words(clause.str.replace_all(_DENIAL, "")),
         )
         .explode("word", empty_as_null=False)
     )

@@ -23,10 +23,9 @@ OVERLAPS = (
     "second",
     "third",
     "near",
-    "wide",
     "phrases",
 )
-WINDOW = 8
+RUN = 8
 USUAL_STEMS = 1400
 STOP_WORD_WEIGHT = 0.6
 BLOCK_CELLS = 1 << 21
@@ -40,8 +39,8 @@ def measure_overlap(
     `closest` is the row of the closest passage, null if none shares a stem. `nested` is the share of the shorter of the
     two that the longer holds, and `terms` counts the statement's stems.
     The rest are shares of the statement, with a stem weighing less the more often this summary uses it: the share
-    found `anywhere`; in the `first`, `second` and `third` best sentence; in the best run of 8 (`near`) and 16 (`wide`)
-    stems. `phrases` is the plain share of its adjacent word pairs.
+    found `anywhere`; in the `first`, `second` and `third` best sentence; in the best run of 8 stems
+    (`near`). `phrases` is the plain share of its adjacent word pairs.
     """
     encoded = encode(pl.concat([statements["words"], passages["words"]]), stop_words)
     sentences_of = dict(_rows_by_summary(passages))
@@ -95,11 +94,7 @@ class _Summary:
         self.cells = max(len(stems), len(sentences))
         # A stem's place in the postings serves as its row in a table of weights; one more row stays zero.
         self.blank = len(terms)
-        slots = self.terms.starts[stems]
-        self.runs = [
-            np.pad(_without_repeats(slots, width, self.blank), (0, width), constant_values=self.blank)
-            for width in (WINDOW, 2 * WINDOW)
-        ]
+        self.slots = _without_repeats(self.terms.starts[stems], self.blank)
 
     def compare(self, statements: Ints) -> list[Floats | Ints]:
         """The OVERLAPS of some statements."""
@@ -120,13 +115,12 @@ class _Summary:
         ours, theirs = tokens.sizes[statements].clip(1), tokens.sizes[self.sentences]
         jaccard = shared / (ours[:, None] + theirs - shared)
         closest = (covered + jaccard * total[:, None]).argmax(axis=1)
-        table = np.zeros((self.blank + 1, count), np.uint16)
+        table = np.zeros((self.blank + 1, count), np.uint8)
         table[self.terms.starts[stems], row] = weights
         shares = [
             np.bincount(row, weights, count),
             *_largest(covered, 3),
-            _best_run(table[self.runs[0]], WINDOW),
-            _best_run(table[self.runs[1]], 2 * WINDOW),
+            _best_run(table.take(self.slots, axis=0)),
         ]
         return [
             jaccard.max(axis=1),
@@ -143,18 +137,20 @@ class _Summary:
         return np.bincount(row, found, len(statements)) / phrases.sizes[statements].clip(1)
 
 
-def _without_repeats(slots: Ints, width: int, blank: int) -> Ints:
-    """Blank each stem that also stands less than `width` places earlier, so that no run counts it twice."""
+def _without_repeats(slots: Ints, blank: int) -> Ints:
+    """Blank each stem that also stands just before, so that no run counts it twice, and pad the last run."""
     keys = np.sort(slots << 32 | np.arange(len(slots)))
-    slots = slots.copy()
-    slots[keys[1:][np.diff(keys) < width] & 0xFFFFFFFF] = blank
-    return slots
+    padded = np.concatenate([slots, np.full(RUN, blank)])
+    padded[keys[1:][keys[1:] - keys[:-1] < RUN] & 0xFFFFFFFF] = blank
+    return padded
 
 
-def _best_run(weights: NDArray[np.uint16], width: int) -> NDArray[np.uint16]:
-    """Each column's largest sum of `width` adjacent rows, for a power of two."""
-    for doubling in range(width.bit_length() - 1):
-        weights = weights[: -(1 << doubling)] + weights[1 << doubling :]
+def _best_run(weights: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Each column's largest sum of RUN adjacent rows. No weight passes 27, so the sums fit a byte."""
+    width = 1
+    while width < RUN:
+        weights = weights[:-width] + weights[width:]
+        width *= 2
     return weights.max(axis=0)
 
 

@@ -36,3 +36,8 @@ def describe_words(vocabulary: pl.Series, stop_words: Collection[str] | None = N
         stem=pl.when(whole).then(lemma).otherwise(lemma.str.head(STEM_LETTERS)),
         stop=pl.col("stop").fill_null(False),
     )
+
+
+@cache
+def english_stop_words() -> frozenset[str]:
+    return frozenset(_english().filter("stop")["word"])
