@@ -1,0 +1,23 @@
+"""holdover measures what AI coding agents forget when their context is compacted."""
+
+from typing import TYPE_CHECKING, Any
+
+from holdover.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from holdover.api import HoldoverError, Store, demo, forgotten, open, run
+
+__all__ = ["HoldoverError", "Store", "__version__", "demo", "forgotten", "open", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    # Polars takes a while to import, and `holdover --help` and the hook do not need it.
+    if name in __all__:
+        from holdover import api
+
+        return getattr(api, name)
+    raise AttributeError(f"module 'holdover' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -11,6 +11,8 @@ class FileInfo(NamedTuple):
     path: str
     size: int
     modified_ns: int
+    # Differs whenever the content may have.
+    version: str
     # Why it could not be listed.
     error: str | None = None
 
@@ -34,13 +36,13 @@ def walk(name: str) -> Iterator[FileInfo]:
                 path = os.path.realpath(path)
                 found = os.stat(path)
             if stat.S_ISREG(found.st_mode):
-                yield FileInfo(path, found.st_size, found.st_mtime_ns)
+                yield FileInfo(path, found.st_size, found.st_mtime_ns, f"{found.st_mtime_ns}:{found.st_ctime_ns}")
             elif stat.S_ISDIR(found.st_mode) and path not in seen:
                 seen.add(path)
                 folder = os.path.join(path, "")
                 waiting += [folder + entry for entry in os.listdir(path) if entry != ".git"]
         except OSError as error:
-            yield FileInfo(path, 0, 0, error.strerror)
+            yield FileInfo(path, 0, 0, "", error.strerror)
 
 
 def open_binary(name: str) -> BinaryIO:
@@ -52,17 +54,25 @@ def read(name: str) -> bytes:
         return stream.read()
 
 
+def list_names(folder: str) -> list[str]:
+    """The names directly in the folder, or none if there is no such folder."""
+    try:
+        return os.listdir(folder)
+    except FileNotFoundError:
+        return []
+
+
 def make_private_folder(name: str) -> None:
     os.makedirs(name, mode=0o700, exist_ok=True)
+    os.chmod(name, 0o700)
 
 
 def write(name: str, content: bytes | memoryview) -> None:
-    """Write a private file whole or not at all, and durably."""
-    folder = os.path.dirname(name)
-    make_private_folder(folder)
+    """Write a file whole or not at all, and durably. It is as private as its folder."""
+    mode = _prepare_folder(name) & 0o666
     unfinished = f"{name}.{os.getpid()}.tmp"
     try:
-        with open(os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
+        with open(unfinished, "wb", opener=lambda path, flags: os.open(path, flags, mode)) as stream:
             stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
@@ -70,7 +80,16 @@ def write(name: str, content: bytes | memoryview) -> None:
     except BaseException:
         remove(unfinished)
         raise
-    if os.name == "posix":
+
+
+def move(name: str, to: str) -> None:
+    _prepare_folder(to)
+    os.replace(name, to)
+
+
+def flush_folder(folder: str) -> None:
+    """Make the folder's new names outlast a power cut."""
+    if os.name == "posix" and os.path.isdir(folder):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
@@ -81,3 +100,12 @@ def write(name: str, content: bytes | memoryview) -> None:
 def remove(name: str) -> None:
     with contextlib.suppress(FileNotFoundError):
         os.remove(name)
+
+
+def _prepare_folder(name: str) -> int:
+    """Make the file's folder, as private as the one above it, and give its mode."""
+    folder = os.path.dirname(name)
+    if not os.path.isdir(folder):
+        with contextlib.suppress(FileExistsError):
+            os.mkdir(folder, stat.S_IMODE(os.stat(os.path.dirname(folder)).st_mode))
+    return stat.S_IMODE(os.stat(folder).st_mode)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import polars as pl
 from polars._typing import PolarsDataType
 
+from holdover.settings import CLASSES
+
 
 class Column(NamedTuple):
     name: str
@@ -55,7 +57,6 @@ SOURCES = Table(
     ("bytes", COUNT, "Its size on disk."),
     ("bad_lines", COUNT, "Lines that could not be read in full."),
     ("unknown_records", COUNT, "Records of a type that holdover does not know."),
-    ("fingerprint", TEXT, "Size and modification time when read. A file is read again when this changes."),
 )
 
 SESSIONS = Table(
@@ -72,7 +73,6 @@ SESSIONS = Table(
     ("events", COUNT, "Its number of events."),
     ("rounds", COUNT, "Its number of rounds, those shared with a fork or copy too."),
     _BEGINNING,
-    ("part", TEXT, "Bookkeeping: the group of Parquet files that holds its rows."),
 )
 
 EVENTS = Table(
@@ -116,7 +116,7 @@ ROUNDS = Table(
     ("status", TEXT, "`scored` or `unknown`."),
     ("unknown_reason", TEXT, "`summary_missing`, `summary_unreadable`, `earlier_history_missing` or `span_unclear`."),
     _STORE_ID,
-    _LINE,
+    ("boundary_line", COUNT, "The line at which the log records it."),
     _BEGINNING,
     ("tags", TEXT, "A JSON object: the `--tag` labels of the run that first saw it."),
     ("tokens_before", COUNT, "The size of the context at the cut, as the harness logged it."),
@@ -167,10 +167,12 @@ FATES = Table(
     ("p_conveyed", RATE, "The estimated probability that the summary says it in any words."),
     ("best_overlap", RATE, "The best Jaccard overlap with any sentence of the summary, for sweeps."),
     ("passage", TEXT, "The summary passage that comes closest."),
+    # These repeat what `statements` says, so that rates need no large join. Their names keep a user's join unambiguous.
     ("cut_round_id", TEXT, "The round that cut the statement."),
-    _STORE_ID,
-    _SOURCE_PATH,
-    _READING_ID,
+    ("class_bits", COUNT, "Its classes, summed: decision 1, rejected 2, reason 4, constraint 8."),
+    ("said_by", TEXT, "Its `speaker`."),
+    ("read_from", TEXT, "The `source_path` of the session that this row comes from."),
+    ("read_as", TEXT, "That session's `reading_id`."),
 )
 
 RUNS = Table(
@@ -198,6 +200,10 @@ TABLES = {table.name: table for table in (SOURCES, SESSIONS, EVENTS, ROUNDS, STA
 def address(item_id: str = "item_id") -> pl.Expr:
     """`store_id/epoch/item_id~digest`. The digest lets a reader tell that the content has not changed."""
     return pl.format("{}/{}/{}~{}", "store_id", "epoch", item_id, "digest")
+
+
+def class_bits(classes: pl.Expr) -> pl.Expr:
+    return pl.sum_horizontal(classes.list.contains(name).cast(COUNT) * (1 << bit) for bit, name in enumerate(CLASSES))
 
 
 def estimated_tokens(text: pl.Expr) -> pl.Expr:

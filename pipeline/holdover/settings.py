@@ -8,8 +8,11 @@ CLASSES = ("decision", "rejected", "reason", "constraint")
 EXTRACTORS = ("learned", "cues")
 CANDIDATES = ("lsh", "exact")
 SURVIVAL_RULES = ("quoted", "conveyed")
+ORDERS = ("lost", "newest")
 UNKNOWN_REASONS = ("summary_missing", "summary_unreadable", "earlier_history_missing", "span_unclear")
 
+# How many statements an answer about one session lists.
+DEFAULT_LIMIT, MAX_LIMIT = 20, 200
 # A statement is followed through this many later summaries, so that the work stays linear in a session's rounds.
 MAX_AGE = 5
 # Where a single statement needs a yes or a no, it is conveyed from this probability up.

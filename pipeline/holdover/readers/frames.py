@@ -11,14 +11,14 @@ from holdover import schema
 from holdover.readers.model import Event, Round, Session
 
 _EVENT_FIELDS = [name for name in Event.__struct_fields__ if name not in ("key", "block", "timestamp")]
-_ROUND_FIELDS = ("line", "harness_version", "model", "summariser_model", "trigger", "tokens_before")
+_ROUND_FIELDS = ("harness_version", "model", "summariser_model", "trigger", "tokens_before")
 _SESSION_KEYS = ("source_path", "reading_id", "session_id", "store_id")
 # Without a known span, nothing can be said to have been cut.
 _NO_SPAN = ("span_unclear", "earlier_history_missing")
 
 
 class Frames(NamedTuple):
-    """Sessions as read. `rounds` lacks the columns that scoring adds, and `sessions` lacks `part`."""
+    """Sessions as read. `rounds` lacks the columns that scoring adds."""
 
     sessions: pl.DataFrame
     events: pl.DataFrame
@@ -45,7 +45,9 @@ def to_frames(found: Sequence[tuple[str, Session]]) -> Frames:
     shared_names = (*_SESSION_KEYS, "harness", "beginning_missing", "project")
     sessions = _frame(session_rows, (*shared_names, "events", "rounds"), schema.SESSIONS)
     rounds = _frame(
-        round_rows, (*shared_names, "round", "unknown_reason", "round_id", "timestamp", *_ROUND_FIELDS), schema.ROUNDS
+        round_rows,
+        (*shared_names, "round", "unknown_reason", "round_id", "timestamp", "boundary_line", *_ROUND_FIELDS),
+        schema.ROUNDS,
     ).with_columns(
         timestamp=_time(pl.col("timestamp")),
         status=pl.when(pl.col("unknown_reason").is_null()).then(pl.lit("scored")).otherwise(pl.lit("unknown")),
@@ -102,7 +104,7 @@ def _settle_rounds(session: Session) -> list[str | None]:
 def _round_values(round_: Round) -> tuple[object, ...]:
     if round_.tokens_before is not None and not 0 <= round_.tokens_before < 1 << 62:
         round_.tokens_before = None
-    return xxh3_64_hexdigest(round_.key.encode()), round_.timestamp, *attrgetter(*_ROUND_FIELDS)(round_)
+    return xxh3_64_hexdigest(round_.key.encode()), round_.timestamp, round_.line, *attrgetter(*_ROUND_FIELDS)(round_)
 
 
 def _frame(rows: Sequence[tuple[object, ...]], names: Sequence[str], table: schema.Table) -> pl.DataFrame:

@@ -1,0 +1,1 @@
+"""The Parquet store: reading it, and changing it in commits."""

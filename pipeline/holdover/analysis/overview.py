@@ -1,0 +1,26 @@
+"""What `run` and `rates` print: the rates, the gap, and how much of the store they rest on."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from holdover.analysis import rates
+from holdover.store.tables import Tables
+
+
+def overview(
+    store: Tables, by: str | Sequence[str], since: rates.When = None, until: rates.When = None
+) -> dict[str, Any]:
+    """A JSON-like document. `by_class` has the classes' totals whatever `by` is."""
+    rounds = rates.select_rounds(store, since, until)
+    groups = rates.group_columns(by, rounds)
+    tallied = rates.tally(store, rounds, groups)
+    by_class = tallied if "class" in groups and "age" not in groups else rates.tally(store, rounds, ["class"])
+    return {
+        "by": groups,
+        "rates": rates.table(store, rounds, tallied, groups).to_dicts(),
+        "by_class": rates.table(store, rounds, by_class, ["class"]).to_dicts(),
+        "gap": next(iter(rates.gap(by_class).to_dicts()), None),
+        "rounds": rates.coverage(rounds),
+        "settings": asdict(store.settings),
+    }

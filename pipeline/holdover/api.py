@@ -1,0 +1,129 @@
+"""The Python API. What `holdover` exports from here is public; every other module may change."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from holdover.analysis import rates
+from holdover.analysis.rates import When
+from holdover.batch.demo import run_demo
+from holdover.batch.job import Job, run_job
+from holdover.errors import HoldoverError as HoldoverError
+from holdover.errors import UsageError
+from holdover.readers.locate import find_session
+from holdover.session import forgotten as _forgotten
+from holdover.session.scored import score_session
+from holdover.settings import DEFAULT_LIMIT, Settings
+from holdover.store.tables import Tables
+
+Path = str | os.PathLike[str]
+
+
+def _table(name: str) -> Any:
+    return property(lambda store: store.table(name), doc=f"The `{name}` table, as a LazyFrame.")
+
+
+class Store:
+    """A store's tables as LazyFrames, and the questions that are asked of it most. Get one from `holdover.open`."""
+
+    sources: pl.LazyFrame = _table("sources")
+    sessions: pl.LazyFrame = _table("sessions")
+    events: pl.LazyFrame = _table("events")
+    rounds: pl.LazyFrame = _table("rounds")
+    statements: pl.LazyFrame = _table("statements")
+    fates: pl.LazyFrame = _table("fates")
+    runs: pl.LazyFrame = _table("runs")
+
+    def __init__(self, store: Path | None = None) -> None:
+        self._tables = Tables(store)
+
+    def __repr__(self) -> str:
+        return f"holdover.open({self.path!r})"
+
+    @property
+    def path(self) -> str:
+        return self._tables.path
+
+    def table(self, name: str) -> pl.LazyFrame:
+        """Any table by its name."""
+        return self._tables.scan(name)
+
+    def rates(self, by: str | Sequence[str] = "class", *, since: When = None, until: When = None) -> pl.DataFrame:
+        """Quoted and conveyed for each group, with 95% intervals, as `holdover rates` gives them."""
+        return rates.rates(self._tables, by, since, until)
+
+    def gap(self, by: str | Sequence[str] = (), *, since: When = None, until: When = None) -> pl.DataFrame:
+        """Decisions' rates minus reasons', with intervals."""
+        rounds = rates.select_rounds(self._tables, since, until)
+        groups = [name for name in rates.group_columns(by, rounds) if name != "class"]
+        return rates.gap(rates.tally(self._tables, rounds, ["class", *groups]), groups)
+
+
+def open(store: Path | None = None) -> Store:
+    """Open a store: this one, else $HOLDOVER_STORE, else data/store."""
+    return Store(store)
+
+
+def run(
+    paths: Path | Iterable[Path] | None = None,
+    store: Path | None = None,
+    *,
+    extractor: str | None = None,
+    threshold: float | None = None,
+    candidates: str | None = None,
+    thinking: bool | None = None,
+    language: str | None = None,
+    cue_words: dict[str, list[str]] | None = None,
+    redact: bool | None = None,
+    rescore: bool = False,
+    tags: Mapping[str, str] | None = None,
+    workers: int | None = None,
+    engine: str = "local",
+) -> Store:
+    """Read logs into a store, as `holdover run` does, and open it. Settings left as None are the store's."""
+    named: dict[str, Any] = {
+        "extractor": extractor,
+        "threshold": threshold,
+        "candidates": candidates,
+        "thinking": thinking,
+    }
+    named |= {"language": language, "cue_words": cue_words, "redact": redact}
+    chosen = {name: value for name, value in named.items() if value is not None}
+    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
+    if paths is not None and not listed and not rescore:
+        # A glob that matched nothing must not turn into this machine's own logs.
+        raise UsageError("the list of paths is empty; leave it out to read the harnesses' usual folders")
+    run_job(Job(listed, store, chosen, rescore, tags or {}, workers, engine, _warn))
+    return Store(store)
+
+
+def demo(folder: Path | None = None) -> Store:
+    """The store of the invented sample fleet, made in this folder or in a new temporary one."""
+    return Store(run_demo(folder, _warn))
+
+
+def forgotten(
+    path: Path | None = None,
+    *,
+    classes: str | Sequence[str] = (),
+    round: int | None = None,
+    limit: int = DEFAULT_LIMIT,
+    extractor: str = "learned",
+    survival: str = "quoted",
+    order: str = "lost",
+    redact: bool = False,
+) -> dict[str, Any]:
+    """What `holdover session forgotten --json` prints, for a path, a session's id, or with neither the last session."""
+    listed = [classes] if isinstance(classes, str) else classes
+    question, settings = _forgotten.Question(listed, round, limit, survival, order, redact), Settings(extractor)
+    session = score_session(find_session(path), settings)
+    for remark in session.redact(session.found.remarks) if redact else session.found.remarks:
+        _warn(remark)
+    return _forgotten.forgotten(session, question)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=2)

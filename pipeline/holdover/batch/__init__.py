@@ -1,0 +1,1 @@
+"""The batch job: logs in, store out."""

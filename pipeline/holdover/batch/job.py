@@ -1,0 +1,174 @@
+"""One run: read what is new, score it, and commit as it goes."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import polars as pl
+
+from holdover import engines, files, readers, schema
+from holdover.batch import plan, tasks
+from holdover.batch.method import check_tags, choose_settings, rescore_store, versions
+from holdover.batch.plan import Input
+from holdover.engines.local import cores
+from holdover.errors import UsageError
+from holdover.settings import Settings
+from holdover.stages.score import method
+from holdover.store import commits, manifest
+from holdover.store.commits import Receipt
+from holdover.store.draft import Draft, open_draft
+
+# A killed run loses about this much work. Commits are spaced further apart where they take long.
+COMMIT_SECONDS = 20.0
+# For less than this, starting workers takes longer than the work.
+POOL_FROM_BYTES = 48 << 20
+
+
+@dataclass(frozen=True)
+class Job:
+    paths: Sequence[str | os.PathLike[str]] = ()
+    store: str | os.PathLike[str] | None = None
+    # The settings that the user named. The others are the store's, or the defaults.
+    chosen: Mapping[str, Any] = field(default_factory=dict)
+    rescore: bool = False
+    tags: Mapping[str, str] = field(default_factory=dict)
+    workers: int | None = None
+    engine: str = "local"
+    warn: Callable[[str], None] = lambda message: None
+    # Told the bytes done, and the bytes to do.
+    progress: Callable[[int, int], None] = lambda done, total: None
+
+
+def run_job(job: Job) -> dict[str, Any]:
+    """Do the run, and give its row of `runs`."""
+    started, clock = datetime.now(UTC), time.monotonic()
+    root = manifest.locate(job.store)
+    check_tags(job.tags)
+    if job.workers is not None and job.workers < 1:
+        raise UsageError("there must be at least one worker")
+    inputs, looked_in = _discover(job, root)
+    new = None
+    if not manifest.is_store(root):
+        if not inputs:
+            raise _no_logs(looked_in or [root], 0)
+        new = (first := Settings(**job.chosen), method(first))
+
+    with open_draft(root, job.warn, new) as draft:
+        if settings := choose_settings(draft, job.chosen, job.rescore):
+            rescore_store(draft, settings, job.engine, job.workers or cores())
+        sessions_before, rounds_before = _totals(draft)
+        known = draft.read("_sources")
+        fingerprints = dict(zip(known["source_path"].to_list(), known["fingerprint"].to_list(), strict=True))
+        fresh = [item for item in inputs if fingerprints.get(tasks.printable(item.path)) != item.fingerprint]
+        _convert_and_commit(draft, job, fresh)
+
+        paths = pl.DataFrame(
+            {"source_path": [tasks.printable(item.path) for item in inputs]}, {"source_path": pl.String}
+        )
+        seen = draft.read("sources").join(paths, on="source_path", how="semi")
+        statuses = dict(seen["status"].value_counts().rows())
+        sessions, rounds = _totals(draft)
+        record = {
+            "started": started,
+            "seconds": time.monotonic() - clock,
+            "settings": json.dumps(draft.state.settings),
+            "versions": json.dumps(versions(draft.settings)),
+            "tags": json.dumps(dict(job.tags)),
+            "rescored": job.rescore,
+            "files": len(inputs),
+            "files_read": len(fresh),
+            **{status: statuses.get(status, 0) for status in ("damaged", "skipped", "failed")},
+            "sessions": draft.read("sessions").join(paths, on="source_path", how="semi")["store_id"].n_unique(),
+            "new_sessions": sessions - sessions_before,
+            "new_rounds": rounds - rounds_before,
+        }
+        draft.replace("runs", pl.concat([draft.read("runs"), pl.DataFrame([record], schema.RUNS.schema)]))
+        draft.commit()
+    _report_files(seen, job.warn)
+    if record["skipped"] + record["failed"] == len(inputs) and not job.rescore:
+        raise _no_logs(looked_in, len(inputs))
+    return record
+
+
+def _discover(job: Job, root: str) -> tuple[list[Input], list[str]]:
+    """The input files, and where they were looked for."""
+    if not job.paths:
+        # Scoring a fleet's store again must not add this machine's own sessions to it.
+        if job.rescore:
+            return [], []
+        usual = [files.absolute(path) for path in readers.usual_files()]
+        return plan.discover(usual, root), [str(folder) for folder in readers.usual_folders()]
+    named = [files.absolute(path) for path in job.paths]
+    present = [path for path in named if files.exists(path)]
+    for path in sorted(set(named) - set(present)):
+        job.warn(f"{path}: no such file or folder")
+    return plan.discover(present, root), named
+
+
+def _no_logs(looked_in: list[str], others: int) -> UsageError:
+    places = "".join(f"\n  {place}" for place in looked_in[:20])
+    among = f" among {others} file{'s' * (others != 1)}" if others else ""
+    return UsageError(f"found no readable log of a known harness{among}. Looked in:{places}")
+
+
+def _totals(draft: Draft) -> tuple[int, int]:
+    return draft.read("sessions")["store_id"].n_unique(), draft.scan("rounds").select(pl.len()).collect().item()
+
+
+def _convert_and_commit(draft: Draft, job: Job, inputs: list[Input]) -> None:
+    waiting: list[Receipt] = []
+    due = time.monotonic() + COMMIT_SECONDS
+
+    def commit() -> None:
+        for path, remark in commits.take_in(draft, waiting).items():
+            job.warn(f"{path}: {remark}")
+        waiting.clear()
+
+    with closing(_receipts(draft, job, inputs)) as receipts:
+        for receipt in receipts:
+            waiting.append(receipt)
+            if (now := time.monotonic()) >= due:
+                commit()
+                due = time.monotonic() + max(COMMIT_SECONDS, 20 * (time.monotonic() - now))
+    if waiting:
+        commit()
+
+
+def _receipts(draft: Draft, job: Job, inputs: list[Input]) -> Generator[Receipt]:
+    workers, total, done = job.workers or cores(), sum(item.size for item in inputs), 0
+    small = job.engine == "local" and job.workers is None and sum(map(plan.cost, inputs)) < POOL_FROM_BYTES
+    tags = json.dumps(dict(sorted(job.tags.items())))
+    template = tasks.Conversion(draft.root, draft.settings, tags, frozenset(draft.state.erased), [])
+    batches = plan.batches(inputs, 1 if small else workers)
+    while batches:
+        job.progress(done, total)
+        planned, batches = [template._replace(inputs=batch) for batch in batches], []
+        with closing(engines.map_tasks(job.engine, tasks.convert, planned, 0 if small else workers)) as results:
+            for task, result in results:
+                if not isinstance(result, engines.Crash):
+                    yield result
+                elif middle := len(task.inputs) // 2:
+                    # Halving finds the one file that kills its worker.
+                    batches += [task.inputs[:middle], task.inputs[middle:]]
+                    continue
+                else:
+                    yield tasks.failure(task.inputs[0], f"its worker died ({result.cause}), perhaps for want of memory")
+                done += sum(item.size for item in task.inputs)
+                job.progress(done, total)
+
+
+def _report_files(seen: pl.DataFrame, warn: Callable[[str], None], most: int = 20) -> None:
+    for status in ("failed", "damaged"):
+        troubled = seen.filter(pl.col("status") == status)
+        for path, detail in troubled.select("source_path", "detail").head(most).rows():
+            warn(f"{path}: {status}: {detail}")
+        if troubled.height > most:
+            warn(f"{troubled.height - most} more files {status}; the `sources` table lists them")
+    skipped = seen.filter(pl.col("status") == "skipped").group_by("detail").agg(pl.len(), pl.col("source_path").min())
+    for detail, count, example in skipped.sort("len", "detail", descending=True).head(most).rows():
+        warn(f"{example}{f' and {count - 1} more' * (count > 1)}: skipped: {detail}")

@@ -1,0 +1,24 @@
+"""`holdover demo`"""
+
+import click
+
+from holdover.cli.output import show, warn
+from holdover.render.rates import overview_text
+
+FOLDER = "holdover-demo"
+
+
+@click.command("demo")
+def command() -> None:
+    """Try holdover on an invented fleet, in ./holdover-demo."""
+    from holdover.analysis.overview import overview
+    from holdover.batch.demo import run_demo
+    from holdover.store.tables import Tables
+
+    store = run_demo(FOLDER, warn)
+    show("An invented fleet: its rates are planted, and say nothing about real agents.\n")
+    show(overview_text(overview(Tables(store), "class,round"), short=True))
+    log = max((store.parent / "logs").iterdir(), key=lambda path: path.stat().st_size)
+    show(
+        f"\nTry next:\n  holdover rates --store {store} --by class,harness_version\n  holdover session forgotten {log}"
+    )

@@ -1,0 +1,83 @@
+"""Options that several commands share."""
+
+import json
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from holdover.cli.output import warn
+from holdover.errors import UsageError
+from holdover.settings import EXTRACTORS
+
+if TYPE_CHECKING:
+    from holdover.readers.locate import Found
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+store = click.option("--store", metavar="DIR", help="The store. Default: $HOLDOVER_STORE, else data/store.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+redact = click.option("--redact", is_flag=True, help="Mask secrets, addresses, home folders and the repository's name.")
+
+
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def _read_cue_words(context: click.Context, parameter: click.Parameter, path: str | None) -> Any:
+    if path is None:
+        return None
+    try:
+        with open(path, "rb") as stream:
+            cues = json.load(stream)
+    except (OSError, ValueError) as error:
+        raise click.BadParameter(f"{path}: {error}") from None
+    if not isinstance(cues, dict):
+        raise click.BadParameter(f'{path}: expected an object such as {{"reason": ["weil"]}}')
+    return cues
+
+
+period: Callable[[Any], Any] = together(
+    click.option("--since", metavar="WHEN", help="Only rounds from this day or time (UTC) on; 7d is seven days ago."),
+    click.option("--until", metavar="WHEN", help="Only rounds up to this day or time, inclusive."),
+)
+
+# Each arrives as a keyword named after its field of Settings, and is None unless the user gave it.
+method: Callable[[Any], Any] = together(
+    click.option("--extractor", type=click.Choice(EXTRACTORS), help="How statements are found. Default: learned."),
+    click.option("--threshold", type=float, help="The Jaccard overlap from which a statement is quoted. Default: 0.6."),
+    click.option("--thinking/--no-thinking", default=None, help="Also read reasoning text, where logs have it."),
+    click.option("--language", metavar="CODE", help="Read this language (de, ja, ...) with --cue-words."),
+    click.option("--cue-words", metavar="FILE", callback=_read_cue_words, help="JSON: each class's cue words."),
+)
+
+one_session: Callable[[Any], Any] = together(
+    click.argument("target", metavar="[ID|PATH]", required=False),
+    click.option("--last", is_flag=True, help="The newest session of this folder's project, else the newest anywhere."),
+)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def find(target: str | None, last: bool, *, redact: bool = False, keep_tool_text: bool = False) -> "Found":
+    """The session that `one_session` names. Says how it was chosen, and what is damaged."""
+    from holdover.readers.locate import find_session
+
+    if target and last:
+        raise UsageError("give a session or --last, not both")
+    found = find_session(target, keep_tool_text=keep_tool_text)
+    remarks = found.remarks
+    if redact and remarks:
+        from holdover.text.redaction import redact_texts, repository_names
+
+        remarks = redact_texts(remarks, repository_names([found.session.project]))
+    for remark in remarks:
+        warn(remark)
+    return found

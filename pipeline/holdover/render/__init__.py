@@ -1,0 +1,1 @@
+"""Answers as text for a terminal, JSON or CSV. Formatting only."""

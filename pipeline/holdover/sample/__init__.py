@@ -1,0 +1,1 @@
+"""An invented fleet, for the demo, the notebooks and the benchmarks."""

@@ -1,0 +1,59 @@
+"""Text to sentences and their classes, by whichever extractor the settings name."""
+
+import polars as pl
+
+from holdover.settings import Settings
+from holdover.stages import cues, learned
+from holdover.text import languages
+from holdover.text.prose import split_prose
+from holdover.text.sentences import split_sentences
+from holdover.text.tokens import words
+
+
+def is_read(settings: Settings) -> pl.Expr:
+    """Which events the extractor reads."""
+    if settings.extractor == "cues":
+        return (pl.col("kind") == "text") & (pl.col("speaker") == "assistant")
+    return pl.col("kind").is_in(["text", "thinking"] if settings.thinking else ["text"])
+
+
+def split(blocks: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """The sentences of these blocks, in order: `block`, `offset`, `text` and `words`."""
+    if settings.language:
+        return languages.split_language(blocks, settings.language)
+    sentences = split_sentences(blocks) if settings.extractor == "cues" else split_prose(blocks)
+    return sentences.with_columns(words=words(pl.col("text")))
+
+
+def split_summaries(summaries: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """The passages of each `summary`: its sentences, those in code fences too, as all of it is in context."""
+    unfenced = pl.col("text").str.replace_all(r"(?m)^[ \t]*(?:```|~~~)[`~]*\w*[ \t]*\r?$", "")
+    return split(summaries.select(block="summary", text=unfenced), settings).rename({"block": "summary"})
+
+
+def classify(sentences: pl.DataFrame, blocks: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """Add `classes`, and `unjudged` for sentences in a language that the extractor does not know."""
+    text = pl.col("text")
+    if settings.language:
+        from_user = pl.col("block").is_in(blocks.filter(pl.col("speaker") == "user")["block"].implode())
+        found = cues.cue_classes(text, settings.cue_words, cues.MIN_CHARS_ANY_LANGUAGE)
+        classes = pl.when(from_user).then(found).otherwise(found.list.filter(pl.element() != "constraint"))
+        return sentences.with_columns(classes=classes, unjudged=False)
+    if settings.extractor == "cues":
+        return sentences.with_columns(classes=cues.cue_classes(text), unjudged=languages.unjudged(sentences))
+    return learned.classify(sentences, blocks).with_columns(unjudged=languages.unjudged(sentences))
+
+
+def classify_summaries(passages: pl.DataFrame, summaries: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """The passages with their `classes`, read as if the assistant had said them."""
+    nothing = pl.lit(None, pl.String)
+    blocks = summaries.select(
+        block="summary",
+        text="text",
+        session="summary",
+        speaker=pl.lit("assistant"),
+        kind=pl.lit("text"),
+        next_kind=nothing,
+        next_speaker=nothing,
+    )
+    return classify(passages.rename({"summary": "block"}), blocks, settings).rename({"block": "summary"})

@@ -1,0 +1,34 @@
+"""Keeps secrets out of a store: masks sessions as they are read, before anything is scored or written."""
+
+import polars as pl
+from xxhash import xxh32_hexdigest
+
+from holdover.schema import READING
+from holdover.text.redaction import redact, repository_names
+
+
+def redact_sessions(
+    sessions: pl.DataFrame, events: pl.DataFrame, rounds: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """Mask text, commands and project folders. Each session loses its own repository's name only."""
+    if sessions.is_empty():
+        return sessions, events, rounds
+    placed = events.join(sessions.select(*READING, "project"), on=READING, how="left", maintain_order="left")
+    masked = [
+        group.with_columns(redact(pl.col(name), repository_names([project])) for name in ("text", "target"))
+        for (project,), group in placed.with_row_index("row").group_by("project")
+    ]
+    events = pl.concat(masked).sort("row").drop("row", "project") if masked else events
+    return _without_project(sessions), events, _without_project(rounds)
+
+
+def _without_project(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(pl.col("project").replace(project_aliases(frame["project"])))
+
+
+def project_aliases(projects: pl.Series) -> dict[str, str]:
+    """A stand-in for each project's folder, so that rates can still be told apart by project."""
+    return {
+        name: name if name.startswith("[project ") else f"[project {xxh32_hexdigest(name.encode())[:6]}]"
+        for name in projects.drop_nulls().unique()
+    }
