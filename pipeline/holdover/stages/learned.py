@@ -1,0 +1,74 @@
+"""The `learned` extractor: gives each sentence its classes, by a small fitted model and a few fixed wordings."""
+
+import zlib
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import numpy.typing as npt
+import polars as pl
+
+from holdover.stages import learned_rules
+from holdover.stages.learned_network import CLASSES, Floats, Network, Weights, places
+from holdover.text.languages import unjudged
+
+WEIGHTS = Path(__file__).parents[1] / "models" / "extractor.npz"
+# The lengths that were labelled. A fixed wording counts in a shorter sentence too.
+MIN_CHARS, MAX_CHARS = 20, 600
+
+# Raise this when a change to the code alters sentences or classes. New weights or wordings show in the checksum.
+_REVISION = 1
+MODEL_VERSION = f"{_REVISION}-{zlib.crc32(WEIGHTS.read_bytes() + ''.join(learned_rules.PATTERNS).encode()):08x}"
+
+_BITS = 1 << np.arange(len(CLASSES), dtype=np.uint8)
+_CLASS_LISTS = pl.Series(
+    "classes",
+    [[name for name, bit in zip(CLASSES, _BITS, strict=True) if bits & bit] for bits in range(1 << len(CLASSES))],
+    pl.List(pl.String),
+)
+# Bounds the memory that the terms take, however large a log is.
+_SLICE = 1 << 16
+
+
+def classify(sentences: pl.DataFrame, blocks: pl.DataFrame) -> pl.DataFrame:
+    """Add `classes` to the output of `split_prose` with its `words`. Sentences in other languages get none."""
+    place = places(sentences, blocks)
+    bits = np.zeros(sentences.height, np.uint8)
+    sized = sentences["text"].str.len_chars().is_between(MIN_CHARS, MAX_CHARS).arg_true().to_numpy()
+    for start in range(0, len(sized), _SLICE):
+        rows = sized[start : start + _SLICE]
+        margins = _network().margins(sentences["text"].gather(rows), place.to_numpy(order="c")[rows])
+        bits[rows] = fitted_classes(margins, from_user(place).to_numpy()[rows]) @ _BITS
+    rows, plain = plain_classes(sentences["text"], from_user(place))
+    bits[rows] |= plain @ _BITS
+    found = np.flatnonzero(bits)
+    bits[found[unjudged(sentences.select("text", "words")[found]).to_numpy()]] = 0
+    return sentences.with_columns(_CLASS_LISTS.gather(bits))
+
+
+def from_user(place: pl.DataFrame) -> pl.Series:
+    return place["turn"] >= 2
+
+
+def fitted_classes(margins: Floats, user: npt.NDArray[np.bool_]) -> npt.NDArray[np.bool_]:
+    """A statement has each class that passes its threshold, or else the one that comes closest."""
+    by_class = margins[:, 1:].T.copy()
+    by_class[CLASSES.index("constraint"), ~user] = -np.inf
+    chosen: npt.NDArray[np.bool_] = (by_class >= np.minimum(by_class.max(axis=0), 0)) & (margins[:, 0] >= 0)
+    return chosen.T
+
+
+def plain_classes(texts: pl.Series, user: pl.Series) -> tuple[npt.NDArray[np.uint32], npt.NDArray[np.bool_]]:
+    """The rows that may have a fixed wording, and the classes that it gives them."""
+    found = (
+        pl.DataFrame({"text": texts, "user": user})
+        .with_row_index("row")
+        .filter(learned_rules.may_be_plain())
+        .filter(pl.col("text").str.len_chars() <= MAX_CHARS)
+    )
+    return found["row"].to_numpy(), found.select(learned_rules.plain_classes(pl.col("user"))).to_numpy()
+
+
+@cache
+def _network() -> Network:
+    return Network(Weights.load(WEIGHTS))

@@ -1,0 +1,58 @@
+"""Wordings so plain that they always get their class, whatever the fitted model makes of the other words."""
+
+import polars as pl
+
+_WE = r"(?:i|we)(?:'ve|'ll|'d|'m|'re| have| had| am| are| will| would)?(?: also| therefore| then| finally| ultimately)?"
+_START = r"^[*_]*(?:(?:so|ok|okay|yes|no|and|but|also|please|then|in the end|for now|from now on),? )*"
+_CLAUSE = rf"(?:{_START}|[,;:] (?:and |so |but )?)"
+_WHY = r"\b(?:because|since|so that|due to)\b"
+
+_CHOOSE = (
+    rf"(?:{_CLAUSE}(?:{_WE} (?:decided (?:on|to|that)|chose|chosen|opted|settled on|went with|going with|go with)"
+    r"|(?:we will|we'll|let's) (?:use|stick with|go with)|going with|decided (?:on|to)|opted for"
+    r"|(?:the|my|our) decision is to)\b|^[*_]*decision[*_]*:[*_]* \S)"
+)
+_REPLACE = rf"{_START}(?:(?:we will|we'll|let's) \w+|use|(?:i|we) (?:will use|picked))\b.* (?:instead of|rather than) "
+_REFUSE = (
+    rf"(?:{_CLAUSE}(?:{_WE} (?:ruled out|rejected|abandoned|decided (?:against|not to)|(?:chose|opted) not to)"
+    r"|(?:let's not|(?:i|we) (?:won't|will not)|(?:i'm|i am|we're|we are) not going to) (?:use|adopt|go with)"
+    r"|(?:i would|i'd) avoid|ruled out)\b"
+    r"|\b(?:(?:is|are|was|were|been) (?:off the table|ruled out)|considered (?:and|but) (?:dropped|rejected))\b"
+    rf"|{_START}(?:i|we) tried\b.*\bbut\b.*\b(?:did not|didn't|does not|doesn't) work\b)"
+)
+_STAND = r"\b(?:stays?|wins?|remains?)\b[^.;:]{0,30} because\b"
+_EXPLAIN = rf"{_START}(?:the (?:reason|rationale) (?:for|why|we|i|is)\b|the root cause (?:is|was) \w)"
+_RULE = (
+    rf"(?:{_START}(?:(?:you (?:should|must) )?(?:never|always) \w+ "
+    r"|(?:do not|don't) (?:ever|add|use|rename|change|modify|touch|edit|store|commit|push|delete|remove|introduce) "
+    r"|keep\b.*\b(?:unchanged|at or (?:below|above)|at all times|below|under)\b|all .* must )"
+    r"|\bmust (?:never|always|not)\b|\bfrom now on\b)"
+)
+PATTERNS = (_CHOOSE, _REPLACE, _REFUSE, _STAND, _EXPLAIN, _RULE)
+
+
+def _says(pattern: str) -> pl.Expr:
+    # ASCII-only matching keeps the fast engine; the dot and the apostrophe must still match any character.
+    return pl.col("text").str.contains(
+        "(?i)" + pattern.replace("'", "['’]").replace(r"\b", r"(?-u:\b)").replace(r"\w", "[a-z]")
+    )
+
+
+def may_be_plain() -> pl.Expr:
+    """One pass that leaves few sentences for `plain_classes`."""
+    return _says("|".join(PATTERNS)) & ~pl.col("text").str.ends_with("?")
+
+
+def plain_classes(from_user: pl.Expr) -> list[pl.Expr]:
+    """Whether a sentence that `may_be_plain` surely is a decision, a rejection, a reason, a constraint."""
+    refused = _says(_REFUSE)
+    chosen = (_says(f"{_CHOOSE}|{_REPLACE}") & ~refused) | _says(_STAND)
+    rejected = refused | (chosen & _says(r" (?:instead of|rather than) |\bchose\b.* over "))
+    constraint = from_user & _says(_RULE) & ~_says(rf"{_START}never mind")
+    reason = _says(_EXPLAIN) | ((chosen | rejected | constraint) & _says(_WHY))
+    return [
+        chosen.alias("decision"),
+        rejected.alias("rejected"),
+        reason.alias("reason"),
+        constraint.alias("constraint"),
+    ]
