@@ -1,14 +1,16 @@
 """Bytes to sessions. A harness is one module, and one line in `HARNESSES`."""
 
+import io
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from holdover.readers import claude_code
-from holdover.readers.log import Log
+import msgspec
+
+from holdover.readers import claude_code, codex, copilot, gemini_cli, opencode, pi, plain
+from holdover.readers.log import Log, NotReadable
 from holdover.readers.model import Session
-from holdover.readers.streams import open_text
 
 
 class Harness(Protocol):
@@ -17,7 +19,10 @@ class Harness(Protocol):
     PATTERNS: tuple[str, ...]
 
     def folders(self) -> list[Path]:
-        """Where it keeps logs on this machine, by its own environment variables. They need not exist."""
+        """Where it keeps logs on this machine, by its own environment variables. They need not exist.
+
+        Where a variable names one file, that file is among them.
+        """
 
     def recognises(self, record: dict[str, Any]) -> bool:
         """Whether this record could only be its own. A log's first lines may be lost, so not headers alone."""
@@ -25,10 +30,11 @@ class Harness(Protocol):
     def read(self, log: Log) -> list[Session]: ...
 
 
-HARNESSES: tuple[Harness, ...] = (claude_code,)
+HARNESSES: tuple[Harness, ...] = (claude_code, codex, pi, opencode, gemini_cli, copilot, plain)
 
 # Bookkeeping records can come first, so a file is not given up on at once.
 _LINES_TO_RECOGNISE = 2000
+_decode = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 class Outcome(NamedTuple):
@@ -47,10 +53,15 @@ def read_log(path: str, *, keep_tool_text: bool = False, max_lines: int | None =
     harness = None
     log = Log(path, keep_tool_text=keep_tool_text, max_lines=max_lines)
     try:
-        harness = _recognise(path)
-        if isinstance(harness, Outcome):
-            return harness
-        sessions = tuple(session for session in harness.read(log) if session.events or session.rounds)
+        with log.open_text() as stream:
+            head = stream.peek()
+            harness = _recognise_head(head) or _recognise_slowly(log, head)
+            if isinstance(harness, Outcome):
+                return harness
+            log.opened = stream
+            sessions = tuple(session for session in harness.read(log) if session.events or session.rounds)
+    except NotReadable as refusal:
+        return Outcome(refusal.status, str(refusal))
     except OSError as error:
         return Outcome("failed", error.strerror or str(error))
     except Exception as error:
@@ -65,21 +76,30 @@ def read_log(path: str, *, keep_tool_text: bool = False, max_lines: int | None =
     return Outcome("ok", detail, harness.NAME, sessions, 0, unknown)
 
 
-def _recognise(path: str) -> Harness | Outcome:
-    log = Log(path, max_lines=_LINES_TO_RECOGNISE)
-    with open_text(path, Log(path).break_off) as stream:
-        head = stream.peek()
+def _owner(record: dict[str, Any]) -> Harness | None:
+    return next((harness for harness in HARNESSES if harness.recognises(record)), None)
+
+
+def _recognise_head(head: bytes) -> Harness | None:
+    """Nearly every log shows what it is in its first lines, and is then opened only once."""
+    if head.startswith(opencode.SQLITE_MAGIC):
+        return opencode
+    try:
+        return next(filter(None, map(_owner, map(_decode, io.BytesIO(head)))), None)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _recognise_slowly(opened: Log, head: bytes) -> Harness | Outcome:
+    log, name = Log(opened.path, max_lines=_LINES_TO_RECOGNISE), Path(opened.path).name
     looks_like_json = head.lstrip(b"\0 \t\r\n[").startswith(b"{")
-    if looks_like_json or b"\n{" in head or ".json" in Path(path).name:
-        with closing(log.records(dict[str, Any])) as records:
-            for _, record in records:
-                for harness in HARNESSES:
-                    if harness.recognises(record):
-                        return harness
-    if log.broke_off or (looks_like_json and log.bad_lines and ".jsonl" in Path(path).name):
-        return Outcome(
-            "failed", f"no record of a known harness could be read: {log.damage_report}", None, (), log.bad_lines
-        )
+    if looks_like_json or b"\n{" in head or ".json" in name:
+        with closing(log.records(dict[str, Any], open_messages=True)) as records:
+            if harness := next(filter(None, (_owner(record) for _, record in records)), None):
+                return harness
+    if opened.broke_off or log.broke_off or (looks_like_json and log.bad_lines and ".jsonl" in name):
+        cause = opened.damage_report or log.damage_report
+        return Outcome("failed", f"no record of a known harness could be read: {cause}", None, (), log.bad_lines)
     return Outcome("skipped", "not a log of a known harness" if head else "the file is empty")
 
 
@@ -91,5 +111,7 @@ def usual_files() -> Iterator[Path]:
     """Every file in the harnesses' own folders that may be a log."""
     for harness in HARNESSES:
         for folder in harness.folders():
+            if folder.is_file():
+                yield folder
             for pattern in harness.PATTERNS:
                 yield from folder.glob(pattern)

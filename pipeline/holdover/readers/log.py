@@ -3,24 +3,34 @@
 import io
 import re
 from collections.abc import Callable, Collection, Generator, Iterator
-from functools import cache
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import msgspec
 
 from holdover.readers import salvage
+from holdover.readers.lines import FRAGMENT_CHARS, MAX_LINE_BYTES, Lines
 from holdover.readers.model import Session
 from holdover.readers.streams import open_text
 
 T = TypeVar("T")
 
-MAX_LINE_BYTES = 256 << 20
 MAX_BAD_LINES_IN_A_ROW = 50_000
-# How much of each end of an unreadable record a reader is shown.
-FRAGMENT_CHARS = 4096
+# A look at how a log begins reads at most this many lines for each one asked for, if its records are indented.
+_LINES_IN_A_RECORD = 200
 _REMARKS_KEPT = 5
-_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
-_decoder: Callable[[Any], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decoder)
+_decoder: Callable[[Any], msgspec.json.Decoder[Any]] = cache(partial(msgspec.json.Decoder, float_hook=salvage.number))
+# What is left of an envelope that has no other members.
+_EMPTY = re.compile(rb"\s*+\{\s*+\}[\s,]*+")
+
+
+class NotReadable(Exception):
+    """A reader's refusal of a whole file, which then is `skipped` or `failed`."""
+
+    def __init__(self, status: str, cause: str) -> None:
+        super().__init__(cause)
+        self.status = status
 
 
 class Log:
@@ -34,18 +44,22 @@ class Log:
         self.unknown_types: dict[str, int] = {}
         # True once the file has turned out to be unreadable from some point on.
         self.broke_off = False
+        # The file, if whoever made this log has it open at its start. The first reading takes it.
+        self.opened: io.BufferedReader | None = None
         self._remarks: list[str] = []
-        self._last_bad = -1
+        self._last_bad = ""
+        # What a line number counts, where the file is not lines.
+        self.place = "line"
 
     def session(self, harness: str, session_id: str = "") -> Session:
         return Session(harness, session_id, keep_tool_text=self.keep_tool_text)
 
     def damage(self, line: int, cause: str) -> None:
-        if line != self._last_bad:
-            self._last_bad = line
+        if (where := f"{self.place} {line}") != self._last_bad:
+            self._last_bad = where
             self.bad_lines += 1
-            if len(self._remarks) < _REMARKS_KEPT:
-                self._remarks.append(f"line {line}: {cause}")
+            if self.bad_lines <= _REMARKS_KEPT:
+                self._remarks.append(f"{where}: {cause}")
 
     def unknown(self, record_type: object) -> None:
         name = str(record_type)[:40]
@@ -53,12 +67,17 @@ class Log:
 
     def break_off(self, cause: str) -> None:
         self.broke_off = True
-        self._remarks.insert(0, cause)
+        if cause not in self._remarks:
+            self._remarks.insert(0, cause)
 
     @property
     def damage_report(self) -> str | None:
-        more = self.bad_lines - sum(remark.startswith("line ") for remark in self._remarks)
+        more = self.bad_lines - _REMARKS_KEPT
         return "; ".join(self._remarks + [f"and {more} more lines"] * (more > 0)) or None
+
+    def open_text(self) -> AbstractContextManager[io.BufferedReader]:
+        stream, self.opened = self.opened, None
+        return nullcontext(stream) if stream else open_text(self.path, self.break_off)
 
     def records(
         self,
@@ -66,16 +85,19 @@ class Log:
         *,
         needed: Collection[str] | None = None,
         on_lost: Callable[[int, str], None] | None = None,
+        open_messages: bool = False,
     ) -> Generator[tuple[int, T]]:
         """Each record with its line, from JSON Lines, indented JSON or a JSON array.
 
         A field of the wrong type is left out, which is damage if the record's `type` is `needed` (all are, by default).
         `on_lost` gets the line and the two ends of each record that cannot be read, in case it was a compaction.
+        With `open_messages`, a document's list of `messages` comes as records, unless it is one sound line.
         """
         decode = _decoder(shape).decode
-        with open_text(self.path, self.break_off) as stream:
-            lines = _Lines(stream)
+        with self.open_text() as stream:
             readline, last = stream.readline, self.max_lines or 1 << 62
+            lines = Lines(stream, open_messages=open_messages, last=last * _LINES_IN_A_RECORD)
+            lines.held = lines.first()
             bad_in_a_row = 0
             while lines.number < last and (data := lines.held or readline(MAX_LINE_BYTES)):
                 lines.held = b""
@@ -84,103 +106,90 @@ class Log:
                     record = decode(data)
                 except (ValueError, RecursionError):
                     bad_in_a_row += 1
-                    for found in self._mend(lines, data, shape, needed):
+                    for line, found in self._mend(lines, data, shape, needed):
                         if not isinstance(found, salvage.Fragment):
                             bad_in_a_row = 0
-                            yield number, found
+                            yield line, found
                             continue
-                        self.damage(number, found.cause)
+                        self.damage(line, found.cause)
                         if on_lost:
-                            on_lost(number, _ends(found.text))
+                            on_lost(line, _ends(found.text))
                     if bad_in_a_row > MAX_BAD_LINES_IN_A_ROW:
                         self.break_off(f"gave up at line {number}, after {MAX_BAD_LINES_IN_A_ROW} bad lines in a row")
                         return
+                    # To `max_lines`, an indented record is one line.
+                    last += lines.number - number
                 else:
                     bad_in_a_row = 0
                     yield number, record
+            if lines.envelopes and lines.number < last:
+                self.damage(lines.number, "the document is cut short")
+
+    def decode(self, line: int, data: bytes, shape: type[T]) -> T | None:
+        """One record that is already framed, such as a database row. None, and damage, if it cannot be read."""
+        try:
+            record: T = _decoder(shape).decode(data)
+        except (ValueError, RecursionError):
+            _, found = next(self._salvage(line, data, shape, None), (line, salvage.Fragment("", "an empty record")))
+            if not isinstance(found, salvage.Fragment):
+                return found
+            self.damage(line, found.cause)
+            return None
+        return record
 
     def _mend(
-        self, lines: "_Lines", data: bytes, shape: type[T], needed: Collection[str] | None
-    ) -> Iterator[T | salvage.Fragment]:
+        self, lines: Lines, data: bytes, shape: type[T], needed: Collection[str] | None
+    ) -> Iterator[tuple[int, T | salvage.Fragment]]:
         number = lines.number
         if data.isspace():
             lines.skip_blank()
             return
-        if len(data) < 256 and data.strip(b"\xef\xbb\xbf[], \t\r\n") == b"{":
-            data = lines.indented_record(data)
+        if len(data) < MAX_LINE_BYTES:
+            data = lines.record(data)
         if len(data) >= MAX_LINE_BYTES:
-            ends = data[:FRAGMENT_CHARS] + lines.skip_rest_of_line(data)
-            yield salvage.Fragment(ends.decode(errors="replace"), f"over the limit of {MAX_LINE_BYTES >> 20} MiB")
+            ends = (data[:FRAGMENT_CHARS] + lines.skip_rest_of_line(data)).decode(errors="replace")
+            yield number, salvage.Fragment(ends, f"over the limit of {MAX_LINE_BYTES >> 20} MiB")
             return
+        if _EMPTY.fullmatch(data):
+            return
+        try:
+            record = _decoder(shape).decode(data.rstrip(b", \t\r\n"))
+        except (ValueError, RecursionError):
+            # Where an envelope's list ends within this text, what follows is the rest of the envelope.
+            at_list_end = lines.give_back if lines.envelopes and not lines.held else None
+            yield from self._salvage(number, data, shape, needed, at_list_end)
+        else:
+            yield number, record
+
+    def _salvage(
+        self,
+        line: int,
+        data: bytes,
+        shape: type[T],
+        needed: Collection[str] | None,
+        at_list_end: Callable[[bytes], None] | None = None,
+    ) -> Iterator[tuple[int, T | salvage.Fragment]]:
         text, guess = salvage.as_text(data)
         if guess:
-            self.damage(number, guess)
-        try:
-            for found in salvage.records_in(text):
-                if isinstance(found, salvage.Fragment):
-                    yield found
-                    continue
-                matters = needed is None or str(found.get("type")) in needed
-                record, remark = salvage.fit(found, shape)
-                if record is not None:
-                    if remark and matters:
-                        self.damage(number, remark)
-                    yield record
-                elif matters:
-                    yield salvage.Fragment(text, remark or "not a record of this log")
-        except RecursionError:
-            yield salvage.Fragment(text, "nested too deeply")
+            self.damage(line, guess)
+        counted = 0
+        for start, end, found in salvage.records_in(text, at_list_end):
+            line, counted = line + text.count("\n", counted, start), start
+            if isinstance(found, salvage.Fragment):
+                yield line, found
+                continue
+            matters = needed is None or str(found.get("type")) in needed
+            record, remark = salvage.fit(found, shape)
+            if record is not None:
+                if remark and matters:
+                    self.damage(line, remark)
+                yield line, record
+            elif matters:
+                yield line, salvage.Fragment(text[start:end], remark or "not a record of this log")
 
 
 def _ends(text: str) -> str:
     return text if len(text) <= 2 * FRAGMENT_CHARS else text[:FRAGMENT_CHARS] + text[-FRAGMENT_CHARS:]
-
-
-class _Lines:
-    """The place in a stream of lines, for the slow path to read on from."""
-
-    def __init__(self, stream: io.BufferedReader) -> None:
-        self.stream = stream
-        self.number = 0
-        # A line that was read ahead and given back.
-        self.held = b""
-
-    def skip_blank(self) -> None:
-        while True:
-            ahead = self.stream.peek()
-            blank = ahead[: len(ahead) - len(ahead.lstrip())]
-            if not (count := blank.count(b"\n")):
-                return
-            self.number += count
-            self.stream.read(blank.rindex(b"\n") + 1)
-
-    def skip_rest_of_line(self, data: bytes) -> bytes:
-        """Read to the end of an overlong line, and give its last bytes."""
-        end = data[-FRAGMENT_CHARS:]
-        while not end.endswith(b"\n") and (more := self.stream.readline(1 << 20)):
-            end = (end + more)[-FRAGMENT_CHARS:]
-        return end
-
-    def indented_record(self, opening: bytes) -> bytes:
-        """The record that opens on this line. If it was cut, it ends where the next one opens."""
-        record, depth, margin, flat = bytearray(opening), 1, _indent(opening), None
-        while depth > 0 and len(record) < MAX_LINE_BYTES and (line := self.stream.readline(MAX_LINE_BYTES)):
-            bare = line.strip()
-            if flat is None and bare:
-                flat = _indent(line) <= margin and not bare.startswith(b"{")
-            if bare.startswith(b"{") and _indent(line) <= margin and not flat:
-                self.held = line
-                break
-            self.number += 1
-            record += line
-            if b"{" in bare or b"}" in bare:
-                outside = _STRING.sub(b"", bare)
-                depth += outside.count(b"{") - outside.count(b"}")
-        return bytes(record)
-
-
-def _indent(line: bytes) -> int:
-    return len(line) - len(line.lstrip(b" \t"))
 
 
 def text_of(content: Any) -> str:

@@ -62,6 +62,8 @@ class Session(msgspec.Struct):
     keep_tool_text: bool = False
     events: list[Event] = []
     rounds: list[Round] = []
+    # Another session started it, so it is never the one that a person means by "my last session".
+    subagent: bool = False
 
     @property
     def store_id(self) -> str:
@@ -88,7 +90,11 @@ class Session(msgspec.Struct):
         self, key: str, block: int, line: int, timestamp: str | None, tool: str, arguments: Any, model: str | None
     ) -> Event:
         """Add a tool call. Its arguments count in one spelling, whichever program saved the log."""
-        text = arguments if isinstance(arguments, str) else _canonical(arguments).decode()
+        try:
+            text = arguments if isinstance(arguments, str) else _canonical(arguments).decode()
+        except RecursionError:
+            # Nesting that the decoder only just managed.
+            text, arguments = "", None
         event = self.add(key, block, line, timestamp, "assistant", "tool_call", text, model)
         event.tool, event.target = tool, _target(arguments)
         return event
@@ -115,6 +121,6 @@ def iso_time(milliseconds: float | None) -> str | None:
     if milliseconds is None:
         return None
     try:
-        return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds")
+        return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
     except (OverflowError, OSError, ValueError):
         return None

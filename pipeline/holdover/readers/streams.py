@@ -1,8 +1,11 @@
 """A file's bytes as plain UTF-8, whatever its compression and encoding. Both are told by content."""
 
+import bz2
 import codecs
 import gzip
 import io
+import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +16,20 @@ from holdover import files
 # Real logs unpack to about ten times their size. Up to the allowance, no ratio is refused.
 MAX_RATIO = 200
 RATIO_ALLOWANCE = 512 << 20
+# Time and memory go by lines, objects and arrays as much as by bytes, so past the ratio these have an allowance too.
+_PIECES_ALLOWANCE = 500_000
+_MAX_LAYERS = 2
 _CHUNK = 1 << 17
+_JSON_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
+_WITHOUT_MARK = [
+    (re.compile(pattern), name)
+    for pattern, name in (
+        (rb"([^\0]\0){2}", "utf-16-le"),
+        (rb"(\0[^\0]){2}", "utf-16-be"),
+        (rb"([^\0]\0{3}){2}", "utf-32-le"),
+        (rb"(\0{3}[^\0]){2}", "utf-32-be"),
+    )
+]
 _ZSTD, _ZSTD_SKIPPABLE = b"\x28\xb5\x2f\xfd", b"\x2a\x4d\x18"
 
 
@@ -39,16 +55,19 @@ def open_text(path: str, on_break: Callable[[str], None]) -> Iterator[io.Buffere
     """Open the file. If it cannot be unpacked to its end, the stream ends early and `on_break` is told why."""
     with files.open_binary(path) as raw:
         stream = cast(io.BufferedReader, raw)
-        magic = stream.peek(4)[:4]
-        if magic[:2] == b"\x1f\x8b":
-            stream = _buffered(_within_ratio(_gunzip(raw, on_break), raw, on_break))
-        elif magic == _ZSTD or magic[1:] == _ZSTD_SKIPPABLE:
-            stream = _buffered(_within_ratio(_unzstd(raw, on_break), raw, on_break))
-        head = stream.peek(4)[:4]
+        head = stream.peek(4)
+        for _ in range(_MAX_LAYERS):
+            if not (chunks := _unpack(stream, head, on_break)):
+                break
+            stream = _buffered(_within_ratio(chunks, raw, on_break))
+            head = stream.peek(4)
         if head.startswith(codecs.BOM_UTF8):
             stream.read(3)
-        elif encoding := _wide_encoding(head):
+        elif encoding := _wide_encoding(head[:8]):
             stream = _buffered(_transcode(stream, encoding))
+            head = stream.peek(4)
+        if b"\n" not in head and b"\r" in head[:-1] and _JSON_OPENING.match(head):
+            stream = _buffered(_with_line_feeds(stream))
         yield stream
 
 
@@ -56,13 +75,24 @@ def _buffered(chunks: Iterator[bytes]) -> io.BufferedReader:
     return io.BufferedReader(_Chunks(chunks), _CHUNK)
 
 
-def _gunzip(raw: BinaryIO, on_break: Callable[[str], None]) -> Iterator[bytes]:
-    stream = gzip.GzipFile(fileobj=raw)
+def _unpack(stream: BinaryIO, head: bytes, on_break: Callable[[str], None]) -> Iterator[bytes] | None:
+    if head.startswith(b"\x1f\x8b"):
+        return _read_archive(gzip.GzipFile(fileobj=stream), "gzip", on_break)
+    if head.startswith(_ZSTD) or head.startswith(_ZSTD_SKIPPABLE, 1):
+        return _unzstd(stream, on_break)
+    if head.startswith(b"\xfd7zXZ\0"):
+        return _read_archive(lzma.LZMAFile(stream), "xz", on_break)
+    if head.startswith(b"BZh") and head.startswith(b"1AY&SY", 4):
+        return _read_archive(bz2.BZ2File(stream), "bzip2", on_break)
+    return None
+
+
+def _read_archive(stream: io.BufferedIOBase, name: str, on_break: Callable[[str], None]) -> Iterator[bytes]:
     try:
         while chunk := stream.read1(_CHUNK):
             yield chunk
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        on_break(f"the gzip data is cut short or corrupt ({error})")
+    except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+        on_break(f"the {name} data is cut short or corrupt ({error})")
 
 
 def _unzstd(raw: BinaryIO, on_break: Callable[[str], None]) -> Iterator[bytes]:
@@ -86,23 +116,30 @@ def _unzstd(raw: BinaryIO, on_break: Callable[[str], None]) -> Iterator[bytes]:
 
 
 def _within_ratio(chunks: Iterator[bytes], raw: BinaryIO, on_break: Callable[[str], None]) -> Iterator[bytes]:
-    unpacked = 0
+    unpacked = pieces = 0
     for chunk in chunks:
         unpacked += len(chunk)
-        if unpacked > RATIO_ALLOWANCE and unpacked > MAX_RATIO * raw.tell():
-            on_break(f"it unpacks to over {MAX_RATIO} times its size, the limit; unpack it yourself if it is a log")
-            return
+        if unpacked > MAX_RATIO * raw.tell():
+            pieces += chunk.count(b"\n") + chunk.count(b"{") + chunk.count(b"[")
+            if unpacked > RATIO_ALLOWANCE or pieces > _PIECES_ALLOWANCE:
+                on_break(f"it unpacks to over {MAX_RATIO} times its size, the limit; unpack it yourself if it is a log")
+                return
         yield chunk
 
 
+def _with_line_feeds(stream: BinaryIO) -> Iterator[bytes]:
+    """Lines that end in a bare carriage return, which JSON never has within a string."""
+    while chunk := stream.read(_CHUNK):
+        yield chunk.replace(b"\r", b"\n")
+
+
 def _wide_encoding(head: bytes) -> str | None:
-    if head in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE):
+    if head[:4] in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE):
         return "utf-32"
     if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         return "utf-16"
-    # JSON opens with ASCII, so without a byte order mark the zero bytes tell.
-    zeros = bytes(byte == 0 for byte in head)
-    return {b"\0\1\0\1": "utf-16-le", b"\1\0\1\0": "utf-16-be", b"\0\1\1\1": "utf-32-le"}.get(zeros)
+    # JSON opens with ASCII, so without a byte order mark the zero bytes tell. NUL padding has no such pattern.
+    return next((name for opening, name in _WITHOUT_MARK if opening.match(head)), None) if 0 in head else None
 
 
 def _transcode(stream: BinaryIO, encoding: str) -> Iterator[bytes]:

@@ -1,0 +1,97 @@
+"""What the readers share: events keyed by content, for harnesses whose forks and migrations give new ids."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from xxhash import xxh3_64_hexdigest
+
+from holdover.readers.model import SPAN_KINDS, Event, Session, iso_time
+
+
+class Recorder:
+    """Adds events, keyed by a scope, their content and their occurrence.
+
+    The scope is something that a copy keeps and other history does not share, such as the time to the millisecond.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._seen: dict[str, int] = {}
+        self._scope, self._line = "", 0
+        self._time: str | None = None
+        self._model: str | None = None
+        self._events: list[Event] = []
+
+    def begin(self, scope: str, line: int, time: str | None, model: str | None = None) -> list[Event]:
+        """Start a record. Its events gather in the list that this returns."""
+        self._scope, self._line, self._time, self._model = scope, line, time, model
+        self._events = []
+        return self._events
+
+    def add(self, speaker: str, kind: str, text: str) -> None:
+        if kind == "tool_result" or (text and not text.isspace()):
+            model = self._model if speaker == "assistant" else None
+            self._name(self.session.add("", 0, self._line, self._time, speaker, kind, text, model))
+
+    def call(self, tool: str, arguments: Any) -> None:
+        self._name(self.session.add_call("", 0, self._line, self._time, tool, arguments, self._model))
+
+    def prompt(self, injected: str, typed: str) -> None:
+        self.add("harness", "injected", injected)
+        self.add("user", "text", typed)
+
+    def unique(self, *identity: str) -> str:
+        """A short key for a round or a turn, which differs if the same identity comes again."""
+        name = f"{self.session.harness}|{xxh3_64_hexdigest('|'.join(identity).encode())}"
+        count = self._seen[name] = self._seen.get(name, 0) + 1
+        return f"{name}|{count}"
+
+    def _name(self, event: Event) -> None:
+        event.key = key = f"{self._scope}|{event.size}|{event.digest}"
+        event.block = self._seen[key] = self._seen.get(key, 0) + 1
+        self._events.append(event)
+
+
+def moment(timestamp: str | None) -> str:
+    """A time in one spelling, or "" if there is none. PowerShell drops a fraction's trailing zeros."""
+    if not timestamp or (len(timestamp) == 24 and timestamp[-1] == "Z"):
+        return timestamp or ""
+    try:
+        time = datetime.fromisoformat(timestamp)
+    except ValueError:
+        return timestamp
+    return iso_time(round(time.replace(tzinfo=time.tzinfo or UTC).timestamp() * 1000)) or timestamp
+
+
+def unnamed(session: Session) -> str:
+    """An id for a session whose header is lost."""
+    first = session.events[0].key if session.events else session.rounds[0].key if session.rounds else ""
+    return f"unnamed-{xxh3_64_hexdigest(first.encode())}"
+
+
+def starts_at_boundary(session: Session) -> bool:
+    """Whether nothing that could be cut comes before the first round, which is about to be added."""
+    return not session.rounds and not any(event.kind in SPAN_KINDS for event in session.events)
+
+
+def set_aside(events: list[Event]) -> None:
+    """These left the context by a rewind or an undo. What a round had cut before then stays cut."""
+    for event in events:
+        if event.cut_round is None and event.kind != "summary":
+            event.aside = True
+
+
+def split_wrapped(text: str, opening: re.Pattern[str]) -> tuple[str, str]:
+    """The elements that lead a prompt, and the rest. `opening` matches a start tag, and captures its name."""
+    start = 0
+    while tag := opening.match(text, start):
+        closing = text.find(f"</{tag[1]}>", tag.end())
+        start = closing + len(tag[1]) + 3 if closing >= 0 else len(text)
+    return text[:start], text[start:]
+
+
+def string_in(fragment: str, name: str) -> str | None:
+    """The value of a short string field in what is left of an unreadable record."""
+    found = re.search(rf'"{name}"\s*:\s*"([^"\\]{{1,200}})"', fragment)
+    return found[1] if found else None
