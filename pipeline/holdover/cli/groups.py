@@ -17,9 +17,16 @@ COMMANDS = (
     "demo",
     "run",
     "rates",
+    "report",
+    "compare",
+    "resummarise",
+    "show",
+    "calibrate",
     "erase",
+    "mcp",
+    "hook",
 )
-SESSION_COMMANDS = ("forgotten",)
+SESSION_COMMANDS = ("forgotten", "handoff", "manifest", "verify", "replay")
 
 
 class _LazyGroup(click.Group):

@@ -1,36 +1,8 @@
-"""Each table's columns, declared once. `data/README.md` is checked against this."""
-
-from typing import NamedTuple
+"""The tables that a run writes."""
 
 import polars as pl
-from polars._typing import PolarsDataType
 
-from holdover.settings import CLASSES
-
-
-class Column(NamedTuple):
-    name: str
-    dtype: PolarsDataType
-    meaning: str
-
-
-class Table:
-    def __init__(self, name: str, row: str, *columns: tuple[str, PolarsDataType, str]) -> None:
-        self.name = name
-        self.row = row
-        self.columns = [Column(*column) for column in columns]
-        self.schema = pl.Schema({column.name: column.dtype for column in self.columns})
-
-    def empty(self) -> pl.DataFrame:
-        return pl.DataFrame(schema=self.schema)
-
-    def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """The frame's columns in this table's order and types."""
-        return frame.select(pl.col(column.name).cast(column.dtype) for column in self.columns)
-
-
-TEXT, COUNT, RATE, FLAG = pl.String, pl.Int64, pl.Float64, pl.Boolean
-TIME = pl.Datetime("us", "UTC")
+from holdover.schema.table import COUNT, FLAG, RATE, TEXT, TIME, Table
 
 _SOURCE_PATH = ("source_path", TEXT, "The file that it was read from, as an absolute path or a URL.")
 _SESSION_ID = ("session_id", TEXT, "The harness's id of the session. A subagent's is `parent:agent`.")
@@ -194,18 +166,4 @@ RUNS = Table(
     ("new_rounds", COUNT, "The rounds that it added to the store."),
 )
 
-TABLES = {table.name: table for table in (SOURCES, SESSIONS, EVENTS, ROUNDS, STATEMENTS, FATES, RUNS)}
-
-
-def address(item_id: str = "item_id") -> pl.Expr:
-    """`store_id/epoch/item_id~digest`. The digest lets a reader tell that the content has not changed."""
-    return pl.format("{}/{}/{}~{}", "store_id", "epoch", item_id, "digest")
-
-
-def class_bits(classes: pl.Expr) -> pl.Expr:
-    return pl.sum_horizontal(classes.list.contains(name).cast(COUNT) * (1 << bit) for bit, name in enumerate(CLASSES))
-
-
-def estimated_tokens(text: pl.Expr) -> pl.Expr:
-    """Tokenisers differ by model, so one rule serves for all."""
-    return (text.str.len_bytes().cast(COUNT) + 3) // 4
+TABLES = (SOURCES, SESSIONS, EVENTS, ROUNDS, STATEMENTS, FATES, RUNS)
