@@ -1,6 +1,7 @@
 """MinHash signatures for many token sets at once, and the LSH join that proposes similar pairs."""
 
 import math
+from collections.abc import Iterator
 from hashlib import sha1
 
 import numpy as np
@@ -12,7 +13,7 @@ PERMUTATIONS = 128
 RECALL = 0.9999
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 # Signatures are made for this many sets at a time, which keeps them in the processor's cache.
-_BLOCK = 1024
+_BLOCK = 512
 
 
 def banding(threshold: float) -> tuple[int, int]:
@@ -26,25 +27,33 @@ def banding(threshold: float) -> tuple[int, int]:
 
 def signatures(tokens: pl.Series, permutations: int = PERMUTATIONS) -> NDArray[np.uint32]:
     """A row for each list of tokens, equal bit for bit to `datasketch.MinHash(permutations)` of its UTF-8 tokens."""
-    flat = tokens.explode(empty_as_null=False, keep_nulls=False)
-    vocabulary = flat.unique()
-    ids = flat.cast(pl.Enum(vocabulary)).to_physical().to_numpy()
-    table = _permuted_hashes(vocabulary, permutations)
-    sizes = tokens.list.len().fill_null(0).to_numpy().astype(np.int64)
-    starts = sizes.cumsum() - sizes
-    result = np.full((len(sizes), permutations), np.iinfo(np.uint32).max, np.uint32)
-    longest_first = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    for at in range(0, len(longest_first), _BLOCK):
-        sets = longest_first[at : at + _BLOCK]
-        first, size = starts[sets], sizes[sets]
-        least = table[ids[first]]
-        for place, longer in enumerate(np.searchsorted(-size, -np.arange(1, size[0])), 1):
-            np.minimum(least[:longer], table[ids[first[:longer] + place]], out=least[:longer])
+    result = np.full((len(tokens), permutations), np.iinfo(np.uint32).max, np.uint32)
+    for sets, least in _sign(tokens, permutations, np.arange(permutations)):
         result[sets] = least
     return result
 
 
-def _permuted_hashes(vocabulary: pl.Series, permutations: int) -> NDArray[np.uint32]:
+def _sign(
+    tokens: pl.Series, permutations: int, chosen: NDArray[np.integer]
+) -> Iterator[tuple[NDArray[np.intp], NDArray[np.uint32]]]:
+    """In blocks, the rows that have a token, and the `chosen` columns of their signatures."""
+    categories = pl.Categories.random()
+    coded = tokens.explode(empty_as_null=False, keep_nulls=False).cast(pl.Categorical(categories))
+    ids = coded.to_physical().to_numpy().astype(np.intp)
+    sizes = tokens.list.len().fill_null(0).to_numpy().astype(np.intp)
+    starts = sizes.cumsum() - sizes
+    table = _permuted_hashes(categories.to_series(), permutations, chosen)
+    longest_first = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    for at in range(0, len(longest_first), _BLOCK):
+        sets = longest_first[at : at + _BLOCK]
+        first, size = starts[sets], sizes[sets]
+        least = table.take(ids[first], axis=0)
+        for place, longer in enumerate(np.searchsorted(-size, -np.arange(1, size[0])), 1):
+            np.minimum(least[:longer], table.take(ids[first[:longer] + place], axis=0), out=least[:longer])
+        yield sets, least
+
+
+def _permuted_hashes(vocabulary: pl.Series, permutations: int, chosen: NDArray[np.integer]) -> NDArray[np.uint32]:
     """datasketch's `affine32` scheme with its default seed. Importing it would cost each worker a second."""
     digests = b"".join([sha1(word).digest() for word in vocabulary.cast(pl.Binary).to_list()])
     hashes = np.frombuffer(digests, "<u4")[::5].copy()
@@ -53,19 +62,23 @@ def _permuted_hashes(vocabulary: pl.Series, permutations: int) -> NDArray[np.uin
     hashes ^= hashes >> 16
     random = np.random.RandomState(1)
     slopes = random.randint(0, 1 << 31, permutations, dtype=np.uint32) * np.uint32(2) + np.uint32(1)
-    table: NDArray[np.uint32] = hashes[:, None] * slopes
-    table += random.randint(0, 1 << 32, permutations, dtype=np.uint32)
+    table: NDArray[np.uint32] = hashes[:, None] * slopes[chosen]
+    table += random.randint(0, 1 << 32, permutations, dtype=np.uint32)[chosen]
     return table
 
 
 def band_keys(tokens: pl.Series, threshold: float) -> NDArray[np.uint64]:
-    """For each list of tokens, a key for each band. Two sets are proposed if they share a key."""
+    """For each list of tokens, a key for each band, or zeros if it is empty. Sets that share a key are proposed."""
     bands, rows = banding(threshold)
-    signed = signatures(tokens, max(PERMUTATIONS, bands))
-    keys = np.tile(np.arange(bands, dtype=np.uint64), (len(signed), 1))
-    for row in range(rows):
-        keys *= _ODD
-        keys += signed[:, row : bands * rows : rows]
+    keys = np.zeros((len(tokens), bands), np.uint64)
+    # Every band's first row, then every band's second, so that each step below reads adjacent columns.
+    chosen = np.arange(bands * rows).reshape(bands, rows).T.ravel()
+    for sets, least in _sign(tokens, max(PERMUTATIONS, bands), chosen):
+        mixed = np.tile(np.arange(1, bands + 1, dtype=np.uint64) * _ODD, (len(sets), 1))
+        for row in range(rows):
+            mixed += least[:, row * bands : (row + 1) * bands]
+            mixed *= _ODD
+        keys[sets] = mixed
     return keys
 
 
@@ -76,22 +89,38 @@ def propose_pairs(tokens: pl.Series, left: pl.DataFrame, right: pl.DataFrame, th
     `tokens`. Groups are integers.
     """
     keys = band_keys(tokens, threshold)
-    filled = tokens.list.len().to_numpy() > 0
+    sides = [side.filter(keys[side[name].to_numpy(), 0] != 0) for side, name in ((left, "left"), (right, "right"))]
+    ours, theirs = (_grouped(keys, side, name) for side, name in zip(sides, ("left", "right"), strict=True))
+    # Nearly every key has no partner. A table of flags weeds those out far faster than the join would.
+    places_right = _maybe_among(theirs, ours)
+    places_left = _maybe_among(ours, theirs[places_right])
 
-    def banded(side: pl.DataFrame, name: str) -> pl.LazyFrame:
-        side = side.filter(filled[side[name].to_numpy()])
-        grouped = keys[side[name].to_numpy()] * _ODD + side["group"].to_numpy().astype(np.uint64)[:, None]
-        columns = {column: np.repeat(side[column].to_numpy(), keys.shape[1]) for column in (name, "group")}
-        return pl.LazyFrame({"key": grouped.ravel(), **columns})
+    def banded(side: pl.DataFrame, grouped: NDArray[np.uint64], places: NDArray[np.intp]) -> pl.LazyFrame:
+        return side[places // keys.shape[1]].with_columns(key=grouped[places]).lazy()
 
     return (
-        banded(left, "left")
-        .join(banded(right, "right"), on="key")
+        banded(sides[0].select("left", "group"), ours, places_left)
+        .join(banded(sides[1].select("right", "group"), theirs, places_right), on="key")
         .filter(pl.col("group") == pl.col("group_right"))
         .select("left", "right", "group")
         .unique()
         .collect()
     )
+
+
+def _grouped(keys: NDArray[np.uint64], side: pl.DataFrame, name: str) -> NDArray[np.uint64]:
+    """The keys of the side's rows, in one line, made to differ between groups."""
+    grouped = keys.take(side[name].to_numpy(), axis=0)
+    grouped += side["group"].to_numpy().astype(np.uint64)[:, None] * _ODD
+    return grouped.ravel()
+
+
+def _maybe_among(keys: NDArray[np.uint64], others: NDArray[np.uint64]) -> NDArray[np.intp]:
+    """The places of all the keys that are among the others, and of a few more."""
+    bits = min(26, len(others).bit_length() + 3)
+    flags, shift = np.zeros(1 << bits, np.bool_), np.uint64(64 - bits)
+    flags[(others >> shift).view(np.int64)] = True
+    return np.flatnonzero(flags.take((keys >> shift).view(np.int64)))
 
 
 def jaccard(ours: pl.Expr, theirs: pl.Expr) -> pl.Expr:
