@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from holdover.analysis import rates
+from holdover.analysis import chance, rates, recurring, why
 from holdover.analysis.rates import When
 from holdover.batch.demo import run_demo
 from holdover.batch.job import Job, run_job
@@ -60,6 +60,18 @@ class Store:
         rounds = rates.select_rounds(self._tables, since, until)
         groups = [name for name in rates.group_columns(by, rounds) if name != "class"]
         return rates.gap(rates.tally(self._tables, rounds, ["class", *groups]), groups)
+
+    def chance_floor(self, *, since: When = None, until: When = None) -> pl.DataFrame:
+        """Each class's rates against other sessions' summaries, on a sample: what chance alone would score."""
+        return chance.chance_floor(self._tables, rates.select_rounds(self._tables, since, until))
+
+    def kept_what_lost_why(self, limit: int = 10, *, since: When = None, until: When = None) -> dict[str, Any]:
+        """How many choices a summary kept without their reason, and the surest `examples`."""
+        return why.kept_what_lost_why(self._tables, rates.select_rounds(self._tables, since, until), limit)
+
+    def recurring_losses(self, limit: int = 20, *, since: When = None, until: When = None) -> pl.DataFrame:
+        """Like statements that several sessions lost, among the newest rounds."""
+        return recurring.recurring_losses(self._tables, rates.select_rounds(self._tables, since, until), limit)
 
 
 def open(store: Path | None = None) -> Store:

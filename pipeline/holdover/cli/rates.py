@@ -35,5 +35,5 @@ def command(
         table = rates(Tables(store), by, since, until)
         show(text.as_csv(table.columns, table.to_dicts()))
     else:
-        found = overview(Tables(store), by, since, until)
+        found = overview(Tables(store), by, since, until, full=True)
         show(text.as_json(found) if as_json else overview_text(found))

@@ -53,12 +53,26 @@ def overview_text(overview: Row, *, short: bool = False) -> str:
             for name in ("quoted", "conveyed")
         )
         notes.append(f"Decisions minus reasons, in points: {', '.join(measures)}{'; thin' * gap['thin']}.")
+    if (why := overview.get("kept_what_lost_why")) and why["kept_what"]:
+        notes.append(
+            f"Kept the what, lost the why: about {why['lost_why']:,} of the {count(why['kept_what'], 'reason')} "
+            "whose decision or rejection was conveyed."
+        )
+    if "chance_floor" in overview:
+        notes.append(_chance(overview["chance_floor"]))
     notes.append(
         "quoted: nearly word for word, a floor. conveyed: an estimate, in any words. Intervals resample sessions."
     )
     if any(row["thin"] for row in shown):
         notes.append("thin: too few sessions or statements to lean on.")
     return "\n\n".join([*blocks, "\n".join(notes)])
+
+
+def _chance(floor: Sequence[Row]) -> str:
+    if not floor:
+        return "Chance floor: unknown, as it takes another session's summary."
+    by_class = (f"{row['class']} {percent(row['quoted'])} / {percent(row['conveyed'])}" for row in floor)
+    return f"Chance floor (quoted / conveyed against another session's summary):\n  {', '.join(by_class)}."
 
 
 def _coverage(rounds: Row) -> str:

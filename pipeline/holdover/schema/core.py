@@ -139,6 +139,8 @@ FATES = Table(
     ("p_conveyed", RATE, "The estimated probability that the summary says it in any words."),
     ("best_overlap", RATE, "The best Jaccard overlap with any sentence of the summary, for sweeps."),
     ("passage", TEXT, "The summary passage that comes closest."),
+    ("p_what", RATE, "For a reason at age 0: the same probability for the decision or rejection that it explains."),
+    ("p_why", RATE, "Beside `p_what`: that for the reason alone. Both are null where the two cannot be told apart."),
     # These repeat what `statements` says, so that rates need no large join. Their names keep a user's join unambiguous.
     ("cut_round_id", TEXT, "The round that cut the statement."),
     ("class_bits", COUNT, "Its classes, summed: decision 1, rejected 2, reason 4, constraint 8."),

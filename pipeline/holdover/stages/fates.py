@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from holdover.settings import Settings
+from holdover.settings import CONVEYED_FROM, Settings
 from holdover.stages import extract
 from holdover.stages.conveyed import score_conveyed
 from holdover.stages.quoted import score_quoted
@@ -10,6 +10,8 @@ from holdover.text import languages
 from holdover.text.tokens import words
 
 MEASURES = ("jaccard", "quoted", "p_conveyed", "best_overlap", "passage")
+# Of a row of fates: by neither measure does the summary hold the statement.
+LOST = ~pl.col("quoted") & (pl.col("p_conveyed") < CONVEYED_FROM)
 
 
 def measure(statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, settings: Settings) -> pl.DataFrame:

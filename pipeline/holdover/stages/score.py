@@ -6,11 +6,13 @@ import polars as pl
 
 from holdover import schema
 from holdover.settings import INJECTION_TAG, MAX_AGE, Settings
-from holdover.stages import conveyed, cues, extract, learned
-from holdover.stages.fates import measure
+from holdover.stages import conveyed, cues, echoes, extract, learned, links
+from holdover.stages.fates import LOST, measure
+from holdover.text import languages
+from holdover.text.lemmas import english_stop_words
 
 # Raise this when a change to any stage changes results, so that stores ask for --rescore and never mix methods.
-RULES_VERSION = "1"
+RULES_VERSION = "2"
 
 
 class Scored(NamedTuple):
@@ -34,12 +36,14 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Sco
     events, rounds = _number(events, rounds)
     blocks = events.filter(extract.is_read(settings) & pl.col("cut").is_not_null())
     sentences = extract.classify(extract.split(blocks, settings), blocks, settings)
-    statements = _statements(sentences, events, rounds)
+    sentences = sentences.with_columns(cut=events["cut"].gather(sentences["block"]))
+    statements = _statements(sentences.with_columns(echoes.redundancy(sentences)), events, rounds)
+    statements = statements.with_columns(links.link_reasons(statements))
 
     summaries = _summaries(events, rounds)
     passages = extract.split_summaries(summaries, settings)
     fates = measure(statements, passages, _pairs(statements, summaries, rounds, events), settings)
-    fates = fates.with_columns(
+    fates = links.weigh_links(statements, passages, fates, settings).with_columns(
         *statements.select(
             "item_id",
             cut_round_id="round_id",
@@ -51,7 +55,12 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Sco
         round_id=rounds["round_id"].gather(fates["summary"]),
     )
 
-    statements = statements.with_columns(redundancy=None, explains=None, said_again=None, said_again_in=None)
+    lost = statements[fates.filter(pl.col("age") == 0, LOST)["statement"]]
+    stop_words = languages.stop_words(settings.language) if settings.language else english_stop_words()
+    again = echoes.said_again(lost, _said_later(lost, events, sentences, settings), stop_words)
+    statements = statements.join(
+        again.with_columns(lost["statement"]), on="statement", how="left", maintain_order="left"
+    )
     rounds = _describe_rounds(rounds, events, sentences, summaries, passages, settings)
     return Scored(schema.ROUNDS.conform(rounds), schema.STATEMENTS.conform(statements), schema.FATES.conform(fates))
 
@@ -155,6 +164,26 @@ def _pairs(
     )
 
 
+def _said_later(lost: pl.DataFrame, events: pl.DataFrame, sentences: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """The sentences in which a lost statement may be said again, each with the `cut` that came last before it."""
+    last_cut = (pl.col("first_cut") + pl.col("epoch") - 1).cast(pl.UInt32)
+    later = events.filter(pl.col("kind") == "text", pl.col("epoch") > 0, ~pl.col("aside")).select(
+        "block",
+        "text",
+        "speaker",
+        "item_id",
+        cut=last_cut,
+        is_split=extract.is_read(settings) & pl.col("cut").is_not_null(),
+    )
+    later = later.filter(echoes.may_repeat(lost))
+    fresh = extract.split(later.filter(~pl.col("is_split")), settings)
+    return (
+        pl.concat([sentences.select("block", "words"), fresh.select("block", "words")])
+        .join(later.select("block", "speaker", "item_id", "cut"), on="block", maintain_order="left")
+        .sort("block", maintain_order=True)
+    )
+
+
 def _describe_rounds(
     rounds: pl.DataFrame,
     events: pl.DataFrame,
@@ -167,7 +196,7 @@ def _describe_rounds(
     chars = pl.col("text").str.len_chars().cast(pl.Int64)
     spans = events.group_by("cut").agg(span_events=pl.len(), span_chars=pl.col("size").sum())
     prose = (
-        sentences.select(cut=events["cut"].gather(sentences["block"]), chars=chars, unjudged="unjudged")
+        sentences.select("cut", chars=chars, unjudged="unjudged")
         .group_by("cut")
         .agg(prose_chars=pl.col("chars").sum(), unjudged_chars=(pl.col("chars") * pl.col("unjudged")).sum())
     )

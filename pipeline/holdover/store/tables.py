@@ -32,6 +32,17 @@ class Tables:
             raise UsageError(f"unknown table {name!r}; choose from {', '.join(schema.TABLES)}")
         return scan_files(table_files(self.path, manifest.load(self.path), name), schema.TABLES[name].schema)
 
+    def scan_around(self, name: str, readings: pl.DataFrame) -> pl.LazyFrame:
+        """One of the PART_TABLES, from only the parts that hold these sessions. Other sessions' rows come too."""
+        state, key = manifest.load(self.path), list(schema.READING)
+        index = scan_files(
+            table_files(self.path, state, "_sessions"), pl.Schema(dict.fromkeys([*key, "part"], pl.String))
+        )
+        held = index.join(readings.lazy(), on=key, how="semi").select("part").unique().collect()["part"]
+        parts = [state.parts[part] for part in held if part in state.parts]
+        paths = [f"{self.path}/{name}/{part.files[name]}" for part in parts if name in part.files]
+        return scan_files(paths, schema.TABLES[name].schema)
+
 
 def table_files(root: str, state: Manifest, folder: str) -> list[str]:
     if folder in state.singles:

@@ -10,6 +10,7 @@ from holdover.readers.claude_code.records import BOOKKEEPING_TYPES, READ_TYPES, 
 from holdover.readers.claude_code.thread import Thread
 from holdover.readers.log import Log
 from holdover.readers.model import Round, Session
+from holdover.readers.recorder import moment, unnamed
 
 NAME = "claude-code"
 PATTERNS: tuple[str, ...] = ("**/*.jsonl", "**/*.jsonl.gz", "**/*.jsonl.zst")
@@ -33,6 +34,7 @@ def read(log: Log) -> list[Session]:
     thread = Thread(log.session(NAME))
     # A subagent's own log is all sidechain. The first message tells which kind of file this is.
     sidechain: bool | None = None
+    agent = None
     for line, record in log.records(Record, needed=READ_TYPES, on_lost=thread.lost):
         if record.type not in READ_TYPES:
             if record.type not in BOOKKEEPING_TYPES:
@@ -40,7 +42,7 @@ def read(log: Log) -> list[Session]:
             if record.uuid is None or record.is_sidechain != bool(sidechain):
                 continue
             # Such a record can still be a link in the parent chain.
-            record = Record(record.parent_uuid, record.is_sidechain, uuid=record.uuid)
+            record = Record(record.parent_uuid, record.is_sidechain, uuid=record.uuid, timestamp=record.timestamp)
         elif sidechain is None and record.message:
             sidechain = record.is_sidechain
         elif sidechain and not record.is_sidechain and record.message and not thread.session.rounds:
@@ -48,7 +50,9 @@ def read(log: Log) -> list[Session]:
             sidechain = False
             for event in thread.session.events:
                 event.aside = True
-        if record.is_sidechain and sidechain is False:
+        if record.message:
+            agent = record.agent_id
+        if record.stream_caller or (record.is_sidechain and sidechain is False):
             thread.add_aside(line, record)
         else:
             thread.add(line, record)
@@ -56,14 +60,14 @@ def read(log: Log) -> list[Session]:
 
     session, last = thread.session, thread.last
     # The summariser's own log replays its parent and adds no round.
-    if last is None or (sidechain and (last.agent_id or "").startswith("acompact")):
+    if last is None or (agent or "").startswith("acompact"):
         return []
     # A file can open with another session's id, so the last one counts.
-    first = session.events[0].key if session.events else last.uuid
-    session.session_id = last.session_id or f"unnamed-{first}"
+    session.session_id = last.session_id or last.stream_session_id or unnamed(session)
     if sidechain:
-        session.session_id += f":agent-{last.agent_id or first}"
-    session.project = last.cwd
+        session.session_id += f":agent-{last.agent_id or unnamed(session)}"
+        session.subagent = True
+    session.project = thread.project(last)
     if session.rounds:
         _add_summariser_models(log.path, session.rounds)
     return [session]
@@ -78,6 +82,6 @@ def _add_summariser_models(path: str, rounds: list[Round]) -> None:
     for _, record in Log(calls).records(Record):
         call = record.attachment
         if call and call.source == "compact" and call.sent and record.timestamp:
-            following = (round_ for round_ in timed if str(round_.timestamp) >= record.timestamp)
+            following = (round_ for round_ in timed if moment(round_.timestamp) >= moment(record.timestamp))
             if round_ := next(following, None):
                 round_.summariser_model = call.sent.model

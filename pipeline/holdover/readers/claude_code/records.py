@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert, field
 
 READ_TYPES = frozenset({"user", "assistant", "system", "attachment"})
 BOOKKEEPING_TYPES = frozenset(
@@ -11,6 +11,7 @@ BOOKKEEPING_TYPES = frozenset(
         *("ai-title", "custom-title", "tag", "mode", "permission-mode", "pr-link", "agent-name", "agent-color"),
         *("agent-setting", "worktree-state", "content-replacement", "atis-latch", "tools-used"),
         *("api-request", "api-request-blob", "api-request-shape", "api-request-route", "cost-state"),
+        *("result", "stream_event", "rate_limit_event", "tool_progress"),
     }
 )
 
@@ -33,6 +34,10 @@ class Sent(Struct, gc=False):
     model: str | None = None
 
 
+class Origin(Struct, gc=False):
+    kind: str = "human"
+
+
 class Attachment(Struct, gc=False, rename="camel"):
     type: str = ""
     prompt: Any = None
@@ -40,6 +45,8 @@ class Attachment(Struct, gc=False, rename="camel"):
     content: Any = None
     source: Any = None
     sent: Sent | None = None
+    origin: Origin | None = None
+    is_meta: bool = False
 
 
 class Segment(Struct, gc=False, rename="camel"):
@@ -63,10 +70,6 @@ class ForkedFrom(Struct, gc=False, rename="camel"):
     message_uuid: str | None = None
 
 
-class Origin(Struct, gc=False):
-    kind: str = "human"
-
-
 class Record(Struct, gc=False, rename="camel"):
     # In the order that Claude Code writes them, which is the order that the decoder tries.
     parent_uuid: str | None = None
@@ -88,3 +91,22 @@ class Record(Struct, gc=False, rename="camel"):
     compact_metadata: CompactMetadata | None = None
     summarize_metadata: Any = None
     forked_from: ForkedFrom | None = None
+    logical_parent_uuid: str | None = None
+    # `--output-format stream-json` spells these in its own way.
+    stream_session_id: str | None = field(default=None, name="session_id")
+    stream_metadata: dict[str, Any] | None = field(default=None, name="compact_metadata")
+    stream_caller: str | None = field(default=None, name="parent_tool_use_id")
+
+
+def stream_metadata(record: Record) -> CompactMetadata:
+    """A boundary's metadata where it is spelled with underscores."""
+    try:
+        return convert(_camel_case(record.stream_metadata or {}), CompactMetadata)
+    except ValidationError:
+        return CompactMetadata()
+
+
+def _camel_case(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {key[:1] + key.title().replace("_", "")[1:]: _camel_case(member) for key, member in value.items()}

@@ -1,15 +1,16 @@
 """Builds one session from Claude Code's records, in file order."""
 
 import re
-from collections import Counter
 
 from holdover.readers.claude_code import wrappers
-from holdover.readers.claude_code.records import Attachment, Block, CompactMetadata, Message, Record
+from holdover.readers.claude_code.records import Attachment, Block, CompactMetadata, Message, Record, stream_metadata
+from holdover.readers.claude_code.repeats import Repeats
 from holdover.readers.claude_code.tree import OTHER, PROMPT, TURN, Tree
 from holdover.readers.log import text_of
 from holdover.readers.model import SPAN_KINDS, Event, Round, Session
 
 _LOST_SUMMARY = re.compile(rf'"isCompactSummary":\s*true|"(?:content|text)":\s*"{wrappers.SUMMARY_OPENING}')
+_LOST_TAIL = re.compile(r'"(?:preservedSegment|preservedMessages|messagesSummarized)":')
 _UUID = re.compile(r'"uuid":\s*"([\w-]+)"')
 _NO_MESSAGE = Message()
 
@@ -29,16 +30,17 @@ class Thread:
         self._jumped = False
         # An SDK fork gives records new uuids and notes the old ones, which are the history's real identity.
         self._origin: dict[str, str] = {}
-        self._first_child: dict[tuple[str | None, str | None], str] = {}
-        self._replayed: dict[str, str] = {}
-        self._content: dict[str, tuple[int, int]] = {}
+        self._repeats = Repeats(session.events)
+        self._replayed = self._repeats.first_of
         self._asides: set[str] = set()
-        self._unnamed: Counter[str] = Counter()
+        self._project: str | None = None
+        # An unreadable boundary showed that something was kept.
+        self._lost_tail = False
 
     def add(self, line: int, record: Record) -> None:
         uuid, parent, nodes = record.uuid, record.parent_uuid, self._tree.nodes
         if uuid is None:
-            uuid, parent = self._name(record), self._previous
+            uuid, parent = self._repeats.name(record), self._previous
         if uuid in nodes:
             # A resume or a second /compact can write old history again.
             self._previous = uuid
@@ -52,16 +54,26 @@ class Thread:
             key = self._origin[uuid] = record.forked_from.message_uuid
 
         role, kind = OTHER, record.type
+        if self._awaits_summary and kind == "user" and not record.is_compact_summary and self._takes_summary():
+            # The stream-json output has no flag on its summary.
+            record.is_compact_summary = _text(record.message).startswith(wrappers.SUMMARY_OPENING)
         if record.is_compact_summary or record.subtype == "compact_boundary":
-            role, parent = TURN, self._compaction(line, record, key) or parent
-        elif kind == "assistant" or kind == "user":
-            start = len(self.session.events)
-            role = self._message(line, record, key)
-            if self._is_replay(uuid, parent, record.timestamp, start):
+            if self._repeats.is_compaction_again(uuid, record, _text(record.message)):
+                self._previous = self._replayed[uuid]
                 return
-            self.last = record
-        elif record.attachment:
-            self._attachment(line, record, record.attachment, key)
+            role, parent = TURN, self._compaction(line, record, key) or parent
+        else:
+            start = len(self.session.events)
+            if kind == "assistant" or kind == "user":
+                role = self._message(line, record, key)
+            elif record.attachment:
+                self._attachment(line, record, record.attachment, key)
+            if self._repeats.is_record_again(uuid, parent, record.timestamp, start):
+                self._previous = self._replayed[uuid]
+                return
+            if role != OTHER:
+                self.last = record
+                self._project = self._project or record.cwd
 
         if role == PROMPT:
             self._tree.add_prompt(uuid, parent, may_rewind=self._jumped and self._could_rewind_to(parent))
@@ -69,26 +81,6 @@ class Thread:
         self._previous = uuid
         if role != OTHER:
             self._tree.leaf, self._jumped = uuid, False
-
-    def _name(self, record: Record) -> str:
-        content = record.message or record.attachment or record.subtype
-        name = f"{record.session_id}|{record.type}|{record.timestamp}|{content}"
-        self._unnamed[name] += 1
-        return f"{name}|{self._unnamed[name]}"
-
-    def _is_replay(self, uuid: str, parent: str | None, timestamp: str | None, start: int) -> bool:
-        """History can also be written again under new uuids, with the same parent, time and content."""
-        events = self.session.events
-        first = self._first_child.setdefault((parent, timestamp), uuid)
-        if first is uuid or parent is None or timestamp is None:
-            self._content[uuid] = (start, len(events))
-            return False
-        before = events[slice(*self._content[first])]
-        if [event.digest for event in before] != [event.digest for event in events[start:]]:
-            return False
-        del events[start:]
-        self._replayed[uuid] = self._previous = first
-        return True
 
     def _could_rewind_to(self, parent: str | None) -> bool:
         if parent is None:
@@ -153,7 +145,8 @@ class Thread:
 
     def _attachment(self, line: int, record: Record, attachment: Attachment, key: str) -> None:
         # A prompt that was typed while a tool ran is logged as an attachment.
-        if attachment.type == "queued_command" and attachment.command_mode in (None, "prompt"):
+        typed = not attachment.is_meta and (attachment.origin is None or attachment.origin.kind == "human")
+        if attachment.type == "queued_command" and attachment.command_mode in (None, "prompt") and typed:
             self._prompt(key, 0, line, record.timestamp, text_of(attachment.prompt))
         elif attachment.type in ("hook_additional_context", "hook_success") and (text := text_of(attachment.content)):
             self.session.add(key, 0, line, record.timestamp, "harness", "injected", text)
@@ -167,8 +160,9 @@ class Thread:
             lost = record.is_compact_summary and record.parent_uuid not in self._tree.nodes
             follows = self._tree.leaf
             self._cut(line, (record.parent_uuid if lost else None) or key, record)
-            if wrappers.mentions_kept_tail(text):
+            if record.is_compact_summary and (self._lost_tail or wrappers.mentions_kept_tail(text)):
                 self._unclear()
+            self._lost_tail = False
         self._awaits_summary = not record.is_compact_summary
         if record.summarize_metadata and not self._kept_uuids:
             self._unclear()
@@ -184,7 +178,7 @@ class Thread:
         )
 
     def _cut(self, line: int, key: str, record: Record) -> None:
-        session, metadata = self.session, record.compact_metadata or CompactMetadata()
+        session, metadata = self.session, record.compact_metadata or stream_metadata(record)
         in_context = self.finish()
         kept = self._preserved(metadata)
         round_ = Round(
@@ -194,15 +188,16 @@ class Thread:
             harness_version=record.version,
             model=self.model,
             trigger=metadata.trigger,
-            project=record.cwd,
+            project=self.project(record),
             tokens_before=metadata.pre_tokens,
         )
-        # A fork starts at its parent's last boundary.
-        starts_here = not session.rounds and not any(e.kind in SPAN_KINDS and not e.aside for e in in_context)
         self._kept_uuids = kept or set()
+        dropped = [event for event in in_context if event.key not in self._kept_uuids]
+        # A fork starts at its parent's last boundary, with or without the tail that was kept.
+        starts_here = not session.rounds and not any(e.kind in SPAN_KINDS and not e.aside for e in dropped)
         self._kept = [event for event in in_context if event.key in self._kept_uuids]
         self._start = len(session.events)
-        session.cut(round_, [event for event in in_context if event.key not in self._kept_uuids])
+        session.cut(round_, dropped)
         if starts_here:
             round_.unknown_reason, session.beginning_missing = "earlier_history_missing", True
         elif kept is None or (metadata.messages_summarized is not None and not kept):
@@ -210,12 +205,12 @@ class Thread:
 
     def _preserved(self, metadata: CompactMetadata) -> set[str] | None:
         """The keys of the records that were kept word for word, or None if that cannot be worked out."""
-        if metadata.preserved_messages:
+        if metadata.preserved_messages and metadata.preserved_messages.uuids:
             uuids = set(metadata.preserved_messages.uuids)
         elif segment := metadata.preserved_segment:
             ends = (segment.head_uuid, segment.tail_uuid)
             renamed = {old: new for new, old in self._origin.items() if old in ends}
-            found = self._tree.segment(*(renamed.get(end or "", end) for end in ends))
+            found = self._tree.segment(*(renamed.get(end or "") or self._replayed.get(end or "", end) for end in ends))
             if found is None:
                 return None
             uuids = found
@@ -230,12 +225,18 @@ class Thread:
 
     def lost(self, line: int, fragment: str) -> None:
         """If an unreadable line was a summary with no boundary, its span must not fall to the next round."""
+        self._lost_tail = self._lost_tail or bool(_LOST_TAIL.search(fragment))
         if _LOST_SUMMARY.search(fragment) and '"tool_result"' not in fragment:
             uuid = _UUID.search(fragment)
             if not self._takes_summary() and not (uuid and uuid[1] in self._tree.nodes):
                 after = self.last or Record()
                 self._cut(line, uuid[1] if uuid else f"after {after.uuid}", after)
                 self._awaits_summary = True
+
+    def project(self, record: Record) -> str | None:
+        """A record's `cwd` follows the agent's shell into the project's own subfolders."""
+        start, cwd = self._project, record.cwd
+        return start if start and (not cwd or cwd.startswith((f"{start}/", f"{start}\\"))) else cwd
 
     def finish(self) -> list[Event]:
         """Set rewound branches aside, and give the events that are still in context."""

@@ -10,8 +10,13 @@ _TAGS = (
 )
 _OPENING = re.compile(rf"\s*<({_TAGS})(?:\s[^<>]*)?>")
 _TRAILING = re.compile(rf"^<(system-reminder|{INJECTION_TAG})[\s>]", re.MULTILINE)
+_PLAN_TRAILER = "\nIf you need specific details from before exiting plan mode"
 _ARGUMENTS = re.compile(r"\s*<command-args>(.*)</command-args>\s*", re.DOTALL)
-_NOTICES = ("[Request interrupted by user", "Caveat: The messages below were generated", "Stop hook feedback:")
+# Nothing in these was typed. A notification goes on after its closing tag.
+_NOTICES = (
+    *("[Request interrupted by user", "Caveat: The messages below were generated", "Stop hook feedback:"),
+    *("<task-notification>", "<bash-notification>"),
+)
 
 SUMMARY_OPENING = "This session is being continued from a previous conversation"
 _SUMMARY_HEAD = re.compile(
@@ -42,6 +47,8 @@ def split_prompt(text: str) -> list[tuple[str, str]]:
     else:
         trailing = _TRAILING.search(text, start) if text.rstrip().endswith(">") else None
         end = trailing.start() if trailing else len(text)
+        if (plan_end := text.rfind(_PLAN_TRAILER, start, end)) >= 0:
+            end = plan_end
         pieces = [("injected", text[:start]), ("text", text[start:end]), ("injected", text[end:])]
     return [(kind, piece) for kind, piece in pieces if piece.strip()]
 
@@ -52,6 +59,10 @@ def unwrap_summary(text: str) -> str:
     lines = text[head.end() if head else 0 :].split("\n")
     while lines and (not lines[-1].strip() or lines[-1].startswith(_TRAILERS)):
         lines.pop()
+    # A newer version may add a note of its own below the log's path.
+    for at in range(len(lines) - 1, max(0, len(lines) - 8), -1):
+        if lines[at].startswith(_TRAILERS[0]):
+            return "\n".join(lines[:at]).rstrip()
     return "\n".join(lines)
 
 

@@ -1,0 +1,97 @@
+"""Fits the network that ships, and rounds it to the weights that `learned_network` runs."""
+
+import numpy as np
+import numpy.typing as npt
+import polars as pl
+import torch
+from extractor_teacher import Encoder, PlaceEmbedding, train
+from torch import nn
+
+from holdover.stages.learned_network import OUTPUTS, WINDOW, Weights, batches
+from holdover.stages.learned_terms import EDGE, ENDINGS, FIRST_KNOWN, UNKNOWN, Vocabulary, cut_terms
+
+DIMENSIONS, CHANNELS, HIDDEN = 48, 96, 32
+EPOCHS = 5
+_PRETRAINED_DIMENSIONS = 128
+_SUFFIXES = ("ing", "ed", "ly", "tion", "er", "est", "s", "")
+
+
+class _Student(nn.Module):
+    """A word's embedding is the sum of what MiniLM, the lexicon and its suffix say, and a part of its own."""
+
+    def __init__(self, words: list[str], lexicon: dict[str, str], encoder: Encoder, cues: int) -> None:
+        super().__init__()
+        vectors = encoder.word_vectors(words)
+        vectors = nn.functional.normalize(vectors - vectors.mean(0))
+        vectors = vectors @ torch.linalg.svd(vectors, full_matrices=False).Vh[:_PRETRAINED_DIMENSIONS].T
+        groups = sorted(set(lexicon.values()))
+        kinds = [(lexicon.get(word), next(filter(word.endswith, _SUFFIXES))) for word in words]
+        marks = torch.tensor([[kind in pair for kind in (*groups, *_SUFFIXES)] for pair in kinds]).float()
+        known = torch.cat([vectors / vectors.std(), 6 * marks], 1)
+        self.known = nn.functional.pad(known, (0, 0, FIRST_KNOWN, 0))
+        # What a word is read as when it is missing from the vocabulary, as many are in other people's logs.
+        endings = [UNKNOWN + 1 + ENDINGS.index(word[-2:]) if word[-2:] in ENDINGS else UNKNOWN for word in words]
+        self.unknown = torch.tensor([EDGE, *range(UNKNOWN, FIRST_KNOWN), *endings])
+        self.from_known = nn.Linear(known.shape[1], DIMENSIONS, bias=False)
+        self.own = nn.Parameter(torch.zeros(len(self.known), DIMENSIONS))
+        self.taps = nn.Linear(WINDOW * DIMENSIONS, CHANNELS, bias=False)
+        self.from_channels = nn.Linear(CHANNELS, HIDDEN)
+        self.from_places = PlaceEmbedding(cues, HIDDEN)
+        self.to_outputs = nn.Linear(HIDDEN, len(OUTPUTS))
+        nn.init.constant_(self.to_outputs.bias, -2)
+
+    def embed(self, ids: torch.Tensor) -> torch.Tensor:
+        return self.from_known(self.known[ids]) + 2 * nn.functional.embedding(ids, self.own)
+
+    def forward(self, ids: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
+        ids = torch.where(torch.rand(ids.shape) < 0.04, self.unknown[ids], ids)
+        distinct, inverse = ids.unique(return_inverse=True)
+        terms = nn.functional.embedding(inverse, self.embed(distinct))
+        windows = torch.cat([terms[place : len(ids) - WINDOW + 1 + place] for place in range(WINDOW)], 2)
+        with torch.autocast("cpu"):
+            channels = self.taps(windows).max(0).values.float()
+        # Channels are maxima and so far from zero: dropping one sets it to its mean.
+        centre = channels.mean(0).detach()
+        channels = nn.functional.dropout(channels - centre, 0.1) + centre
+        return self.to_outputs((self.from_channels(channels) + self.from_places(places)).relu())
+
+
+def fit_student(
+    sentences: pl.DataFrame, targets: npt.NDArray[np.float32], words: list[str], lexicon: dict[str, str], encoder: Encoder
+) -> Weights:
+    places = torch.tensor(sentences["place"].to_numpy()).long()
+    vocabulary, epochs = Vocabulary(words), []
+    for _ in range(EPOCHS):
+        order = np.random.permutation(sentences.height)
+        found = batches(vocabulary.ids(cut_terms(sentences["text"].gather(order))), 3000)
+        epochs.append(
+            [(torch.tensor(ids).long(), places[order[rows]], torch.tensor(targets[order[rows]])) for rows, ids in found]
+        )
+    student = _Student(words, lexicon, encoder, places.shape[1])
+    train(student, epochs, rate=5e-3, decay=0.1)
+    return _rounded(student, words)
+
+
+def _rounded(student: _Student, words: list[str]) -> Weights:
+    exact = student.embed(torch.arange(len(student.own)))
+    step = exact.abs().amax(0) / 127
+    embeddings = (exact / step).round()
+    taps = student.taps.weight.T.reshape(WINDOW, DIMENSIONS, CHANNELS) * step[:, None]
+    tables = embeddings @ taps
+    # A little under 127 leaves room for rounding.
+    scale = 120 / torch.maximum(tables.amax(1).sum(0), -tables.amin(1).sum(0))
+    from_places = student.from_places.tables.clone()
+    from_places[0] += student.from_channels.bias
+    return Weights(
+        words,
+        embeddings.numpy().astype(np.int8),
+        taps=_on_grid(taps * scale, 12),
+        from_channels=_on_grid(student.from_channels.weight.T / scale[:, None], 14),
+        from_places=_on_grid(from_places, 14),
+        to_outputs=_on_grid(student.to_outputs.weight.T, 10),
+        bias=_on_grid(student.to_outputs.bias, 10),
+    )
+
+
+def _on_grid(values: torch.Tensor, bits: int) -> npt.NDArray[np.float32]:
+    return ((values * 2**bits).round() / 2**bits).contiguous().numpy()
