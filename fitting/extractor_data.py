@@ -31,7 +31,9 @@ def read_events(corpus: Path) -> pl.DataFrame:
         for session in read_log(str(path)).sessions:
             file, events = path.relative_to(corpus).as_posix(), session.events
             following = [*(event.kind for event in events[1:]), None]
-            rows += [(file, e.line, e.speaker, e.kind, e.text, kind) for e, kind in zip(events, following, strict=False)]
+            rows += [
+                (file, e.line, e.speaker, e.kind, e.text, kind) for e, kind in zip(events, following, strict=False)
+            ]
     names = ["file", "line", "speaker", "kind", "text", "next_kind"]
     return pl.DataFrame(rows, dict.fromkeys(names, pl.String) | {"line": pl.Int64}, orient="row")
 
@@ -89,7 +91,9 @@ def read_lexicon() -> dict[str, str]:
     """Each word of the lexicon, and each of its inflected forms, with its group."""
     sections = tomllib.loads(Path(__file__).with_name("extractor_lexicon.toml").read_text())
     forms = defaultdict(list)
-    for word, lemma in pl.read_parquet(lemmas.TABLE).filter(pl.col("word").str.contains("^[a-z]+$"))["word", "lemma"].rows():
+    for word, lemma in (
+        pl.read_parquet(lemmas.TABLE).filter(pl.col("word").str.contains("^[a-z]+$"))["word", "lemma"].rows()
+    ):
         forms[lemma].append(word)
     groups: dict[str, str] = {}
     for section, members in sections.items():

@@ -57,7 +57,11 @@ class _Student(nn.Module):
 
 
 def fit_student(
-    sentences: pl.DataFrame, targets: npt.NDArray[np.float32], words: list[str], lexicon: dict[str, str], encoder: Encoder
+    sentences: pl.DataFrame,
+    targets: npt.NDArray[np.float32],
+    words: list[str],
+    lexicon: dict[str, str],
+    encoder: Encoder,
 ) -> Weights:
     places = torch.tensor(sentences["place"].to_numpy()).long()
     vocabulary, epochs = Vocabulary(words), []

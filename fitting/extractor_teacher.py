@@ -40,12 +40,12 @@ class Encoder:
         """For each text, a vector for each of its pieces."""
         pieces = self._tokenizer(texts, truncation=True, max_length=MAX_PIECES).input_ids
         model, found = self._model.to(torch.bfloat16), {}
-        for rows in _equal_lengths(np.array([len(ids) for ids in pieces]), np.arange(len(texts)), 32):
+        for rows in equal_lengths(np.array([len(ids) for ids in pieces]), np.arange(len(texts)), 32):
             found.update(zip(rows, model(torch.tensor([pieces[row] for row in rows]))[0], strict=True))
         return [found[row] for row in range(len(texts))]
 
 
-def _equal_lengths(lengths: Rows, rows: Rows, count: int) -> Iterator[Rows]:
+def equal_lengths(lengths: Rows, rows: Rows, count: int) -> Iterator[Rows]:
     for length in np.unique(lengths[rows]):
         equal = rows[lengths[rows] == length]
         yield from np.array_split(equal, -(-len(equal) // count))
@@ -122,11 +122,11 @@ class Teacher:
 
     def _head_odds(self, rows: Rows, truth: Truth) -> torch.Tensor:
         targets = torch.tensor(truth).float()
-        batches = _equal_lengths(self._lengths[rows], np.random.permutation(len(rows)), 48)
+        batches = equal_lengths(self._lengths[rows], np.random.permutation(len(rows)), 48)
         head = _Head(len(self._mean), self._places.shape[1])
         train(head, [[(*self._inputs(rows[batch]), targets[batch]) for batch in batches]] * 4, rate=1.5e-3, decay=0.1)
         odds = torch.empty(len(self._states), len(OUTPUTS))
-        for batch in _equal_lengths(self._lengths, np.arange(len(odds)), 128):
+        for batch in equal_lengths(self._lengths, np.arange(len(odds)), 128):
             odds[batch] = head(*self._inputs(batch))
         return odds
 

@@ -73,6 +73,23 @@ class Store:
         """Like statements that several sessions lost, among the newest rounds."""
         return recurring.recurring_losses(self._tables, rates.select_rounds(self._tables, since, until), limit)
 
+    def compare(
+        self, first: str, second: str, *, by: str | None = None, since: When = None, until: When = None
+    ) -> dict[str, Any]:
+        """What `holdover compare --json` prints: two cohorts of the column `by`, or without it two summarisers."""
+        from holdover.analysis.compare import compare_cohorts, compare_paired
+
+        if by:
+            return compare_cohorts(self._tables, by, first, second, since, until)
+        return compare_paired(self._tables, first, second, since, until)
+
+    def resummarise(self, name: str, command: str, *, sample: int | None = None, seed: int = 0) -> dict[str, Any]:
+        """Run a shell command over the spans, as `holdover resummarise NAME --command` does, and give the counts."""
+        from holdover.clients import Model
+        from holdover.summarisers.resummarise import Resummarising, summarise
+
+        return summarise(Resummarising(self._tables, name, sample, seed, warn=_warn), Model(command), None)
+
 
 def open(store: Path | None = None) -> Store:
     """Open a store: this one, else $HOLDOVER_STORE, else data/store."""

@@ -17,6 +17,8 @@ DEFAULT_LIMIT, MAX_LIMIT = 20, 200
 MAX_AGE = 5
 # Where a single statement needs a yes or a no, it is conveyed from this probability up.
 CONVEYED_FROM = 0.5
+# The name of the harness's own summariser, beside those that `resummarise` adds.
+ORIGINAL = "original"
 # What the hook injects opens with this tag, by which a reader knows it from the session's own words.
 INJECTION_TAG = "holdover-history"
 

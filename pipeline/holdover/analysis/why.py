@@ -8,6 +8,8 @@ from holdover.settings import CONVEYED_FROM
 from holdover.stages.links import halves
 from holdover.store.tables import Tables
 
+# Repeats and very long sentences make poor examples, so more are fetched than shown.
+_CANDIDATES = 10
 _KEPT_WHAT = pl.col("p_what") >= CONVEYED_FROM
 _LOST_WHY = _KEPT_WHAT & (pl.col("p_why") < CONVEYED_FROM)
 
@@ -24,14 +26,14 @@ def kept_what_lost_why(store: Tables, rounds: pl.DataFrame, limit: int = 10) -> 
         _linked(store, rounds)
         .filter(_LOST_WHY)
         .select("item_id", "round_id", "p_what", "p_why", doubt=1 - pl.col("p_what") * (1 - pl.col("p_why")))
-        .bottom_k(limit, by=["doubt", "item_id"])
+        .bottom_k(_CANDIDATES * limit, by=["doubt", "item_id"])
         .collect(engine="streaming")
     )
     theirs = rounds.join(surest, on="round_id", how="semi")
     in_rounds = pl.col("round_id").is_in(theirs["round_id"].implode())
     statements = store.scan_around("statements", theirs).filter(in_rounds).collect()
-    passages = store.scan_around("fates", theirs).filter(in_rounds, pl.col("age") == 0)
-    passages = passages.select("passage", explains="item_id").collect()
+    fates = store.scan_around("fates", theirs).filter(in_rounds, pl.col("age") == 0)
+    passages = fates.select("passage", explains="item_id").collect()
     itself, half = pl.col("explains") == pl.col("item_id"), halves(pl.col("text")).struct
     examples = (
         surest.join(statements.select("item_id", "explains", "text", "address"), on="item_id")
@@ -43,6 +45,9 @@ def kept_what_lost_why(store: Tables, rounds: pl.DataFrame, limit: int = 10) -> 
             pl.when(itself).then(half.field("why")).otherwise("text").alias("why"),
             *("passage", "address", "p_what", "p_why"),
         )
+        .unique(["what", "why"], keep="first", maintain_order=True)
+        .sort(~pl.all_horizontal(pl.col("what", "why").str.len_chars().is_between(30, 200)), maintain_order=True)
+        .head(limit)
     )
     return {**count_lost_whys(store, rounds), "examples": examples.to_dicts()}
 

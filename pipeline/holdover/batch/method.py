@@ -15,9 +15,11 @@ from holdover import engines, schema
 from holdover.batch import tasks
 from holdover.errors import HoldoverError, UsageError
 from holdover.settings import Settings
+from holdover.stages.redact import redact_rows
 from holdover.stages.score import method
 from holdover.store import owners
 from holdover.store.draft import Draft
+from holdover.summarisers import results
 from holdover.version import VERSION
 
 _POOL_FROM_EVENTS = 100_000
@@ -76,8 +78,18 @@ def rescore_store(draft: Draft, settings: Settings, engine: str, workers: int) -
     if redacted:
         draft.replace("_sessions", pl.concat(redacted).sort(schema.READING))
     owners.settle(draft, sessions)
+    if settings.redact and not draft.settings.redact:
+        _redact_side_tables(draft, sessions)
+    if (summaries := draft.read("summaries")).height:
+        draft.replace("summary_fates", results.fates(draft, summaries, settings))
     draft.state.settings, draft.state.method = asdict(settings), method(settings)
     draft.commit()
+
+
+def _redact_side_tables(draft: Draft, sessions: pl.DataFrame) -> None:
+    for table in ("summaries", "replays"):
+        if (rows := draft.read(table)).height:
+            draft.replace(table, redact_rows(rows, sessions))
 
 
 def versions(settings: Settings) -> dict[str, str]:

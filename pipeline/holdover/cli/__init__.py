@@ -7,6 +7,21 @@ import sys
 def main() -> None:
     # Nothing here multiplies large matrices, and starting their threads costs more than it could save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.argv[1:2] == ["hook"]:
+        _hook()
     from holdover.cli.groups import invoke
 
     sys.exit(invoke(sys.argv[1:]))
+
+
+def _hook() -> None:
+    """Exit 2 would block the compaction, so not even a wrong flag or a broken install may change the exit code."""
+    try:
+        from holdover.cli.groups import invoke
+
+        invoke(sys.argv[1:])
+        sys.stdout.flush()
+    except BaseException as error:
+        print(f"holdover: the hook failed, and did nothing: {error!r}", file=sys.stderr, flush=True)
+    finally:
+        os._exit(0)

@@ -3,6 +3,7 @@
 import click
 
 from holdover.cli.output import show, warn
+from holdover.cli.report import write_report
 from holdover.render.rates import overview_text
 
 FOLDER = "holdover-demo"
@@ -18,6 +19,8 @@ def command() -> None:
     store = run_demo(FOLDER, warn)
     show("An invented fleet: its rates are planted, and say nothing about real agents.\n")
     show(overview_text(overview(Tables(store), "class,round"), short=True))
+    write_report(store, store.parent)
+    show(f"\nThe report: {store.parent / 'report.html'}")
     log = max((store.parent / "logs").iterdir(), key=lambda path: path.stat().st_size)
     show(
         f"\nTry next:\n  holdover rates --store {store} --by class,harness_version\n  holdover session forgotten {log}"

@@ -1,7 +1,9 @@
 """Options that several commands share."""
 
 import json
+import sys
 from collections.abc import Callable
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -11,6 +13,7 @@ from holdover.errors import UsageError
 from holdover.settings import EXTRACTORS
 
 if TYPE_CHECKING:
+    from holdover.clients import Model
     from holdover.readers.locate import Found
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -60,6 +63,34 @@ one_session: Callable[[Any], Any] = together(
     click.argument("target", metavar="[ID|PATH]", required=False),
     click.option("--last", is_flag=True, help="The newest session of this folder's project, else the newest anywhere."),
 )
+
+
+# Each arrives as a keyword named after its field of Model, and is None unless the user gave it.
+model: Callable[[Any], Any] = together(
+    click.option("--command", metavar="CMD", help="A shell command: text on stdin, the reply on stdout."),
+    click.option("--endpoint", metavar="URL", help="An OpenAI-compatible or Anthropic endpoint."),
+    click.option("--model", metavar="NAME", help="The endpoint's model."),
+    click.option("--api", type=click.Choice(["openai", "anthropic"]), help="Default: told from the URL."),
+    click.option("--api-key-env", metavar="NAME", help="The key's variable. Default: OPENAI_ or ANTHROPIC_API_KEY."),
+    click.option("--max-tokens", type=click.IntRange(1), help="The longest reply to ask an endpoint for."),
+    click.option("--timeout", type=click.FloatRange(0, min_open=True), help="Seconds for each call. Default: 300."),
+    click.option("--retries", type=click.IntRange(0), help="For an endpoint's passing errors. Default: 4."),
+    click.option("--concurrency", type=click.IntRange(1), help="Calls at a time. Default: 4."),
+)
+
+
+def take_model(options: dict[str, Any]) -> "Model":
+    """Take what `model` adds out of a command's keywords."""
+    from holdover.clients import Model
+
+    return Model(**given({field.name: options.pop(field.name) for field in fields(Model)}))
+
+
+def read_text(path: str) -> str:
+    """A file that the user wrote, in any of the encodings that logs may have. `-` is stdin."""
+    from holdover.readers.streams import read_text
+
+    return sys.stdin.buffer.read().decode("utf-8-sig", "replace") if path == "-" else read_text(path)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

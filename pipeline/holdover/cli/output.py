@@ -1,10 +1,13 @@
 """Results go to stdout; progress and warnings go to stderr."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TextIO
 
+from holdover.errors import UsageError
 from holdover.render.text import safe
 
 
@@ -14,6 +17,17 @@ def show(text: str) -> None:
 
 def warn(message: str) -> None:
     _write(sys.stderr, f"holdover: {message}")
+
+
+def write_file(path: str | Path, text: str) -> None:
+    """Whole or not at all, as a web server or a script may be reading it."""
+    target = Path(path).resolve()
+    if target.suffix in (".jsonl", ".gz", ".zst", ".db", ".parquet"):
+        raise UsageError(f"{path} is named like a log or a table, and those are never written to")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    unfinished.write_text(text, encoding="utf-8")
+    unfinished.replace(target)
 
 
 def _write(stream: TextIO, text: str) -> None:

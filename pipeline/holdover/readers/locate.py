@@ -1,7 +1,7 @@
 """Finds one session by its path, its id or a prefix of it, or as the newest. There is no index: logs are looked at."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from holdover import files
@@ -28,25 +28,27 @@ def find_session(
     roots: Sequence[str] = (),
     project: str | None = None,
     keep_tool_text: bool = False,
+    confined: bool = False,
 ) -> Found:
     """The session at a path, or with an id or unique prefix. `PATH#ID` picks one from a file of several.
 
     With no target: the newest session of the project (by default this folder's), else the newest anywhere.
-    Ids are looked for in the harnesses' folders and below the `roots`.
+    Ids are looked for in the harnesses' folders and below the `roots`. If `confined`, no other file is opened.
     """
     name, wanted, remarks = os.fspath(target or ""), None, list[str]()
     before, _, after = name.rpartition("#")
+    allowed = confinement(roots) if confined else lambda path: True
     if not name:
-        path, wanted, remarks = _newest(_candidates(roots), project or os.getcwd())
-    elif files.exists(path := files.absolute(name)):
+        path, wanted, remarks = _newest(_candidates(roots, allowed), project or os.getcwd())
+    elif allowed(path := files.absolute(name)) and files.exists(path):
         if os.path.isdir(path):
             raise UsageError(f"{name} is a folder; name one log in it, or give the folder to `holdover run`")
-    elif before and files.exists(path := files.absolute(before)):
+    elif before and allowed(path := files.absolute(before)) and files.exists(path):
         wanted = after
     elif "/" in name or "\\" in name or ".json" in name:
-        raise UsageError(f"{name}: no such file")
+        raise UsageError(f"{name}: no such file{' in the folders that may be read' * confined}")
     else:
-        path, wanted = _by_id(_candidates(roots), name, roots)
+        path, wanted = _by_id(_candidates(roots, allowed), name, roots)
     outcome = read_log(path, keep_tool_text=keep_tool_text)
     if outcome.status == "damaged":
         remarks.append(f"{path}: {outcome.detail}")
@@ -92,10 +94,24 @@ def _matching(store_ids: Iterable[str], wanted: str) -> list[str]:
     return sorted(exact or (store_id for store_id in begun if store_id.rpartition(":")[0] not in begun))
 
 
-def _candidates(roots: Sequence[str]) -> list[FileInfo]:
+def confinement(roots: Sequence[str]) -> Callable[[str], bool]:
+    """Whether a path, with its links resolved, lies in a harness's folder or below one of the roots."""
+    places = [files.absolute(place) for place in (*usual_folders(), *roots)]
+    return lambda path: any(f"{files.absolute(path)}{os.sep}".startswith(os.path.join(place, "")) for place in places)
+
+
+def logs_of(store_id: str, roots: Sequence[str], allowed: Callable[[str], bool]) -> Iterator[str]:
+    """Every file that may hold the session, the likeliest first."""
+    longest = max(store_id.partition(":")[2].split(":"), key=len)
+    for info in sorted(_candidates(roots, allowed), key=lambda info: longest not in info.path):
+        if longest in info.path or any(session.store_id == store_id for _, session in _glance([info])):
+            yield info.path
+
+
+def _candidates(roots: Sequence[str], allowed: Callable[[str], bool]) -> list[FileInfo]:
     """Newest first."""
     places = [*map(files.absolute, usual_files()), *map(files.absolute, roots)]
-    found = {info.path: info for place in places for info in files.walk(place) if not info.error}
+    found = {info.path: info for place in places for info in files.walk(place) if not info.error and allowed(info.path)}
     return sorted(found.values(), key=lambda info: (-info.modified_ns, info.path))
 
 
@@ -124,7 +140,7 @@ def _by_id(candidates: list[FileInfo], wanted: str, roots: Sequence[str]) -> tup
 def _newest(candidates: list[FileInfo], folder: str) -> tuple[str, str, list[str]]:
     here, anywhere = _project_folders(folder), None
     for path, session in _glance(candidates):
-        if ":" in session.session_id:
+        if session.subagent:
             continue
         if session.project and os.path.realpath(session.project) in here:
             return path, session.store_id, [f"the newest session of this project, {session.project}: {path}"]

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import Any, BinaryIO, cast
 
 from holdover import files
+from holdover.errors import UsageError
 
 # Real logs unpack to about ten times their size. Up to the allowance, no ratio is refused.
 MAX_RATIO = 200
@@ -69,6 +70,23 @@ def open_text(path: str, on_break: Callable[[str], None]) -> Iterator[io.Buffere
         if b"\n" not in head and b"\r" in head[:-1] and _JSON_OPENING.match(head):
             stream = _buffered(_with_line_feeds(stream))
         yield stream
+
+
+def read_text(path: str) -> str:
+    """A whole small file. What is not Unicode is taken for Windows' Western code page."""
+
+    def refuse(cause: str) -> None:
+        raise UsageError(f"{path}: {cause}")
+
+    try:
+        with open_text(path, refuse) as stream:
+            content = stream.read()
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return content.decode("cp1252", "replace")
 
 
 def _buffered(chunks: Iterator[bytes]) -> io.BufferedReader:

@@ -24,6 +24,11 @@ def percent(rate: float | None) -> str:
     return "-" if rate is None else f"{rate:.1%}"
 
 
+def points(change: float | None) -> str:
+    """A difference of two rates, signed, in percentage points."""
+    return "-" if change is None else f"{round(100 * change, 1) + 0:+.1f}"
+
+
 def interval(low: float | None, high: float | None) -> str:
     return "" if low is None or high is None else f"({100 * low:.1f} to {100 * high:.1f})"
 
@@ -43,6 +48,14 @@ def columns(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1)
         ).rstrip()
         for row in cells
     )
+
+
+def markdown_quote(text: str, most: int | None = None) -> str:
+    """As a code span, the one place where Markdown leaves text word for word and lets none of it act."""
+    line = safe(one_line(text, most))
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    padding = " " * (len(fence) > 1 or not line)
+    return f"{fence}{padding}{line}{padding}{fence}"
 
 
 def as_json(document: Any) -> str:

@@ -16,11 +16,6 @@ if TYPE_CHECKING:
     from altair import TopLevelMixin
 
 
-def points(change: float | None) -> str:
-    """A difference of two rates, signed, in percentage points."""
-    return "-" if change is None else f"{round(100 * change, 1) + 0:+.1f}".replace("-", "−")
-
-
 def svg(chart: "TopLevelMixin") -> Markup:
     """The chart as an element for a page. Vega escapes every label."""
     import vl_convert
@@ -45,7 +40,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": text.percent, "points": points, "svg": svg, "number": "{:,}".format}
+    environment.filters |= {"percent": text.percent, "points": text.points, "svg": svg, "number": "{:,}".format}
     environment.filters |= {"counted": text.count, "one_line": text.one_line}
     environment.globals |= {"interval": text.interval, "version": VERSION}
     return environment

@@ -1,7 +1,5 @@
 """The look that every chart shares."""
 
-from typing import TypeVar
-
 import altair as alt
 import polars as pl
 
@@ -13,16 +11,14 @@ INK, MUTED, RULE, BAD, GOOD = "#1c2430", "#5b6675", "#e3e6ea", "#b42318", "#1573
 # From Okabe and Ito's palette, which stays distinct for colour-blind readers.
 CLASS_COLOURS = dict(zip(CLASSES, ("#0072b2", "#e69f00", "#d55e00", "#009e73"), strict=True))
 
-Chart = TypeVar("Chart", alt.Chart, alt.LayerChart)
-
 
 def data(frame: pl.DataFrame) -> alt.InlineData:
     """Rows that travel inside the chart, with days as text."""
     return alt.InlineData(values=frame.with_columns(pl.col(pl.Date).cast(pl.String)).to_dicts())
 
 
-def styled(chart: Chart, height: int = HEIGHT) -> Chart:
-    """The chart at a size that includes its axes and legend."""
+def styled(*layers: alt.Chart) -> alt.LayerChart:
+    """The layers as one chart, at a size that includes its axes and legend."""
     labels = {"labelFontSize": 12, "labelColor": MUTED, "titleFontSize": 12, "titleColor": MUTED}
     config = {
         "font": "Helvetica, Arial, sans-serif",
@@ -34,4 +30,4 @@ def styled(chart: Chart, height: int = HEIGHT) -> Chart:
         "title": {"anchor": "start", "fontSize": 13, "color": INK},
     }
     size = {"type": "fit", "contains": "padding"}
-    return chart.properties(width=WIDTH, height=height, autosize=size, padding=4, config=config)
+    return alt.LayerChart(layer=list(layers), width=WIDTH, height=HEIGHT, autosize=size, padding=4, config=config)

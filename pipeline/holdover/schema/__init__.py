@@ -4,11 +4,13 @@ import polars as pl
 
 from holdover.schema import core, replays, summarisers
 from holdover.schema.core import EVENTS, FATES, READING, ROUNDS, RUNS, SESSIONS, SOURCES, STATEMENTS
+from holdover.schema.replays import REPLAYS
+from holdover.schema.summarisers import MEASURES, SUMMARIES, SUMMARY_FATES
 from holdover.schema.table import COUNT, Table
 from holdover.settings import CLASSES
 
 __all__ = ["EVENTS", "FATES", "READING", "ROUNDS", "RUNS", "SESSIONS", "SOURCES", "STATEMENTS", "TABLES", "Table"]
-__all__ += ["address", "class_bits", "estimated_tokens"]
+__all__ += ["MEASURES", "REPLAYS", "SUMMARIES", "SUMMARY_FATES", "address", "class_bits", "estimated_tokens"]
 
 TABLES = {table.name: table for table in (*core.TABLES, *summarisers.TABLES, *replays.TABLES)}
 

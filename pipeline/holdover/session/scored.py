@@ -1,13 +1,16 @@
 """One session, read straight from its log and put through the same stages as a fleet."""
 
+from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
+from msgspec.structs import replace
 
 from holdover.readers.frames import to_frames
 from holdover.readers.locate import Found
+from holdover.readers.model import Round, Session
 from holdover.settings import Settings
 from holdover.stages.score import score
 from holdover.text.redaction import redact_document, repository_names
@@ -41,13 +44,31 @@ class ScoredSession:
 
     def redact(self, document: Any) -> Any:
         """The document with secrets and this session's repository masked."""
-        session = self.found.session
-        return redact_document(document, repository_names([session.project, *(r.project for r in session.rounds)]))
+        return redact_for_session(self.found.session, document)
+
+
+def redact_for_session(session: Session, document: Any) -> Any:
+    return redact_document(document, repository_names([session.project, *(r.project for r in session.rounds)]))
 
 
 def score_session(found: Found, settings: Settings) -> ScoredSession:
     read = to_frames([(found.path, found.session)])
     return ScoredSession(found, settings, read.events, *score(read.events, read.rounds, settings))
+
+
+def with_pending_round(found: Found) -> Found:
+    """The session as if all that is still in context were cut now, by a round whose summary is not known."""
+    events = [copy(event) if event.cut_round is None else event for event in found.session.events]
+    session = replace(found.session, events=events, rounds=list(found.session.rounds))
+    unclear = last_unclear_round(session)
+    session.cut(Round(key=f"{session.store_id}|pending", line=0), [e for e in events if e.epoch >= unclear])
+    return found._replace(session=session)
+
+
+def last_unclear_round(session: Session) -> int:
+    """Whether an uncut event from before this round is still in context is not known. 0 if there is no such round."""
+    unclear = (number for number, round_ in enumerate(session.rounds, 1) if round_.unknown_reason == "span_unclear")
+    return max(unclear, default=0)
 
 
 def iso(time: pl.Expr) -> pl.Expr:

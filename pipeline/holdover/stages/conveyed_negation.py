@@ -29,16 +29,25 @@ _UNCLEAR = (
 def contradicts(ours: pl.Series, theirs: pl.Series) -> pl.Series:
     """For each two sentences, whether one affirms what the other denies."""
     texts = pl.DataFrame({"ours": ours, "theirs": theirs}).with_row_index("pair")
-    texts = texts.with_columns(
-        pl.col("ours", "theirs")
-        .str.to_lowercase()
+    texts = texts.with_columns(_plain(pl.col("ours", "theirs")))
+    suspects = texts.filter(pl.any_horizontal(pl.col("ours", "theirs").str.contains(_DENIAL)))
+    stems = _stems(suspects.unpivot(index="pair", variable_name="side", value_name="text"))
+    return texts["pair"].is_in(_opposed_pairs(stems).implode())
+
+
+def stances(texts: pl.Series) -> pl.DataFrame:
+    """The content `stem`s of each `row`, and whether its clause has them `denied`."""
+    rows = texts.to_frame("text").with_row_index("pair").with_columns(_plain(pl.col("text")), side=pl.lit("ours"))
+    return _stems(rows).select("stem", "denied", row="pair").unique(maintain_order=True)
+
+
+def _plain(text: pl.Expr) -> pl.Expr:
+    return (
+        text.str.to_lowercase()
         .str.replace_all("’", "'", literal=True)
         .str.replace_all(_PREFERS, "$1 instead of ")
         .str.replace_all(_REPLACES, "not $1, ")
     )
-    suspects = texts.filter(pl.any_horizontal(pl.col("ours", "theirs").str.contains(_DENIAL)))
-    stems = _stems(suspects.unpivot(index="pair", variable_name="side", value_name="text"))
-    return texts["pair"].is_in(_opposed_pairs(stems).implode())
 
 
 def _stems(texts: pl.DataFrame) -> pl.DataFrame:

@@ -17,18 +17,17 @@ def is_read(settings: Settings) -> pl.Expr:
     return pl.col("kind").is_in(["text", "thinking"] if settings.thinking else ["text"])
 
 
-def split(blocks: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def split(blocks: pl.DataFrame, settings: Settings, *, with_code: bool = False) -> pl.DataFrame:
     """The sentences of these blocks, in order: `block`, `offset`, `text` and `words`."""
     if settings.language:
-        return languages.split_language(blocks, settings.language)
-    sentences = split_sentences(blocks) if settings.extractor == "cues" else split_prose(blocks)
+        return languages.split_language(blocks, settings.language, with_code=with_code)
+    sentences = split_sentences(blocks) if settings.extractor == "cues" else split_prose(blocks, with_code=with_code)
     return sentences.with_columns(words=words(pl.col("text")))
 
 
 def split_summaries(summaries: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """The passages of each `summary`: its sentences, those in code fences too, as all of it is in context."""
-    unfenced = pl.col("text").str.replace_all(r"(?m)^[ \t]*(?:```|~~~)[`~]*\w*[ \t]*\r?$", "")
-    return split(summaries.select(block="summary", text=unfenced), settings).rename({"block": "summary"})
+    return split(summaries.select(block="summary", text="text"), settings, with_code=True).rename({"block": "summary"})
 
 
 def classify(sentences: pl.DataFrame, blocks: pl.DataFrame, settings: Settings) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from holdover.schema import MEASURES
 from holdover.settings import CONVEYED_FROM, Settings
 from holdover.stages import extract
 from holdover.stages.conveyed import score_conveyed
@@ -9,7 +10,6 @@ from holdover.stages.quoted import score_quoted
 from holdover.text import languages
 from holdover.text.tokens import words
 
-MEASURES = ("jaccard", "quoted", "p_conveyed", "best_overlap", "passage")
 # Of a row of fates: by neither measure does the summary hold the statement.
 LOST = ~pl.col("quoted") & (pl.col("p_conveyed") < CONVEYED_FROM)
 

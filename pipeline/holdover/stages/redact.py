@@ -18,8 +18,34 @@ def redact_sessions(
         group.with_columns(redact(pl.col(name), repository_names([project])) for name in ("text", "target"))
         for (project,), group in placed.with_row_index("row").group_by("project")
     ]
-    events = pl.concat(masked).sort("row").drop("row", "project") if masked else events
+    events = _with_new_digests(pl.concat(masked).sort("row").drop("row", "project"), events) if masked else events
     return _without_project(sessions), events, _without_project(rounds)
+
+
+def _with_new_digests(masked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    """Offsets into masked text do not fit the log's, and the old digest would let a secret be guessed."""
+    rows = masked["text"].ne_missing(events["text"]).arg_true()
+    digests = [xxh32_hexdigest(text.encode()) for text in masked["text"].gather(rows)]
+    return masked.with_columns(masked["digest"].clone().scatter(rows, digests)) if digests else masked
+
+
+def redact_rows(rows: pl.DataFrame, sessions: pl.DataFrame) -> pl.DataFrame:
+    """Mask the text in rows of `summaries` or `replays`."""
+    projects = sessions.unique("store_id", keep="first").select("store_id", "project")
+    masked = []
+    for (project,), group in rows.with_row_index().join(projects, on="store_id", how="left").group_by("project"):
+        names = repository_names([project])
+        masked.append(
+            group.with_columns(
+                *(redact(pl.col(name), names) for name in ("text", "detail")),
+                *(
+                    pl.col(name).list.eval(redact(pl.element(), names))
+                    for name in ("as_it_was", "restored", "control")
+                    if name in rows.columns
+                ),
+            )
+        )
+    return pl.concat(masked).sort("index").select(rows.columns) if masked else rows
 
 
 def _without_project(frame: pl.DataFrame) -> pl.DataFrame:

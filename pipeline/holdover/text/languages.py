@@ -76,11 +76,11 @@ def _with_foreign_words(sentences: pl.DataFrame, accented_rows: pl.Series) -> pl
     )
 
 
-def split_language(blocks: pl.DataFrame, language: str) -> pl.DataFrame:
+def split_language(blocks: pl.DataFrame, language: str, *, with_code: bool = False) -> pl.DataFrame:
     """The sentences outside code fences by spaCy's rules for this language: `block`, `offset`, `text`, `words`."""
     pipeline = _pipeline(language)
     rows = []
-    for block, offset, line in prose_lines(blocks).select("block", "offset", "text").iter_rows():
+    for block, offset, line in prose_lines(blocks, with_code=with_code).select("block", "offset", "text").iter_rows():
         for text in _PIECE.findall(line):
             document = pipeline(text)
             starts = [sentence.start_char for sentence in document.sents]

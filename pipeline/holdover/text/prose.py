@@ -26,7 +26,7 @@ _PIECES = [
 _SENTENCE = rf"""(?:{"|".join(_PIECES)})*(?:[.!?。！？｡]+["”’')\]」』）]*)?\s*"""
 
 
-def split_prose(blocks: pl.DataFrame) -> pl.DataFrame:
+def split_prose(blocks: pl.DataFrame, *, with_code: bool = False) -> pl.DataFrame:
     """One row for each sentence outside code fences, in order.
 
     `offset` counts UTF-8 bytes into the block's text. `layout` is the kind of Markdown line that the sentence is on,
@@ -35,7 +35,7 @@ def split_prose(blocks: pl.DataFrame) -> pl.DataFrame:
     piece, size = pl.col("piece"), pl.col("piece").str.len_bytes().cast(pl.Int64)
     first = pl.col("row").ne_missing(pl.col("row").shift())
     return (
-        prose_lines(blocks)
+        prose_lines(blocks, with_code=with_code)
         .lazy()
         .with_row_index("row")
         .with_columns(piece=pl.col("text").str.extract_all(_SENTENCE))
@@ -53,8 +53,8 @@ def split_prose(blocks: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def prose_lines(blocks: pl.DataFrame) -> pl.DataFrame:
-    """The lines outside code fences, less indents, bullets, list numbers and heading marks. Columns as `split_prose`."""
+def prose_lines(blocks: pl.DataFrame, *, with_code: bool = False) -> pl.DataFrame:
+    """The lines outside code fences, less indents, bullets, list numbers and heading marks, as `split_prose`."""
     raw, text = pl.col("raw"), pl.col("text")
     size = raw.str.len_bytes().cast(pl.Int64)
     first = pl.col("block").ne_missing(pl.col("block").shift())
@@ -72,7 +72,7 @@ def prose_lines(blocks: pl.DataFrame) -> pl.DataFrame:
         )
         .collect()
     )
-    return lines.filter(pl.Series(~_fenced(lines)) & (text != ""))
+    return (lines if with_code else lines.filter(~_fenced(lines))).filter(text != "")
 
 
 def _unindented_size(line: pl.Expr) -> pl.Expr:

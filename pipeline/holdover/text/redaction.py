@@ -110,16 +110,21 @@ def redact_texts(texts: list[str], names: Iterable[str] = ()) -> list[str]:
 # Values that holdover made, which a program must be able to use again.
 _OWN_KEYS = frozenset(
     {"address", "store_id", "item_id", "event_id", "round_id", "session_id", "explains", "said_again_in"}
+    | {"turn_address", "reason_address"}
     | {"classes", "class", "notes", "status", "unknown_reason", "kind", "speaker", "verdict", "adapter", "harness"}
 )
 
 
 def redact_document(document: Any, names: Iterable[str] = ()) -> Any:
     """A JSON-like document with every string masked, but for its keys, ids and fixed words."""
+    masked = iter(redact_texts(strings_in(document), names))
+    return _map_strings(document, lambda _: next(masked))
+
+
+def strings_in(document: Any) -> list[str]:
     texts: list[str] = []
     _map_strings(document, texts.append)
-    masked = iter(redact_texts(texts, names))
-    return _map_strings(document, lambda _: next(masked))
+    return texts
 
 
 def _map_strings(value: Any, change: Any) -> Any:

@@ -1,0 +1,35 @@
+"""`holdover session verify`"""
+
+from typing import Any
+
+import click
+
+from holdover.cli import options
+from holdover.cli.output import show
+from holdover.render import text
+from holdover.render.session import verify_text
+from holdover.settings import Settings
+
+
+@click.command("verify")
+@options.one_session
+@click.option(
+    "--claims", "path", metavar="FILE", required=True, help="A line each, Markdown bullets or JSON. - is stdin."
+)
+@options.method
+@options.redact
+@options.as_json
+def command(target: str | None, last: bool, path: str, redact: bool, as_json: bool, **chosen: Any) -> None:
+    """Check an agent's own list of what it dropped.
+
+    Each claim is `dropped` or `still_in_context`, with the address that proves it, or else `unknown`.
+    """
+    from holdover.session.claims import parse_claims
+    from holdover.session.scored import score_session
+    from holdover.session.verify import verify
+
+    settings, claims = Settings(**options.given(chosen)), parse_claims(options.read_text(path), path)
+    answer = verify(
+        score_session(options.find(target, last, redact=redact, keep_tool_text=True), settings), claims, redact
+    )
+    show(text.as_json(answer) if as_json else verify_text(answer))

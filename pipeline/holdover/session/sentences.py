@@ -1,0 +1,83 @@
+"""Every sentence of one session, whatever its class, and the search for those that are like a text."""
+
+import polars as pl
+
+from holdover import schema
+from holdover.session.scored import ScoredSession, last_unclear_round
+from holdover.stages import extract
+from holdover.text.lemmas import describe_words
+from holdover.text.tokens import words
+
+
+def placed_events(session: ScoredSession) -> pl.DataFrame:
+    """The events that were ever in context, and their `place` now: `dropped`, `context`, or null if that is unknown."""
+    kind, epoch = pl.col("kind"), pl.col("epoch")
+    latest_summary = (kind == "summary") & (epoch == session.rounds.height)
+    spoken = kind.is_in(["text", "thinking", "tool_call", "tool_result"]) & ~pl.col("aside")
+    return session.events.filter(spoken | latest_summary).with_columns(
+        place=pl.when(pl.col("cut_round").is_not_null())
+        .then(pl.lit("dropped"))
+        .when(epoch >= last_unclear_round(session.found.session))
+        .then(pl.lit("context"))
+    )
+
+
+def all_sentences(session: ScoredSession, events: pl.DataFrame) -> pl.DataFrame:
+    """The sentences of the prose among the `placed_events`, in order. `sentence` is the row."""
+    prose = events.filter(pl.col("kind").is_in(["text", "thinking", "summary"])).with_row_index("block")
+    found = extract.split(prose, session.settings, with_code=True)
+    of_event = prose.drop("block", "text").rename({"item_id": "event_id"})[found["block"]]
+    return (
+        found.select("block", "offset", "text", "words")
+        .hstack(of_event)
+        .with_columns(item_id=pl.format("{}.{}", "event_id", "offset"))
+        .with_columns(address=schema.address())
+        .with_row_index("sentence")
+    )
+
+
+def content_stems(frame: pl.DataFrame, key: str) -> pl.DataFrame:
+    """Each `key`'s distinct stems, less stop words, with a `word` that has the stem."""
+    found = frame.select(key, word="words").explode("word").drop_nulls()
+    described = describe_words(found["word"].unique())
+    return (
+        found.join(described.filter(~pl.col("stop")), on="word", maintain_order="left")
+        .unique([key, "stem"], keep="first", maintain_order=True)
+        .drop("stop")
+    )
+
+
+def weighed(asked: pl.DataFrame, stems: pl.DataFrame, sentences: int) -> pl.DataFrame:
+    """Add to each asked stem its `uses` among the sentences' stems, and a `weight` that is higher the rarer it is."""
+    counted = asked.join(stems.group_by("stem").len("uses"), on="stem", how="left", maintain_order="left")
+    uses = pl.col("uses").fill_null(0)
+    return counted.with_columns(uses, weight=(1 + (sentences + 20) / (uses + 2)).log())
+
+
+def search_dropped(session: ScoredSession, query: str, limit: int = 10) -> dict[str, object]:
+    """The dropped sentences and tool calls that share most with the query, rare words counting most."""
+    events = placed_events(session).filter(place="dropped")
+    columns = ("text", "address", "speaker", "kind", "line", "cut_round", "item_id", "sequence", "words")
+    calls = events.filter(kind="tool_call").drop_nulls("target")
+    calls = calls.with_columns(text="target", words=words(pl.col("target")), address=schema.address())
+    pieces = pl.concat([all_sentences(session, events).select(columns), calls.select(columns)]).with_row_index(
+        "sentence"
+    )
+    stems = content_stems(pieces, "sentence")
+    asked = content_stems(pl.select(query=0, words=words(pl.lit(query))), "query")
+    asked = weighed(asked, stems, pieces.height).filter(pl.col("uses") > 0)
+    share = pl.col("weight").sum() / asked["weight"].sum()
+    found = (
+        stems.join(asked.select("stem", "weight"), on="stem")
+        .group_by("sentence")
+        .agg(match=share.round(2))
+        .filter(pl.col("match") >= pl.col("match").max() / 2)
+        .join(pieces, on="sentence")
+        .join(session.statements.select("item_id", "classes"), on="item_id", how="left")
+        .sort(-pl.col("match"), pl.col("classes").is_null(), -pl.col("sequence"), "sentence")
+        .unique("text", keep="first", maintain_order=True)
+    )
+    listed = found.head(limit).select(
+        "text", pl.col("classes").fill_null([]), "speaker", "kind", "line", "address", "match", round="cut_round"
+    )
+    return {"query": query, "matches_total": found.height, "matches": listed.to_dicts()}

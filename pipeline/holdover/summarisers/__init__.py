@@ -1,0 +1,1 @@
+"""Other summarisers, run over the spans of a store."""
