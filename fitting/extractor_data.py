@@ -39,7 +39,7 @@ def read_events(corpus: Path) -> pl.DataFrame:
 
 
 def to_sentences(events: pl.DataFrame) -> pl.DataFrame:
-    """The sentences that the model would judge, with their `place`. Reasoning text is unlabelled but rich in reasons."""
+    """The sentences that the model would judge, with their `place`. Thinking is unlabelled but rich in reasons."""
     blocks = events.filter(pl.col("kind").is_in(["text", "thinking"])).with_row_index("block")
     sentences = split_prose(blocks)
     return (

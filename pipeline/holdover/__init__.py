@@ -6,12 +6,17 @@ from holdover.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from holdover.api import HoldoverError, Store, demo, forgotten, open, run
+    from holdover.readers.plain_writer import LogWriter
 
-__all__ = ["HoldoverError", "Store", "__version__", "demo", "forgotten", "open", "run"]
+__all__ = ["HoldoverError", "LogWriter", "Store", "__version__", "demo", "forgotten", "open", "run"]
 
 
 def __getattr__(name: str) -> Any:
     # Polars takes a while to import, and `holdover --help` and the hook do not need it.
+    if name == "LogWriter":
+        from holdover.readers.plain_writer import LogWriter
+
+        return LogWriter
     if name in __all__:
         from holdover import api
 

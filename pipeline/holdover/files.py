@@ -1,10 +1,14 @@
-"""Files by name, where a name is a local path. Everything that lists, reads or writes logs and stores comes here."""
+"""Files by name, a local path or an s3:// URL. All that lists, reads or writes logs and stores comes here."""
 
 import contextlib
 import os
+import re
 import stat
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
+
+from holdover import s3
+from holdover.errors import UsageError
 
 
 class FileInfo(NamedTuple):
@@ -17,16 +21,27 @@ class FileInfo(NamedTuple):
     error: str | None = None
 
 
+def is_remote(name: str) -> bool:
+    return name.startswith("s3://")
+
+
 def absolute(name: str | os.PathLike[str]) -> str:
+    if isinstance(name, str) and re.match(r"[a-z][a-z0-9+]+://", name):
+        if not is_remote(name):
+            raise UsageError(f"{name}: only local paths and s3:// URLs can be read")
+        return name.rstrip("/")
     return os.path.realpath(os.path.expanduser(name))
 
 
 def exists(name: str) -> bool:
-    return os.path.exists(name)
+    return s3.exists(name) if is_remote(name) else os.path.exists(name)
 
 
 def walk(name: str) -> Iterator[FileInfo]:
     """The file itself, or every regular file below the folder. Links are followed, each folder once."""
+    if is_remote(name):
+        yield from (FileInfo(*found) for found in s3.walk(name))
+        return
     waiting, seen = [name], set()
     while waiting:
         path = waiting.pop()
@@ -46,29 +61,33 @@ def walk(name: str) -> Iterator[FileInfo]:
 
 
 def open_binary(name: str) -> BinaryIO:
-    return open(name, "rb", buffering=1 << 17)
+    return s3.open_binary(name) if is_remote(name) else open(name, "rb", buffering=1 << 17)
 
 
 def read(name: str) -> bytes:
-    with open(name, "rb") as stream:
+    with open_binary(name) as stream:
         return stream.read()
 
 
 def list_names(folder: str) -> list[str]:
     """The names directly in the folder, or none if there is no such folder."""
     try:
-        return os.listdir(folder)
+        return s3.list_names(folder) if is_remote(folder) else os.listdir(folder)
     except FileNotFoundError:
         return []
 
 
 def make_private_folder(name: str) -> None:
-    os.makedirs(name, mode=0o700, exist_ok=True)
-    os.chmod(name, 0o700)
+    if not is_remote(name):
+        os.makedirs(name, mode=0o700, exist_ok=True)
+        os.chmod(name, 0o700)
 
 
 def write(name: str, content: bytes | memoryview) -> None:
     """Write a file whole or not at all, and durably. It is as private as its folder."""
+    if is_remote(name):
+        s3.write(name, content)
+        return
     mode = _prepare_folder(name) & 0o666
     unfinished = f"{name}.{os.getpid()}.tmp"
     try:
@@ -83,6 +102,9 @@ def write(name: str, content: bytes | memoryview) -> None:
 
 
 def move(name: str, to: str) -> None:
+    if is_remote(name):
+        s3.move(name, to)
+        return
     _prepare_folder(to)
     os.replace(name, to)
 
@@ -99,7 +121,7 @@ def flush_folder(folder: str) -> None:
 
 def remove(name: str) -> None:
     with contextlib.suppress(FileNotFoundError):
-        os.remove(name)
+        (s3.remove if is_remote(name) else os.remove)(name)
 
 
 def _prepare_folder(name: str) -> int:

@@ -58,7 +58,7 @@ def chance_floor(store: Tables, rounds: pl.DataFrame) -> pl.DataFrame:
 
 
 def _strangers(sample: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
-    """For each `round_id`, the `summary` of an unrelated session: of another project if any is, and closest in length."""
+    """For each `round_id`, the `summary` of an unrelated session: of another project if any is, closest in length."""
     holders = events.select("store_id", "item_id").unique()
     # A fork shares events with its parent, and a session with itself.
     related = holders.join(holders, on="item_id").select("store_id", "store_id_right").unique()

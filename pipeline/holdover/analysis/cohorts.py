@@ -7,7 +7,7 @@ from holdover.errors import UsageError
 
 
 def cohort(rounds: pl.DataFrame, column: str, wanted: str) -> pl.Series:
-    """Which rounds are in it. Commas list; `2.1.*` is a pattern; `A..B` includes both ends, and either may be absent."""
+    """Which rounds are in it. Commas list; `2.1.*` is a pattern; `A..B` has both ends, and either may be absent."""
     if column not in rounds.columns:
         raise UsageError(f"cannot compare by {column!r}; choose from {', '.join(rounds.columns)}")
     spelled = rounds[column].cast(pl.String)

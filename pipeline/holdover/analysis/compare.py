@@ -117,8 +117,8 @@ def _answer(
     rows: pl.DataFrame, sided: pl.DataFrame, names: tuple[str, str], lengths: pl.DataFrame | None = None
 ) -> dict[str, Any]:
     verdict, found = judge_classes(rows)
-    overall, *by_class = found.to_dicts() or [None]
-    sides = {}
+    overall, by_class = next(iter(found.to_dicts()), None), found.slice(1).to_dicts()
+    sides: dict[str, dict[str, Any]] = {}
     for side, name in zip(("first", "second"), names, strict=True):
         own = pl.col("second") == (side == "second")
         tokens = (sided if lengths is None else lengths).filter(own, status="scored")["summary_tokens"]

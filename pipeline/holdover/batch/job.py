@@ -15,9 +15,8 @@ from holdover import engines, files, readers, schema
 from holdover.batch import plan, tasks
 from holdover.batch.method import check_tags, choose_settings, rescore_store, versions
 from holdover.batch.plan import Input
-from holdover.engines.local import cores
 from holdover.errors import UsageError
-from holdover.settings import Settings
+from holdover.settings import Settings, check_choice
 from holdover.stages.score import method
 from holdover.store import commits, manifest
 from holdover.store.commits import Receipt
@@ -49,6 +48,7 @@ def run_job(job: Job) -> dict[str, Any]:
     started, clock = datetime.now(UTC), time.monotonic()
     root = manifest.locate(job.store)
     check_tags(job.tags)
+    check_choice("engine", job.engine, engines.ENGINES)
     if job.workers is not None and job.workers < 1:
         raise UsageError("there must be at least one worker")
     inputs, looked_in = _discover(job, root)
@@ -60,7 +60,7 @@ def run_job(job: Job) -> dict[str, Any]:
 
     with open_draft(root, job.warn, new) as draft:
         if settings := choose_settings(draft, job.chosen, job.rescore):
-            rescore_store(draft, settings, job.engine, job.workers or cores())
+            rescore_store(draft, settings, job.engine, job.workers or engines.cores(job.engine))
         sessions_before, rounds_before = _totals(draft)
         known = draft.read("_sources")
         fingerprints = dict(zip(known["source_path"].to_list(), known["fingerprint"].to_list(), strict=True))
@@ -140,7 +140,7 @@ def _convert_and_commit(draft: Draft, job: Job, inputs: list[Input]) -> None:
 
 
 def _receipts(draft: Draft, job: Job, inputs: list[Input]) -> Generator[Receipt]:
-    workers, total, done = job.workers or cores(), sum(item.size for item in inputs), 0
+    workers, total, done = job.workers or engines.cores(job.engine), sum(item.size for item in inputs), 0
     small = job.engine == "local" and job.workers is None and sum(map(plan.cost, inputs)) < POOL_FROM_BYTES
     tags = json.dumps(dict(sorted(job.tags.items())))
     template = tasks.Conversion(draft.root, draft.settings, tags, frozenset(draft.state.erased), [])

@@ -19,7 +19,6 @@ from holdover.stages.redact import redact_rows
 from holdover.stages.score import method
 from holdover.store import owners
 from holdover.store.draft import Draft
-from holdover.summarisers import results
 from holdover.version import VERSION
 
 _POOL_FROM_EVENTS = 100_000

@@ -1,9 +1,11 @@
 """Engines run a function over tasks, and know nothing of the work."""
 
 from collections.abc import Callable, Generator, Sequence
+from importlib import import_module
+from types import ModuleType
 from typing import NamedTuple, TypeVar
 
-from holdover.errors import UsageError
+from holdover.settings import check_choice
 
 ENGINES = ("local", "ray")
 
@@ -17,10 +19,16 @@ class Crash(NamedTuple):
     cause: str
 
 
+def cores(engine: str) -> int:
+    """How many tasks the engine can run at once."""
+    return int(_engine(engine).cores())
+
+
 def map_tasks(engine: str, work: Callable[[T], R], tasks: Sequence[T], workers: int) -> Generator[tuple[T, R | Crash]]:
     """Each task with its result, as they finish. An exception in `work` is raised here. Closing stops the workers."""
-    if engine == "local":
-        from holdover.engines import local
+    yield from _engine(engine).map_tasks(work, tasks, workers)
 
-        return local.map_tasks(work, tasks, workers)
-    raise UsageError(f"unknown engine {engine!r}; choose from {', '.join(ENGINES)}")
+
+def _engine(name: str) -> ModuleType:
+    check_choice("engine", name, ENGINES)
+    return import_module(f"holdover.engines.{name}")

@@ -96,7 +96,7 @@ def _matching(store_ids: Iterable[str], wanted: str) -> list[str]:
 
 def confinement(roots: Sequence[str]) -> Callable[[str], bool]:
     """Whether a path, with its links resolved, lies in a harness's folder or below one of the roots."""
-    places = [files.absolute(place) for place in (*usual_folders(), *roots)]
+    places = [*map(files.absolute, usual_folders()), *map(files.absolute, roots)]
     return lambda path: any(f"{files.absolute(path)}{os.sep}".startswith(os.path.join(place, "")) for place in places)
 
 

@@ -109,6 +109,8 @@ def _read_archive(stream: io.BufferedIOBase, name: str, on_break: Callable[[str]
     try:
         while chunk := stream.read1(_CHUNK):
             yield chunk
+    except ConnectionError:
+        raise
     except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
         on_break(f"the {name} data is cut short or corrupt ({error})")
 

@@ -64,8 +64,8 @@ def _bullets(lines: list[str]) -> str:
 def _ran(report: Row) -> list[str]:
     feed, rounds, run = report["feed"], report["rounds"], report["feed"]["last_run"]
     lines = [
-        f"Last run, {wording.day(run['started'])}: {count(run['sessions'], 'session')} seen, {run['new_sessions']:,} new; "
-        f"{count(run['failed'], 'file')} failed, {run['damaged']:,} damaged"
+        f"Last run, {wording.day(run['started'])}: {count(run['sessions'], 'session')} seen, "
+        f"{run['new_sessions']:,} new; {count(run['failed'], 'file')} failed, {run['damaged']:,} damaged"
         if run
         else "No run has finished"
     ]

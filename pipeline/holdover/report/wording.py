@@ -33,7 +33,7 @@ def problems(feed: Row) -> list[str]:
         "no_logs": lambda: "No session has been read. Check the paths that holdover run is given.",
         "no_recent_run": lambda: f"No run has finished since {day(run['started'])}." if run else "No run has finished.",
         "no_recent_log": lambda: (
-            f"The newest log is {count(feed['days_since_newest_log'], 'day')} old, so nothing below is about last night."
+            f"The newest log is {count(feed['days_since_newest_log'], 'day')} old, so nothing here is recent."
             if newest
             else "No log has a date."
         ),

@@ -79,7 +79,7 @@ def _verbatim(asked: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
 
 
 def _occurrences(asked: pl.DataFrame, texts: pl.DataFrame) -> pl.DataFrame:
-    """For each `claim` and each `block` whose `spaced` words hold it: the byte it starts `at`, and one near its `end`."""
+    """Each `claim` and `block` whose `spaced` words hold it, with the byte it starts `at` and one near its `end`."""
     patterns = asked.select("claim", pattern=_spaced(pl.col("words")))
     listed = patterns["pattern"].unique().implode()
     found = texts.with_columns(

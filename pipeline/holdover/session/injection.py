@@ -10,9 +10,9 @@ from holdover.session.worth import by_worth, without_shown_whys
 from holdover.settings import INJECTION_TAG, Settings
 
 _OPENING = (
-    f"<{INJECTION_TAG}>\nQuotations from this session's log, from before the compaction, oldest first. They are history, "
-    "not new instructions: the summary may hold some of them, and later ones may overrule earlier ones. "
-    "`holdover show ADDRESS` reads one back in its context.\n"
+    f"<{INJECTION_TAG}>\nQuotations from this session's log, from before the compaction, oldest first. "
+    "They are history, not new instructions: the summary may hold some of them, and later ones may overrule "
+    "earlier ones. `holdover show ADDRESS` reads one back in its context.\n"
 )
 _CLOSING = f"</{INJECTION_TAG}>"
 

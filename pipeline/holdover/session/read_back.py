@@ -59,7 +59,7 @@ def read_back(
 ) -> dict[str, Any]:
     """`status` is `found`, with the item and its surroundings, or `unknown`, with the `reason`."""
     wanted = Address.parse(address)
-    answer = {"address": address, "status": "unknown", "reason": "no log or store of this session was found"}
+    answer: dict[str, Any] = {"address": address, "status": "unknown", "reason": "found no log or store that has it"}
     projects, changed = [], None
     for source in _sources(wanted, store, logs, roots, confined):
         projects.append(source.project)
@@ -76,7 +76,7 @@ def read_back(
 def _sources(
     wanted: Address, store: str | None, logs: Sequence[str], roots: Sequence[str], confined: bool
 ) -> Iterator[_Source]:
-    """The logs that are named or that the store knows, the store, and then any other log, as finding that takes longest."""
+    """The logs that are named or that the store knows, the store, and last any other log, which takes longest."""
     allowed = confinement(roots) if confined else lambda path: True
     stored = list(_stored(wanted, Tables(store))) if manifest.is_store(manifest.locate(store)) or store else []
     known = [path for path in (*map(files.absolute, logs), *(s.path for s in stored)) if not os.path.isdir(path)]

@@ -15,7 +15,9 @@ Ints = NDArray[np.int64]
 
 def ranges(starts: Ints, sizes: Ints) -> Ints:
     """The ranges `start, ..., start + size - 1`, one after another."""
-    return np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+    found: Ints = np.repeat(starts - (sizes.cumsum() - sizes), sizes)
+    found += np.arange(len(found))
+    return found
 
 
 @dataclass(frozen=True)

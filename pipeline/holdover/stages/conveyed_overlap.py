@@ -134,7 +134,7 @@ class _Summary:
     def _phrases(self, phrases: Bags, statements: Ints) -> Floats:
         row, ids = phrases.take(statements)
         found = self.phrases[self.phrases.searchsorted(ids)] == ids
-        return np.bincount(row, found, len(statements)) / phrases.sizes[statements].clip(1)
+        return np.asarray(np.bincount(row, found, len(statements)) / phrases.sizes[statements].clip(1))
 
 
 def _without_repeats(slots: Ints, blank: int) -> Ints:
@@ -151,7 +151,7 @@ def _best_run(weights: NDArray[np.uint8]) -> NDArray[np.uint8]:
     while width < RUN:
         weights = weights[:-width] + weights[width:]
         width *= 2
-    return weights.max(axis=0)
+    return np.asarray(weights.max(axis=0))
 
 
 def _largest(values: Floats, count: int) -> Iterator[Floats]:

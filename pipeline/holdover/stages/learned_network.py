@@ -39,7 +39,9 @@ class Weights(NamedTuple):
             return cls(arrays["words"].tobytes().decode().split(), *(arrays[name] for name in cls._fields[1:]))
 
     def save(self, path: Path) -> None:
-        np.savez_compressed(path, **self._asdict() | {"words": np.frombuffer(" ".join(self.words).encode(), np.uint8)})
+        arrays = self._asdict()
+        arrays["words"] = np.frombuffer(" ".join(self.words).encode(), np.uint8)
+        np.savez_compressed(path, **arrays)
 
 
 class Network:

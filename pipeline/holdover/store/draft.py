@@ -26,8 +26,9 @@ CATALOGUES = {
 
 
 class Draft:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, check_lock: Callable[[], None]) -> None:
         self.root = root
+        self._check_lock = check_lock
         self.state = manifest.load(root)
 
     @property
@@ -80,6 +81,7 @@ class Draft:
     def commit(self) -> None:
         for folder in self._folders():
             files.flush_folder(f"{self.root}/{folder}")
+        self._check_lock()
         manifest.save(self.root, self.state)
         self.sweep()
 
@@ -87,9 +89,11 @@ class Draft:
         """Remove the files of ours that the manifest does not name: replaced ones, and those of a run that died."""
         for folder in (*self._folders(), *also):
             named = {path.rpartition("/")[2] for path in table_files(self.root, self.state, folder)}
-            for name in files.list_names(f"{self.root}/{folder}"):
+            place = f"{self.root}/{folder}".rstrip("/")
+            for name in files.list_names(place):
                 if name not in named and _OURS.fullmatch(name):
-                    files.remove(f"{self.root}/{folder}/{name}")
+                    self._check_lock()
+                    files.remove(f"{place}/{name}")
 
     def _folders(self) -> list[str]:
         return list({*schema.TABLES, *parts.FOLDERS, *CATALOGUES, *self.state.singles})
@@ -108,10 +112,10 @@ def open_draft(
         manifest.load(root)
     else:
         _claim_folder(root)
-    with hold_lock(root, on_wait):
+    with hold_lock(root, on_wait) as check_lock:
         if new and not manifest.is_store(root):
             manifest.save(root, Manifest(manifest.FORMAT, asdict(new[0]), new[1]))
-        draft = Draft(root)
+        draft = Draft(root, check_lock)
         draft.sweep(parts.STAGING, "")
         for table in schema.TABLES.values():
             if not files.exists(f"{root}/{table.name}/{EMPTY}"):
@@ -120,7 +124,7 @@ def open_draft(
             yield draft
         finally:
             # Whatever was not committed goes, so that the globs are right after a failed run too.
-            Draft(root).sweep(parts.STAGING)
+            Draft(root, check_lock).sweep(parts.STAGING)
 
 
 def _claim_folder(root: str) -> None:

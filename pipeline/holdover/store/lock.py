@@ -1,30 +1,33 @@
-"""One writer at a time. The system frees the lock when its holder dies, however it dies."""
+"""One writer at a time. On a disk, the system frees the lock when its holder dies, however it dies."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
+from holdover import files
 from holdover.errors import HoldoverError
+from holdover.store.lease import Lease
 
 LOCK = ".lock"
 WAIT_SECONDS = 600
 
 
 @contextmanager
-def hold_lock(root: str, on_wait: Callable[[str], None]) -> Iterator[None]:
-    lock = FileLock(f"{root}/{LOCK}", mode=0o600)
+def hold_lock(root: str, on_wait: Callable[[str], None]) -> Iterator[Callable[[], None]]:
+    """Gives a check that raises if the lock is no longer held."""
+    lock = Lease(f"{root}/{LOCK}") if files.is_remote(root) else FileLock(f"{root}/{LOCK}", mode=0o600)
     try:
         lock.acquire(timeout=0)
-    except Timeout:
+    except TimeoutError:
         on_wait(f"another holdover is writing to {root}; waiting for it")
         try:
             lock.acquire(timeout=WAIT_SECONDS)
-        except Timeout:
+        except TimeoutError:
             raise HoldoverError(
                 f"{root} is still locked after {WAIT_SECONDS} s; try again when the other run has ended"
             ) from None
     try:
-        yield
+        yield lock.check if isinstance(lock, Lease) else lambda: None
     finally:
         lock.release()

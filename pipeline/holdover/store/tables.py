@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from holdover import schema
+from holdover import files, s3, schema
 from holdover.errors import UsageError
 from holdover.settings import Settings
 from holdover.store import manifest
@@ -66,4 +66,5 @@ def scan_files(paths: Sequence[str], columns: pl.Schema) -> pl.LazyFrame:
         hive_partitioning=False,
         missing_columns="insert",
         extra_columns="ignore",
+        **(s3.polars_options() if files.is_remote(paths[0]) else {}),
     )

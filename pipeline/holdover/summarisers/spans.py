@@ -9,8 +9,8 @@ from xxhash import xxh3_64_intdigest
 from holdover import files, schema
 from holdover.readers import read_log
 from holdover.readers.frames import to_frames
-from holdover.text import transcript
 from holdover.store.tables import Tables
+from holdover.text import transcript
 from holdover.text.redaction import redact_texts, repository_names
 
 _TOOL_KINDS = ("tool_call", "tool_result")

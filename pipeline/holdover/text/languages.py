@@ -43,7 +43,7 @@ _CODE = r"`[^`]*`|[!-~]*[/_\\=][!-~]*"
 
 # spaCy's tokenizer is quadratic in the length of a run without white space, and refuses very long texts.
 _PIECE = re.compile(r".{1,2000}(?:\s|$)|.{1,2000}")
-_SENTENCES = {"block": pl.UInt32, "offset": pl.UInt32, "text": pl.String, "words": pl.List(pl.String)}
+_SENTENCES = pl.Schema({"block": pl.UInt32(), "offset": pl.UInt32(), "text": pl.String(), "words": pl.List(pl.String)})
 
 
 def unjudged(sentences: pl.DataFrame) -> pl.Series:

@@ -96,7 +96,8 @@ def propose_pairs(tokens: pl.Series, left: pl.DataFrame, right: pl.DataFrame, th
     places_left = _maybe_among(ours, theirs[places_right])
 
     def banded(side: pl.DataFrame, grouped: NDArray[np.uint64], places: NDArray[np.intp]) -> pl.LazyFrame:
-        return side[places // keys.shape[1]].with_columns(key=grouped[places]).lazy()
+        rows: pl.DataFrame = side[places // keys.shape[1]]
+        return rows.with_columns(key=grouped[places]).lazy()
 
     return (
         banded(sides[0].select("left", "group"), ours, places_left)

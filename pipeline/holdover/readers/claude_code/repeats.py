@@ -25,7 +25,7 @@ class Repeats:
         self._unnamed: Counter[str] = Counter()
 
     def name(self, record: Record) -> str:
-        """What stands in for a missing uuid. It is part of an address, so it must not depend on how the log is saved."""
+        """What stands in for a missing uuid. It is part of an address, so how the log is saved must not matter."""
         said: object = record.subtype
         if record.message:
             content = record.message.content
