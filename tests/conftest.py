@@ -4,6 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import holdover
+from holdover.cli.groups import invoke
+from programs import Done
+from servers import ModelServer
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -24,6 +29,32 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.chdir(folder)
     return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process, and checks its exit code."""
+
+    def run(*arguments, code=0):
+        capsys.readouterr()
+        status = invoke([str(argument) for argument in arguments])
+        done = Done(*capsys.readouterr())
+        assert status == code, done.err
+        return done
+
+    return run
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def demo_store(tmp_path_factory):
+    """For tests that only read."""
+    return holdover.demo(tmp_path_factory.mktemp("demo"))
 
 
 @pytest.fixture(scope="session")

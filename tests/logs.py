@@ -78,3 +78,22 @@ class ClaudeLog:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(self.text(), encoding="utf-8")
         return path
+
+
+RULE = "Never push straight to the main branch."
+CHOICE = "I decided to use SQLite for the ticket index."
+REJECTION = "We ruled out Redis because the kiosk cannot run a second service."
+TAIL = "I chose a nightly rebuild for the search table."
+
+
+def ferry(name="one", **options):
+    """One round that quotes CHOICE, loses RULE and REJECTION, and keeps TAIL word for word."""
+    log = ClaudeLog(name, **options).user(f"Please build the ticket search for the kiosk. {RULE}")
+    log.assistant(CHOICE).tool("Edit", {"file_path": "/srv/ferry/index.py"}, "edited one file")
+    log.assistant(REJECTION).tool("Bash", {"command": "pytest -q tests/search"}, "seven tests passed in no time at all")
+    log.user("Go on.").assistant(TAIL)
+    return log.compact(f"- {CHOICE}", keep=[log.last])
+
+
+def write_fleet(folder, sessions):
+    return [ferry(f"session {number}").write(folder) for number in range(sessions)]

@@ -20,7 +20,7 @@ from holdover.settings import Settings, check_choice
 from holdover.stages.score import method
 from holdover.store import commits, manifest
 from holdover.store.commits import Receipt
-from holdover.store.draft import Draft, open_draft
+from holdover.store.draft import Draft, check_free, open_draft
 
 # A killed run loses about this much work. Commits are spaced further apart where they take long.
 COMMIT_SECONDS = 20.0
@@ -54,6 +54,7 @@ def run_job(job: Job) -> dict[str, Any]:
     inputs, looked_in = _discover(job, root)
     new = None
     if not manifest.is_store(root):
+        check_free(root)
         if not inputs:
             raise _no_logs(looked_in or [root], 0)
         new = (first := Settings(**job.chosen), method(first))

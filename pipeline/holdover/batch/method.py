@@ -19,6 +19,7 @@ from holdover.stages.redact import redact_rows
 from holdover.stages.score import method
 from holdover.store import owners
 from holdover.store.draft import Draft
+from holdover.summarisers.results import score_summaries
 from holdover.version import VERSION
 
 _POOL_FROM_EVENTS = 100_000
@@ -80,7 +81,7 @@ def rescore_store(draft: Draft, settings: Settings, engine: str, workers: int) -
     if settings.redact and not draft.settings.redact:
         _redact_side_tables(draft, sessions)
     if (summaries := draft.read("summaries")).height:
-        draft.replace("summary_fates", results.fates(draft, summaries, settings))
+        draft.replace("summary_fates", score_summaries(draft, summaries, settings))
     draft.state.settings, draft.state.method = asdict(settings), method(settings)
     draft.commit()
 

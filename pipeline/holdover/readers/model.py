@@ -1,5 +1,6 @@
 """What a reader hands back: sessions, with their events and rounds. Nothing above the readers knows a harness."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,6 +10,7 @@ from xxhash import xxh32_hexdigest
 SPAN_KINDS = frozenset({"text", "thinking", "tool_call", "tool_result"})
 TARGET_CHARS = 300
 _TARGET_KEYS = ("command", "cmd", "file_path", "filePath", "path", "notebook_path", "pattern", "url", "query")
+_PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -113,6 +115,8 @@ def _target(arguments: Any) -> str | None:
         for key in _TARGET_KEYS:
             if value := arguments.get(key):
                 return (" ".join(map(str, value)) if isinstance(value, list) else str(value))[:TARGET_CHARS]
+    elif isinstance(arguments, str) and (patched := _PATCHED.findall(arguments)):
+        return " ".join(patched)[:TARGET_CHARS]
     return None
 
 

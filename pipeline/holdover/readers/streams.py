@@ -126,7 +126,8 @@ def _unzstd(raw: BinaryIO, on_break: Callable[[str], None]) -> Iterator[bytes]:
         while piece := raw.read(1024):
             while piece:
                 frame = frame or decompressor.decompressobj()
-                yield frame.decompress(piece)
+                unpacked = frame.decompress(piece)
+                yield from (unpacked[at : at + _CHUNK] for at in range(0, len(unpacked), _CHUNK))
                 piece, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
     except zstandard.ZstdError as error:
         on_break(f"the zstd data is corrupt ({error})")

@@ -111,7 +111,8 @@ def open_draft(
     if manifest.is_store(root) or new is None:
         manifest.load(root)
     else:
-        _claim_folder(root)
+        check_free(root)
+        files.make_private_folder(root)
     with hold_lock(root, on_wait) as check_lock:
         if new and not manifest.is_store(root):
             manifest.save(root, Manifest(manifest.FORMAT, asdict(new[0]), new[1]))
@@ -127,14 +128,12 @@ def open_draft(
             Draft(root, check_lock).sweep(parts.STAGING)
 
 
-def _claim_folder(root: str) -> None:
+def check_free(root: str) -> None:
+    """Refuse a folder that holds anything but a store, or the start of one."""
     try:
         foreign = [name for name in files.list_names(root) if name != LOCK and not _OURS.fullmatch(name)]
     except NotADirectoryError:
         raise UsageError(f"{root} is a file, not a store; name a new or empty folder with --store") from None
     # Another run may have made the store in the meantime.
-    if manifest.is_store(root):
-        return
-    if foreign:
+    if foreign and not manifest.is_store(root):
         raise UsageError(f"{root} is not a holdover store, and is not empty; name a new or empty folder with --store")
-    files.make_private_folder(root)

@@ -43,14 +43,14 @@ def save(draft: Draft, name: str, recipe: str, summaries: Sequence[Summary], *, 
         recipe=pl.lit(recipe),
         made=datetime.now(UTC),
     )
-    for table, rows in ((schema.SUMMARIES, new), (schema.SUMMARY_FATES, fates(draft, new, draft.settings))):
+    for table, rows in ((schema.SUMMARIES, new), (schema.SUMMARY_FATES, score_summaries(draft, new, draft.settings))):
         kept = draft.read(table.name).join(new, on=_KEY, how="anti")
         kept = kept.filter(pl.col("summariser") != name) if replace else kept
         draft.replace(table.name, pl.concat([kept, table.conform(rows)]).sort(_KEY, maintain_order=True))
     draft.commit()
 
 
-def fates(draft: Draft, summaries: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def score_summaries(draft: Draft, summaries: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     scored = summaries.filter(pl.col("status") == "scored").with_row_index("summary")
     found = [schema.SUMMARY_FATES.empty()]
     for _, batch in scored.group_by(pl.col("summary_tokens").cum_sum() // _TOKENS_AT_ONCE, maintain_order=True):

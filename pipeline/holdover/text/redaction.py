@@ -9,7 +9,7 @@ import polars as pl
 _SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|private|secret|account|signing)[ _-]?key|credentials?)"
 )
-_VALUE = r"""(?:"[^"\n]+"|'[^'\n]+'|`[^`\n]+`|[^\s"'`\[][^\s"'`]*)"""
+_VALUE = r"""(?:\\*"[^"\n]+"|'[^'\n]+'|`[^`\n]+`|[^\s"'`\[][^\s"'`]*)"""
 # In prose, "the token is expired" is no secret. A value there is quoted, or has a digit or a sign in it.
 _PROSE_VALUE = (
     r"""(?:"[^"\s]{4,}"|'[^'\s]{4,}'|`[^`\s]{4,}`|[^\s\[]{3,}[0-9!@#$%^&+][^\s,;]*[^\s,;.]|[^\s\[]{4,}[0-9!@#$%^&+]"""
@@ -35,13 +35,14 @@ _RULES = (
         r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?s:.*?)-----END [A-Z ]*-----|(?:\s*[A-Za-z0-9+/=]{16,})*)",
         "[private key]",
     ),
-    (rf"{_EDGE}(?:{'|'.join(_KEY_SHAPES)})", "[key]"),
+    # A tool's input is JSON, where a line break ends in a letter.
+    (rf"({_EDGE}|\\[nrt]|_)(?:{'|'.join(_KEY_SHAPES)})", "${1}[key]"),
     (r"(://)[^\s/@:]*:[^\s/]+@", "${1}[password]@"),
     (r"(hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/[A-Za-z0-9/_-]+", "${1}/[key]"),
     (rf"{_EDGE}((?i:bearer)|(?i:authorization:\s*(?:basic|token)))\s+[A-Za-z0-9._~+/=-]{{12,}}", "${1} [token]"),
     (
         rf"""(?i)((?:{_SECRET_NAME}|[_-](?:pwd|pass|key))(?:[_-][A-Za-z0-9]+)*"""
-        rf"""["'`*]*[ \t]*(?:=>|:=|[:=])[ \t*]*){_VALUE}""",
+        rf"""[\\"'`*]*[ \t]*(?:=>|:=|[:=])[ \t*]*){_VALUE}""",
         "${1}[secret]",
     ),
     (rf"(?i)(--{_SECRET_NAME}[ \t]+|{_EDGE}mysql[^\n]* -p|{_EDGE}curl[^\n]* (?:-u|--user) ){_VALUE}", "${1}[secret]"),

@@ -1,0 +1,99 @@
+"""How often `compare` and the report raise a false alarm, and how often they catch a drop of 10 points in reasons.
+
+usage: python benchmarks/simulate.py [FLEETS]
+
+The simulated sessions differ from each other about as much as real ones do, in size and in how much is kept.
+"""
+
+import sys
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+
+from holdover.analysis.alarms import check_for_drops
+from holdover.analysis.compare import judge_classes
+from holdover.analysis.contrast import stratum
+
+NOW = datetime(2026, 3, 1, tzinfo=UTC)
+# Each class's share of statements, and the rate at which it is conveyed.
+CLASSES = {"decision": (0.38, 0.62), "rejected": (0.15, 0.45), "reason": (0.45, 0.5), "constraint": (0.02, 0.75)}
+SESSION_SPREAD, ROUND_SPREAD = 0.10, 0.05
+
+
+def rounds_of(random: np.random.Generator, sessions: int, name: str) -> pl.DataFrame:
+    session = np.repeat(np.arange(sessions), random.geometric(0.7, sessions))
+    rounds = pl.DataFrame(
+        {
+            "session": session,
+            "size": random.lognormal(3.9, 0.8, len(session)),
+            "level": random.normal(0, SESSION_SPREAD, sessions)[session],
+            "trigger": random.choice(["auto", "manual"], len(session)),
+            **{
+                column: random.integers(values, size=sessions)[session].astype(str)
+                for column, values in (("harness_version", 3), ("model", 2), ("project", 8))
+            },
+        }
+    )
+    return rounds.with_columns(
+        store_id=pl.format(f"{name}{{}}", "session"),
+        round_id=pl.format(f"{name}{{}}", pl.int_range(pl.len())),
+        round=pl.int_range(1, pl.len() + 1).over("session"),
+        prose_chars=300 * pl.col("size"),
+    )
+
+
+def tally(random: np.random.Generator, rounds: pl.DataFrame, drop: float) -> pl.DataFrame:
+    """What one summariser makes of these rounds, with `drop` taken off its rate for reasons."""
+    level, frames = rounds["level"].to_numpy() + random.normal(0, ROUND_SPREAD, rounds.height), []
+    for name, (share, rate) in CLASSES.items():
+        count = np.ceil(rounds["size"].to_numpy() * share).astype(int)
+        kept = random.binomial(count, (rate + level - drop * (name == "reason")).clip(0, 1))
+        columns = {"class": name, "statements": count, "quoted": kept // 6, "conveyed": kept.astype(float)}
+        frames.append(rounds.select("store_id", "round_id").hstack(pl.DataFrame(columns)))
+    by_class = pl.concat(frames)
+    whole = by_class.group_by("store_id", "round_id").agg(pl.lit("all").alias("class"), pl.exclude("class").sum())
+    return pl.concat([by_class, whole])
+
+
+def cohorts(seed: int, drop: float, sessions: int = 200) -> bool:
+    random, sides = np.random.default_rng(seed), []
+    for second in (False, True):
+        rounds = rounds_of(random, sessions, str(second))
+        sides.append(
+            tally(random, rounds, drop * second).join(
+                rounds.select("round_id", stratum(), second=second), on="round_id"
+            )
+        )
+    return _flags(judge_classes(pl.concat(sides))[0], drop)
+
+
+def paired(seed: int, drop: float, sessions: int = 200) -> bool:
+    random = np.random.default_rng(seed)
+    rounds = rounds_of(random, sessions, "")
+    sides = (tally(random, rounds, drop * second).with_columns(stratum=0, second=second) for second in (False, True))
+    return _flags(judge_classes(pl.concat(sides))[0], drop)
+
+
+def _flags(verdict: str, drop: float) -> bool:
+    return verdict == "worse" or (verdict == "better" and not drop)
+
+
+def report(seed: int, drop: float, sessions: int = 200) -> bool:
+    """That many sessions in the last day, and twice as many in the four weeks before."""
+    random = np.random.default_rng(seed)
+    before, night = rounds_of(random, 2 * sessions, "before"), rounds_of(random, sessions, "night")
+    before = before.with_columns(timestamp=NOW - timedelta(days=1) * (1 + pl.col("session") % 28))
+    tallied = pl.concat([tally(random, before, 0), tally(random, night, drop)])
+    return bool(check_for_drops(pl.concat([before, night.with_columns(timestamp=NOW)]), tallied, NOW)["alarms"])
+
+
+if __name__ == "__main__":
+    fleets = int(sys.argv[1]) if sys.argv[1:] else 1000
+    for trial in (cohorts, paired, report):
+        for sessions in (30, 100, 200):
+            false, caught = (np.mean([trial(seed, drop, sessions) for seed in range(fleets)]) for drop in (0, 0.1))
+            print(
+                f"{trial.__name__:8} {sessions:4} sessions: false alarms {false:.1%}, drop caught {caught:.1%}",
+                flush=True,
+            )

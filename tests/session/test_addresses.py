@@ -1,0 +1,82 @@
+import gzip
+import shutil
+
+import pytest
+
+import holdover
+from holdover.readers import read_log
+from holdover.readers.locate import Found
+from holdover.session.manifest import manifest
+from holdover.session.read_back import read_back
+from logs import REJECTION, ferry
+
+
+def addresses(cli, path):
+    return [item["address"] for item in cli("session", "manifest", path, "--json").json["items"]]
+
+
+def test_the_manifest_lists_tool_traffic_too_and_not_the_kept_tail(home, cli):
+    items = cli("session", "manifest", ferry().write(home), "--round", 1, "--json").json["items"]
+    kinds = ["text", "text", "tool_call", "tool_result", "text", "tool_call", "tool_result", "text"]
+    assert [item["kind"] for item in items] == kinds
+    assert (items[3]["size"], items[3]["epoch"]) == (len("edited one file"), 0)
+    assert all(item["address"].startswith(f"{item['store_id']}/0/{item['item_id']}") for item in items)
+
+
+def test_addresses_outlast_moving_packing_and_appending(home, cli):
+    before = addresses(cli, ferry().write(home / "a.jsonl"))
+    (home / "b.gz").write_bytes(gzip.compress(ferry().user("more").compact().text().encode()))
+    assert addresses(cli, "b.gz")[: len(before)] == before
+
+
+def test_an_item_reads_back_from_the_usual_folders_with_its_surroundings(home, cli):
+    path = ferry().write(home / ".claude/projects/p")
+    item = cli("show", addresses(cli, path)[3], "--json", "--context", 1).json
+    assert (item["text"], item["before"][0]["tool"], item["after"][0]["text"]) == ("edited one file", "Edit", REJECTION)
+    [statement] = holdover.forgotten(path, classes="constraint")["forgotten"]
+    assert cli("show", statement["address"], "--json").json["text"] == statement["text"]
+
+
+def test_once_the_log_is_gone_the_store_has_the_prose_and_tool_output_is_unknown(home, cli):
+    path = ferry().write(home / "logs")
+    listed = addresses(cli, path)
+    cli("run", path)
+    assert "edited one file" in cli("show", listed[3]).out
+    path.unlink()
+    assert REJECTION in cli("show", listed[4]).out
+    assert cli("show", listed[3], code=1).out.startswith("unknown")
+
+
+def test_what_has_changed_or_never_was_is_unknown(home, cli):
+    path = ferry().write(home / "logs")
+    address = addresses(cli, path)[4]
+    for invented in (address.replace("/0/", "/1/"), address.replace("~", ".3~"), "pi:nobody/0/0123456789abcdef"):
+        assert cli("show", invented, "--log", path, "--json", code=1).json["status"] == "unknown"
+    path.write_text(path.read_text().replace("Redis", "Kafka"))
+    assert "has changed" in cli("show", address, "--log", path, code=1).out
+    cli("show", "not an address", code=2)
+
+
+RECORDINGS = ("claude-code", "claude-code-edge", "codex", "codex-long", "codex-remote", "gemini-cli")
+
+
+@pytest.mark.parametrize("name", [*RECORDINGS, "opencode", "opencode-tail", "pi", "pi-v0.74"])
+def test_every_address_of_each_recording_reads_back_after_a_move_and_gzip(name, shared, home):
+    read = 0
+    for path in (shared / "recorded" / name / "logs").rglob("*.*"):
+        if path.suffix not in (".jsonl", ".json", ".db"):
+            continue
+        moved = home / "moved.gz"
+        with gzip.open(moved, "wb") as packed, path.open("rb") as original:
+            shutil.copyfileobj(original, packed)
+            packed.write(b"\n" * (path.suffix == ".jsonl"))
+        for session in read_log(str(path)).sessions:
+            for item in manifest(Found(str(path), session, []))["items"]:
+                found = read_back(item["address"], logs=[str(moved)])
+                assert (found["status"], len(found["text"]), found["cut_round"]) == (
+                    "found",
+                    item["size"],
+                    item["round"],
+                )
+                read += 1
+    assert read >= 8

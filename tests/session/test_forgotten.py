@@ -1,0 +1,89 @@
+import os
+
+import pytest
+
+import holdover
+from logs import CHOICE, REJECTION, RULE, TAIL, ClaudeLog, ferry
+
+
+def texts(answer, key="forgotten"):
+    return [item["text"] for item in answer[key]]
+
+
+def test_the_answer_has_the_published_keys_and_totals_that_add_up(home, cli):
+    answer = cli("session", "forgotten", ferry().write(home), "--json", "--order", "newest").json
+    assert {"receipt", "headline", "compactions", "rounds", "returned", "truncated", "notes"} <= answer.keys()
+    assert texts(answer) == [REJECTION, RULE]
+    assert (answer["dropped_total"], answer["survived_in_summary"], answer["forgotten_total"]) == (3, 1, 2)
+    assert answer["forgotten"][0]["followed_by"] == [{"what": "Bash pytest -q tests/search", "sequence": 6}]
+    assert {"quoted", "conveyed"} <= set(answer["headline"].split())
+
+
+def test_class_and_limit_narrow_the_list_but_limit_never_the_totals(home):
+    log = ClaudeLog()
+    for number in range(250):
+        log.assistant(f"I decided to give gate number {number} its own printer.")
+    path = log.user(RULE).compact().write(home)
+    answer = holdover.forgotten(path, limit=999)
+    assert (answer["returned"], answer["truncated"], answer["forgotten_total"]) == (200, True, 251)
+    assert texts(holdover.forgotten(path, classes="constraint")) == [RULE]
+
+
+def test_a_paraphrase_is_listed_last_and_dropped_by_survival_conveyed(home):
+    said = "I decided to keep the ferry timetable in one SQLite table with a covering index on departure time."
+    summary = "Storage, settled after some talk with the user: ferry timetable kept in one SQLite table, covering index on departure time, see schema.sql for all of its other columns and types."
+    path = ClaudeLog().assistant(REJECTION).assistant(said).compact(summary).write(home)
+    assert texts(holdover.forgotten(path)) == [REJECTION, said]
+    assert texts(holdover.forgotten(path, survival="conveyed")) == [REJECTION]
+
+
+def test_what_survived_one_summary_and_not_the_next_has_faded(home):
+    answer = holdover.forgotten(ferry().user("more").compact(TAIL).write(home))
+    assert [(item["text"], item["faded_in_round"]) for item in answer["faded"]] == [(CHOICE, 2)]
+    assert CHOICE not in texts(answer)
+
+
+@pytest.mark.parametrize(
+    ("log", "round_", "note"),
+    [
+        (ClaudeLog().assistant(CHOICE), None, "no_compactions_in_this_session"),
+        (ClaudeLog().assistant("Hello.").compact(), None, "nothing_decision_shaped_was_dropped"),
+        (ClaudeLog().assistant(CHOICE).compact(CHOICE), None, "every_dropped_decision_survived_in_a_summary"),
+        (ferry(), 2, "requested_round_does_not_exist"),
+    ],
+)
+def test_an_empty_answer_has_its_note(log, round_, note, home):
+    answer = holdover.forgotten(log.write(home), round=round_)
+    assert (answer["forgotten"], answer["notes"]) == ([], [note])
+
+
+def test_a_session_is_found_by_a_prefix_and_an_ambiguous_one_lists_the_choices(home, cli):
+    for name in ("abc1", "abc2"):
+        log = ferry(name)
+        log.records = [record | {"sessionId": f"{name}-0000"} for record in log.records]
+        log.write(home / f".claude/projects/p/{name}-0000.jsonl")
+    assert cli("session", "forgotten", "abc2", "--json").json["receipt"]["session_id"] == "abc2-0000"
+    error = cli("session", "forgotten", "abc", code=2).err
+    assert "abc1-0000" in error
+    assert "abc2-0000" in error
+    assert "constraint" in cli("session", "forgotten", "abc2", "--class", "whim", code=2).err
+
+
+def test_last_prefers_this_project_and_says_which_it_took(home, cli, monkeypatch):
+    here, elsewhere = ferry("here", cwd=str(home / "work")), ferry("elsewhere")
+    os.utime(here.write(home / ".claude/projects/a"), (1, 1))
+    elsewhere.write(home / ".claude/projects/b")
+    done = cli("session", "forgotten", "--last", "--json")
+    assert (done.json["receipt"]["session_id"], "anywhere" in done.err) == (elsewhere.session_id, True)
+    (home / "work").mkdir()
+    monkeypatch.chdir(home / "work")
+    done = cli("session", "forgotten", "--last", "--json")
+    assert (done.json["receipt"]["session_id"], "this project" in done.err) == (here.session_id, True)
+
+
+@pytest.mark.parametrize("command", ["forgotten", "handoff"])
+def test_a_log_cannot_drive_the_terminal(command, home, cli):
+    path = ClaudeLog().assistant("I decided to print \x1b]0;owned\x07 in the title bar.").compact().write(home)
+    printed = cli("session", command, path).out
+    assert "owned" in printed
+    assert "\x1b" not in printed

@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+from holdover.errors import UsageError
+from holdover.session.claims import parse_claims
+from logs import CHOICE, REJECTION, RULE, TAIL, ClaudeLog, ferry
+
+VERDICTS = {
+    REJECTION: "dropped",
+    "we ruled out redis, because the kiosk cannot run a second service": "dropped",
+    "I forgot that Redis was ruled out, as the kiosk can't run a second service.": "dropped",
+    "seven tests passed in no time at all": "dropped",
+    TAIL: "still_in_context",
+    CHOICE: "still_in_context",
+    "We ruled out Redis because its licence costs too much for the kiosk.": "unknown",
+    "We ruled out Memcached because the kiosk cannot run a second service.": "unknown",
+    "We ruled out Redis because the kiosk cannot run 3 services.": "unknown",
+    "Never push straight to the release branch.": "unknown",
+    "Push straight to the main branch.": "unknown",
+    "Redis": "unknown",
+    "…": "unknown",
+}
+
+
+def verify(cli, home, log, claims):
+    (home / "claims.json").write_text(json.dumps(claims))
+    return cli("session", "verify", log.write(home / "log.jsonl"), "--claims", "claims.json", "--json").json
+
+
+def test_each_claim_gets_its_verdict_and_only_a_proved_one_an_address(home, cli):
+    claims = verify(cli, home, ferry(), list(VERDICTS))["claims"]
+    assert {claim["claim"]: claim["verdict"] for claim in claims} == VERDICTS
+    assert all((claim["address"] is None) == (claim["verdict"] == "unknown") for claim in claims)
+    assert cli("show", claims[2]["address"], "--json").json["text"] == REJECTION
+
+
+def test_it_says_how_much_of_the_loss_the_list_left_out(home, cli):
+    answer = verify(cli, home, ferry(), [REJECTION])
+    assert (answer["lost_total"], answer["left_out_share"], answer["left_out"][0]["text"]) == (2, 0.5, RULE)
+
+
+def test_where_the_span_is_unclear_so_is_the_claim(home, cli):
+    log = ClaudeLog().assistant(REJECTION).boundary(messagesSummarized=1).summary("s")
+    assert verify(cli, home, log, [REJECTION])["claims"][0]["verdict"] == "unknown"
+
+
+def test_a_session_with_no_prose_proves_nothing(home, cli):
+    assert verify(cli, home, ClaudeLog().tool("ls", {}), [REJECTION])["totals"]["unknown"] == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "one thing\r\n\r\nanother thing\r\n",
+        "# Lost\nHere is what I lost:\n\n- one\n  thing\n2. [x] another thing\n\nThat is all.",
+        '["one thing", "another thing"]',
+        '```json\n{"claims": [{"claim": "one thing"}, {"text": "another thing"}]}\n```',
+        '{"claim": "one thing"}\n{"claim": "another thing"}\n',
+    ],
+)
+def test_claims_come_as_lines_bullets_or_json(text):
+    assert parse_claims(text) == ["one thing", "another thing"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [('["a",\n"b"', "line 2"), ("\n", "no claim"), ('["a", 3]', "must be a string")]
+)
+def test_unusable_claims_are_refused_with_the_cause(text, cause):
+    with pytest.raises(UsageError, match=cause):
+        parse_claims(text)

@@ -1,0 +1,106 @@
+"""Secrets are put together here from pieces, so that no scanner takes this file for a leak."""
+
+import asyncio
+import json
+
+import pytest
+from mcp import Client
+
+from holdover.mcp import build_server
+from holdover.text.redaction import redact_texts
+from logs import ClaudeLog
+
+RANDOM = "q7Zx4Lm9Tb2Vn6Rk8Wd3"
+# Each secret, in the words around it.
+PLANTED = {
+    f"sk-ant-api03-{RANDOM}": "{}",
+    f"ghp_{RANDOM}{RANDOM[:16]}": "{}",
+    "AKIA" + "J4Q7ZX4LM9TB2VN6": "{}",
+    f"xoxb-1234-{RANDOM}": "this:\t{}",
+    f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}": "{}",
+    f"wJal{RANDOM}/K7MD+{RANDOM[::-1]}": "{}",
+    "plumTart88": "postgres://admin:{}@db/fares",
+    "opensesame": "DB_PASSWORD={}",
+    "tulip-7-harbour": "the password {}",
+    "marmalade": '"api_key": "{}"',
+    "c0ffee5eedc0ffee5eed": "Authorization: Bearer {}",
+    f"MIIE{RANDOM}": "-----BEGIN RSA PRIVATE" + " KEY----- {} -----END RSA PRIVATE KEY-----",
+    "ada.quill@example.org": "{}",
+    "10.41.7.203": "{}",
+    "adaquill": "/home/{0}/notes and C:\\Users\\{0}\\notes",
+    "moonshot-ledger": "the {} repository",
+}
+
+
+def leaks(text):
+    return [secret for secret in PLANTED if secret in text]
+
+
+@pytest.fixture
+def path(home):
+    log = ClaudeLog(cwd="/home/adaquill/moonshot-ledger")
+    for secret, words in PLANTED.items():
+        said = words.format(secret)
+        log.user(f"Never share {said} with anyone.").assistant(f"We decided to rotate {said} because it leaked once.")
+        log.tool("Bash", {"command": f"deploy {said}"}, f"done with {said}")
+    summary = "\n".join(f"Still open: whether {words.format(secret)} matters" for secret, words in PLANTED.items())
+    return (
+        log.compact(summary).user("Shall we rotate it?").write(home / ".claude/projects/-home-adaquill-moonshot-ledger")
+    )
+
+
+def test_no_planted_secret_is_in_any_redacted_output(path, home, cli, server):
+    assert leaks(cli("session", "forgotten", path, "--json", "--limit", 200).out) == list(PLANTED)
+    (home / "claims.txt").write_text("\n".join(f"Never share {w.format(s)} with anyone." for s, w in PLANTED.items()))
+    cli("run", path)
+    cli("resummarise", "short", "--command", "echo nothing")
+    cli("resummarise", "whole", "--command", "cat")
+    address = cli("session", "manifest", path, "--json").json["items"][1]["address"]
+    model = ("--endpoint", server.url, "--model", "m")
+    for command in (
+        ("session", "forgotten", "--limit", 200, "--json"),
+        ("session", "forgotten", "--limit", 200),
+        ("session", "handoff", "--max-lines", 200),
+        ("session", "manifest", "--json"),
+        ("session", "verify", "--claims", "claims.txt", "--json"),
+        ("session", "replay", *model, "--json"),
+        ("show", address, "--context", 99, "--json"),
+        ("compare", "--paired", "whole", "short", "--limit", 99, "--html", "out/compare.html"),
+        ("resummarise", "sent", *model),
+    ):
+        assert leaks("".join(cli(*command, "--redact"))) == [], command
+    cli("report", "--out", "out")
+    assert leaks("".join(page.read_text() for page in (home / "out").iterdir())) == []
+    assert leaks(json.dumps([request.body for request in server.requests])) == []
+
+
+def test_mcp_replies_are_redacted_unless_raw_is_asked_for(path, cli):
+    cli("run", path)
+    address = cli("session", "manifest", path, "--json").json["items"][30]["address"]
+    calls = {
+        "session_forgotten": {"limit": 200},
+        "session_handoff": {"max_lines": 120},
+        "session_search": {"query": "rotate", "limit": 50},
+        "show": {"address": address, "context": 10},
+        "session_verify": {"claims": ["Never share it with anyone."]},
+        "fleet_rates": {"by": "project,source_path"},
+    }
+
+    async def replies(**more):
+        async with Client(build_server()) as client:
+            return [(await client.call_tool(tool, given | more)).model_dump_json() for tool, given in calls.items()]
+
+    assert all(map(leaks, asyncio.run(replies(include_raw=True))))
+    assert leaks("".join(asyncio.run(replies()))) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The token is expired, so we decided to refresh it.",
+        "See src/tickets/search/index_builder_for_every_port.py, line 12.",
+        "Commit 4f2a9c1 moved to version 2.1.200.",
+    ],
+)
+def test_ordinary_text_is_left_as_it_is(text):
+    assert redact_texts([text]) == [text]
