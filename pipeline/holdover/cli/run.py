@@ -1,5 +1,7 @@
 """`holdover run`"""
 
+import sys
+from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -52,7 +54,8 @@ def command(
     from holdover.batch.job import Job, run_job
     from holdover.store.tables import Tables
 
-    with progress_bar("Reading logs") as progress:
+    # Ray prints its news of dead workers to stdout.
+    with redirect_stdout(sys.stderr), progress_bar("Reading logs") as progress:
         run = run_job(Job(paths, store, options.given(chosen), rescore, tags, workers, engine, warn, progress))
     found = overview(Tables(store), "class,round")
     if as_json:

@@ -3,29 +3,21 @@
 import polars as pl
 
 from holdover import schema
+from holdover.session.rewording import FRAMING_WORDS, is_doubtful
 from holdover.session.sentences import content_stems, weighed
-from holdover.stages.conveyed_negation import contradicts, stances
+from holdover.stages.conveyed_negation import contradicts
 from holdover.text.tokens import words
 
-# A reworded claim is proved by one sentence, or two in a row, that hold this share of its words by weight.
+# A reworded claim is proved by a sentence that holds this share of its words by weight.
 MIN_COVERAGE = 0.66
+# Two sentences hold more words by chance, and must hold this much more.
+_SECOND_SENTENCE = 0.12
 MIN_SHARED = 3
 _MIN_WORDS, _MIN_WORDS_OF_TOOL = 3, 5
 _CANDIDATES = 8
-# How a claim frames its point. These need no proof.
 _FRAME = (
     r"(?i)^\W*(?:i (?:forgot|lost|dropped|no longer (?:have|remember))(?: track of)?(?: the fact| about)?(?: that)?"
     r"|(?:decision|rejected|reason|constraint|lost|dropped|forgotten)\W*:)\W+"
-)
-_FRAMING_WORDS = (
-    "user assistant agent said say told asked wanted wants decided decision chose agreed noted found turned reason "
-    "earlier previously original instead rather plan planned opted settled cause caused explained mentioned"
-)
-# A name, a number or a piece of code cannot be reworded, so the passage must have each one.
-_EXACT = (
-    r"`[^`]+`|[\w./-]*(?:[0-9_]|[a-z][A-Z]|[A-Z]{2}|\w[./]\w)[\w./-]*|[\p{Ll},;] \p{Lu}\w+"
-    r"|(?i:\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|twenty|thirty|forty|fifty|sixty"
-    r"|hundred|thousand)\b)"
 )
 
 
@@ -109,7 +101,7 @@ def _in_tool_text(asked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
 def _reworded(asked: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
     stems = content_stems(sentences, "sentence").drop("word")
     wanted = weighed(
-        content_stems(asked, "claim").filter(~pl.col("word").is_in(_FRAMING_WORDS.split())), stems, sentences.height
+        content_stems(asked, "claim").filter(~pl.col("word").is_in(FRAMING_WORDS)), stems, sentences.height
     )
     wanted = wanted.select("claim", "stem", share=pl.col("weight") / pl.col("weight").sum().over("claim"))
     hits = wanted.join(stems, on="stem").with_columns(pl.col("sentence").cast(pl.Int64))
@@ -123,29 +115,11 @@ def _reworded(asked: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
         .unique(["claim", "first", "last", "stem"])
         .group_by("claim", "first", "last")
         .agg(coverage=pl.col("share").sum().round(9), shared=pl.len())
-        .filter(pl.col("coverage") >= MIN_COVERAGE, pl.col("shared") >= MIN_SHARED)
+        .filter(pl.col("coverage") >= MIN_COVERAGE + _SECOND_SENTENCE * (pl.col("last") - pl.col("first")))
+        .filter(pl.col("shared") >= MIN_SHARED)
         .sort(-pl.col("coverage"), pl.col("last") - pl.col("first"), -pl.col("first"))
         .group_by("claim", maintain_order=True)
         .head(_CANDIDATES)
     )
-    theirs = words(pl.lit(_joined(found, sentences, "text")))
-    exact = words(
-        pl.col("said").str.extract_all(_EXACT).list.eval(pl.element().str.replace(r"^\S (\p{Lu})", "$1")).list.join(" ")
-    )
-    found = found.with_columns(exact=asked.select(exact).to_series().gather(found["claim"]), theirs=theirs)
-    found = found.filter(pl.col("exact").list.set_difference("theirs").list.len() == 0)
-    swapped = _swaps(asked["said"].gather(found["claim"]), _joined(found, sentences, "text"))
-    return found.filter(~swapped).select("claim", "first", "last", "coverage", verbatim=False)
-
-
-def _swaps(claims: pl.Series, passages: pl.Series) -> pl.Series:
-    """Whether each claim is its passage with one thing put in another's place: "use X here" for "use Y here"."""
-    ours, theirs = stances(claims), stances(passages)
-    shared = ours.join(theirs, on=["row", "stem"], how="semi").group_by("row").len("shared")
-    sizes = [
-        side.group_by("row").agg(pl.col("stem").n_unique().alias(name))
-        for side, name in ((ours, "ours"), (theirs, "theirs"))
-    ]
-    counts = shared.join(sizes[0], on="row").join(sizes[1], on="row")
-    swapped = counts.filter(pl.col("ours") - pl.col("shared") == 1, pl.col("theirs") - pl.col("shared") == 1)
-    return pl.int_range(len(claims), dtype=pl.UInt32, eager=True).is_in(swapped["row"].implode())
+    doubtful = is_doubtful(asked["said"].gather(found["claim"]), _joined(found, sentences, "text"))
+    return found.filter(~doubtful).select("claim", "first", "last", "coverage", verbatim=False)

@@ -41,3 +41,9 @@ def describe_words(vocabulary: pl.Series, stop_words: Collection[str] | None = N
 @cache
 def english_stop_words() -> frozenset[str]:
     return frozenset(_english().filter("stop")["word"])
+
+
+@cache
+def english_words() -> pl.Series:
+    """Every word that inflects, in each of its forms, and every stop word. Most names are not among them."""
+    return pl.concat([_english()["word"], _english()["lemma"], _english()["lemma"] + "ly"]).unique()

@@ -1,0 +1,68 @@
+import json
+
+import polars as pl
+import pytest
+
+import holdover
+from holdover.text.prose import split_prose
+from logs import CHOICE, REJECTION, RULE, ClaudeLog, ferry
+
+
+def statements(home, log, **settings):
+    found = holdover.run(log.compact().write(home / "log.jsonl"), **settings).statements.collect()
+    return dict(found.select("text", "classes").rows())
+
+
+@pytest.mark.parametrize(
+    ("this", "that"), [("X", "Y"), ("Postgres", "a flat file"), ("`zq_7`", "Blorf"), ("lunch", "tea")]
+)
+@pytest.mark.parametrize("speaker", ["user", "assistant"])
+def test_a_textbook_sentence_is_always_found(speaker, this, that, home):
+    said = f"We decided on {this} instead of {that} because Z."
+    assert {"decision", "rejected", "reason"} <= set(statements(home, getattr(ClaudeLog(), speaker)(said))[said])
+
+
+def test_only_the_user_sets_a_constraint(home):
+    assert "constraint" in statements(home, ClaudeLog().user(RULE))[RULE]
+    assert "constraint" not in statements(home, ClaudeLog().assistant(RULE)).get(RULE, [])
+
+
+def test_narration_and_code_are_no_statements(home):
+    log = ClaudeLog().assistant(
+        f"Let me read the file first.\n```python\n# {CHOICE}\n```\nAll tests pass now.\n{REJECTION}"
+    )
+    assert list(statements(home, log)) == [REJECTION]
+
+
+def test_thinking_is_read_only_when_asked_for(home):
+    def log():
+        return ClaudeLog().assistant([{"type": "thinking", "thinking": CHOICE}])
+
+    assert statements(home, log()) == {}
+    assert list(statements(home, log(), thinking=True, rescore=True)) == [CHOICE]
+
+
+def test_sentences_are_word_for_word_and_do_not_end_at_eg_or_a_list_number():
+    text = "1. Use a queue, e.g. a table in v2.1 of `a. b`. Café next?\r\n\n> - Two options: 1. this one. Done"
+    found = split_prose(pl.DataFrame({"block": [0], "text": [text]}))
+    expected = ["Use a queue, e.g. a table in v2.1 of `a. b`.", "Café next?", "Two options: 1. this one.", "Done"]
+    assert found["text"].to_list() == expected
+    assert found["offset"].to_list() == [text.encode().index(sentence.encode()) for sentence in expected]
+
+
+def test_a_statements_rows_do_not_depend_on_the_rest_of_the_corpus(home, demo_store):
+    path = ferry().write(home)
+    alone, among = holdover.run(path, "alone"), holdover.run([path, f"{demo_store.path}/../logs"], "among")
+    for table, column in (("statements", "source_path"), ("fates", "read_from")):
+        assert among.table(table).filter(pl.col(column) == str(path)).collect().equals(alone.table(table).collect())
+
+
+def test_other_languages_are_counted_as_unjudged_until_their_cue_words_are_given(home, cli):
+    kept, lost = "Wir nehmen die Warteschlange, weil sie einfacher ist.", "Das geht nicht, weil der Drucker zu alt ist."
+    path = ClaudeLog().assistant(f"{kept} {lost}").compact(kept).write(home)
+    assert cli("run", path, "--json").json["rounds"]["unjudged_text"] == 1
+    (home / "cues.json").write_text(json.dumps({"reason": ["weil"]}))
+    answer = cli("run", "--rescore", "--language", "de", "--cue-words", "cues.json", "--json").json
+    assert answer["rounds"]["unjudged_text"] == 0
+    assert [(row["class"], row["statements"], row["quoted"]) for row in answer["rates"]] == [("reason", 2, 0.5)]
+    assert "no language" in cli("run", "--rescore", "--language", "zz", "--cue-words", "cues.json", code=2).err

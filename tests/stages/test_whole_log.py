@@ -1,0 +1,75 @@
+"""What only a whole log can show: decay, links, repeats and places."""
+
+import polars as pl
+import pytest
+
+import holdover
+from holdover.settings import MAX_AGE
+from logs import CHOICE, REJECTION, RULE, ClaudeLog, ferry, write_fleet
+
+WHAT, WHY = "We decided to shard the bookings by port.", "The reason is that each harbour must keep selling offline."
+
+
+def column(store, name):
+    return dict(store.statements.select("text", name).collect().rows())
+
+
+def test_a_statement_is_followed_through_a_bounded_number_of_later_summaries(home):
+    log = ClaudeLog().assistant(CHOICE)
+    for number in range(MAX_AGE + 3):
+        log.compact(CHOICE if number < 2 else "Nothing.").user("On.")
+    by_age = holdover.run(log.write(home)).rates("age")
+    assert by_age.select("age", "quoted").rows() == [(age, float(age < 2)) for age in range(MAX_AGE + 1)]
+
+
+@pytest.mark.parametrize("said", [f"{WHAT} {WHY}", f"{WHAT[:-1]} because each harbour must keep selling offline."])
+def test_kept_the_what_lost_the_why(said, home):
+    ClaudeLog("lost").assistant(said).compact(WHAT).write(home / "logs")
+    ClaudeLog("kept").assistant(said).compact(said).write(home / "logs")
+    found = holdover.run("logs").kept_what_lost_why()
+    assert (found["pairs"], found["kept_what"], found["lost_why"]) == (2, 2, 1)
+    assert found["examples"][0]["why"].endswith("each harbour must keep selling offline.")
+
+
+def test_a_reason_in_another_message_explains_nothing(home):
+    store = holdover.run(ClaudeLog().assistant(WHAT).assistant(WHY).compact().write(home))
+    assert column(store, "explains") == {WHAT: None, WHY: None}
+
+
+def test_a_lost_statement_that_comes_back_after_the_cut_is_marked(home):
+    log = ferry().user("As I said, never push straight to the main branch!").assistant(f"{CHOICE} {REJECTION}")
+    store = holdover.run(log.write(home))
+    assert column(store, "said_again") == {RULE: "user", CHOICE: None, REJECTION: "assistant"}
+
+
+def test_redundancy_and_position_describe_the_span(home):
+    log = (
+        ClaudeLog()
+        .assistant(CHOICE)
+        .tool("Read", {}, "x" * 9000)
+        .assistant(REJECTION)
+        .user(f"You said: {CHOICE}")
+        .compact()
+    )
+    store = holdover.run(log.write(home))
+    assert (column(store, "redundancy")[CHOICE], column(store, "redundancy")[REJECTION]) == (1, 0)
+    assert (column(store, "position")[CHOICE], column(store, "position")[REJECTION]) == (
+        0,
+        pytest.approx(0.99, abs=0.01),
+    )
+
+
+def test_like_losses_are_grouped_across_sessions_and_opposites_are_not(home):
+    write_fleet(home / "logs", 3)
+    ClaudeLog("like").user("Never push straight to the main branch on Fridays.").compact().write(home / "logs")
+    ClaudeLog("unlike").user("Always push straight to the main branch.").compact().write(home / "logs")
+    assert holdover.run("logs").recurring_losses().select("text", "sessions").rows() == [(RULE, 4), (REJECTION, 3)]
+
+
+def test_the_chance_floor_is_scored_against_another_sessions_summary(home):
+    ClaudeLog("a").assistant(CHOICE).compact(CHOICE).write(home / "logs")
+    assert holdover.run("logs").chance_floor().is_empty()
+    ClaudeLog("b").assistant(WHAT).compact(f"{WHAT}\n{CHOICE}").write(home / "logs")
+    store = holdover.run("logs")
+    floor = store.chance_floor().filter(pl.col("class") == "decision")
+    assert (store.rates(())["quoted"].item(), floor["quoted"].item()) == (1, 0.5)

@@ -1,0 +1,69 @@
+"""The figures that the docs give for the public logs. These tests are skipped where those logs are absent."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import holdover
+from holdover.analysis.rates import coverage
+
+
+def tool(shared, name, *arguments):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    command = [sys.executable, shared / "tools" / name, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": path}).stdout
+
+
+def test_the_corpus(shared):
+    with pytest.warns(UserWarning):
+        store = holdover.run(shared / "corpus")
+    rounds = store.rounds.collect()
+    assert dict(rounds["harness"].value_counts().rows()) == {
+        "claude-code": 94,
+        "codex": 17,
+        "pi": 2,
+        "copilot": 2,
+        "opencode": 1,
+    }
+    assert coverage(rounds)["unknown"] == {"earlier_history_missing": 1, "summary_unreadable": 17}
+    assert "failed" not in store.sources.collect()["status"]
+
+    lines = tool(shared, "score_labels.py", store.path).splitlines()
+    figures = {name: json.loads(found) for name, found in (line.split(maxsplit=1) for line in lines)}
+    for name, least in {"any": 0.66, "reason": 0.6, "decision": 0.55, "rejected": 0.42}.items():
+        assert figures[name]["f1"] >= least
+    assert figures["any"]["auc"] >= 0.87
+    assert figures["any"]["estimated"] == pytest.approx(figures["any"]["labelled"], abs=0.05)
+
+    for name, command, verdict in (("cut", "head -c 1500", "worse"), ("cat", "cat", "better")):
+        store.resummarise(name, command, sample=30)
+        assert store.compare("original", name)["verdict"] == verdict
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_lsh_and_all_pairs_agree_on_every_statement(shared):
+    def quoted(store):
+        return sorted(store.fates.select("item_id", "age", "quoted", "p_conveyed").collect().rows())
+
+    assert quoted(holdover.run(shared / "corpus/claude-code")) == quoted(holdover.run(rescore=True, candidates="exact"))
+
+
+def test_what_real_clients_kept(shared):
+    assert tool(shared, "check_recorded.py") == "10 of 10 recordings right\n"
+
+
+def test_inputs_that_break_log_readers(shared):
+    assert tool(shared, "check_cases.py") == "41 of 41 cases right\n"
+
+
+def test_the_published_cue_ratios(shared):
+    rates = holdover.run(shared / "cases/published-counts.jsonl", extractor="cues").rates()
+    assert [(round(100 * ratio, 1), quoted) for ratio, quoted in rates["cue_ratio", "quoted"].rows()] == [
+        (15.4, 0),
+        (9.3, 0),
+        (1.7, 0),
+    ]
