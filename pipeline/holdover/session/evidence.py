@@ -37,7 +37,7 @@ def find_evidence(claims: list[str], sentences: pl.DataFrame, events: pl.DataFra
     )
     # Punctuation shapes a denial's reach, so a sentence that is given whole is not put to that test.
     whole = passages.select(words(pl.col("said")) == words(pl.col("text"))).to_series()
-    proofs = passages.filter(whole | ~contradicts(passages["said"], passages["text"]))
+    proofs = passages.filter(whole | ~contradicts(passages["said"], passages["text"], in_any_part=True))
     found = pl.concat([proofs.drop("said"), _in_tool_text(asked, events)], how="diagonal_relaxed")
     return found.sort("claim", ~pl.col("verbatim"), -pl.col("coverage"), pl.col("last") - pl.col("first"), "line")
 

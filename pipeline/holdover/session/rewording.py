@@ -58,7 +58,7 @@ def is_doubtful(claims: pl.Series, passages: pl.Series) -> pl.Series:
         sprawling | renamed | among(foreign) | among(unproved) | (copied & among(missing)) | _reversed()
     )
     compared = (side.str.replace_all(r"(?i)\b(?:rather )?than\b", "instead of") for side in (claims, passages))
-    return doubts.to_series() | contradicts(*compared)
+    return doubts.to_series() | contradicts(*compared, in_any_part=True)
 
 
 def _terms(pairs: pl.DataFrame) -> pl.DataFrame:

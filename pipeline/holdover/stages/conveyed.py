@@ -19,9 +19,8 @@ FEATURES = {
     # Five rare words in a row are good evidence however long the statement is, so this grows with its length.
     "near": pl.col("near") * pl.col("terms").sqrt(),
     "sentences": pl.col("first") + pl.col("second") + pl.col("third"),
-    "phrases": pl.col("phrases").sqrt(),
-    "decision": pl.col("classes").list.contains("decision").cast(pl.Float64),
-    "classes": pl.col("classes").list.len().cast(pl.Float64),
+    # A summary often has the words of "A instead of B" and keeps only the winner.
+    "rejected": pl.col("classes").list.contains("rejected").cast(pl.Float64),
 }
 
 
@@ -42,15 +41,27 @@ def gather_evidence(
 ) -> pl.DataFrame:
     """All that `probability` reads, with a row for each pair."""
     overlap = measure_overlap(statements, passages, pairs, stop_words)
+    copy = _copies(statements, passages, pairs.with_row_index().filter(overlap["best_overlap"] == 1))
+    closest = overlap["closest"].clone().scatter(copy["index"], copy["passage"])
     evidence = overlap.hstack(statements.select("text", "classes")[pairs["statement"]]).with_columns(
-        passage=passages["text"].gather(overlap["closest"]),
-        copied=(pl.col("best_overlap") == 1) & ((pl.col("phrases") == 1) | (pl.col("terms") == 1)),
+        passage=passages["text"].gather(closest),
+        copied=pl.int_range(pl.len(), dtype=pl.UInt32).is_in(copy["index"].implode()),
     )
     # Between sentences that are less alike, a lone "not" nearly always belongs to some other point.
     alike = (pl.col("nested") >= 0.7) | (pl.col("best_overlap") >= 0.4)
     suspects = evidence.with_row_index().filter(alike & ~pl.col("copied"))
     opposed = suspects["index"].filter(contradicts(suspects["text"], suspects["passage"]))
     return evidence.with_columns(contradicted=pl.int_range(pl.len(), dtype=pl.UInt32).is_in(opposed.implode()))
+
+
+def _copies(statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
+    """The `index` of each pair whose summary has the statement's words in order, and the `passage` that does."""
+    ours = pairs.select("index", "summary", words=statements["words"].gather(pairs["statement"]))
+    size = pl.col("words").list.len()
+    theirs = passages.select("summary", "words").with_row_index("passage").join(ours, on=["summary", size], how="semi")
+    spaced = pl.col("words").list.join(" ")
+    found = ours.with_columns(spaced).join(theirs.with_columns(spaced), on=["summary", "words"])
+    return found.group_by("index").agg(pl.col("passage").min())
 
 
 def probability(weights: Mapping[str, float]) -> pl.Expr:

@@ -8,9 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from holdover.text.lemmas import describe_words
-from holdover.text.tokens import STOP_WORDS
+from holdover.text.tokens import STOP_WORDS, words
 
 Ints = NDArray[np.int64]
+_HUMP = "([a-z])([A-Z])"
 
 
 def ranges(starts: Ints, sizes: Ints) -> Ints:
@@ -34,6 +35,9 @@ class Bags:
         sizes = np.bincount(sentence, minlength=sentences)
         return cls(ids, sizes, sizes.cumsum() - sizes)
 
+    def rows(self, sentences: Ints) -> "Bags":
+        return Bags(self.ids, self.sizes[sentences], self.starts[sentences])
+
     def take(self, sentences: Ints) -> tuple[Ints, Ints]:
         """The ids of some sentences, each beside its sentence's place in `sentences`."""
         sizes = self.sizes[sentences]
@@ -42,7 +46,7 @@ class Bags:
 
 @dataclass(frozen=True)
 class Encoded:
-    """Four views of the same sentences. All but `phrases` leave out the token rule's stop words."""
+    """Three views of the same sentences, all without the token rule's stop words."""
 
     tokens: Bags
     """Distinct words: the sets that Jaccard compares."""
@@ -50,32 +54,28 @@ class Encoded:
     """Distinct stems, each as twice its id, plus one for a stop word of the language."""
     stems: Bags
     """Stems in order."""
-    phrases: Bags
-    """Each two adjacent stems."""
     vocabulary: int
     """Every word's and stem's id is below this."""
 
 
-def encode(words: pl.Series, stop_words: Collection[str] | None) -> Encoded:
-    """Encode each sentence's list of words."""
-    count = len(words)
-    word, vocabulary = _number(words.explode(empty_as_null=False, keep_nulls=False))
+def encode(sentences: pl.DataFrame, stop_words: Collection[str] | None) -> Encoded:
+    """Encode each sentence's `words`. For stems, a name such as `parseConfig` is the words that it is made of."""
+    humped = sentences["text"].str.contains(_HUMP).arg_true() if stop_words is None else pl.Series(dtype=pl.UInt32)
+    apart = sentences.select("text")[humped].select(words(pl.col("text").str.replace_all(_HUMP, "$1 $2")))
+    listed = pl.concat([sentences["words"], apart.to_series()])
+    count, own = len(listed), np.arange(sentences.height)
+    own[humped.to_numpy()] = np.arange(sentences.height, count)
+
+    word, vocabulary = _number(listed.explode(empty_as_null=False, keep_nulls=False))
     described = describe_words(vocabulary, stop_words)
     stem_of, _ = _number(described["stem"])
     term_of = 2 * stem_of + described["stop"].to_numpy()
-    sentence = np.repeat(np.arange(count), words.list.len().fill_null(0).to_numpy())
-
-    stem = stem_of[word]
-    adjacent = np.flatnonzero(sentence[1:] == sentence[:-1])
-    phrases = Bags.of(sentence[adjacent], (stem[:-1] << 32 | stem[1:])[adjacent], count)
-
     kept = np.flatnonzero((~vocabulary.is_in(STOP_WORDS)).to_numpy()[word])
-    sentence, word = sentence[kept], word[kept]
+    sentence, word = np.repeat(np.arange(count), listed.list.len().fill_null(0).to_numpy())[kept], word[kept]
     return Encoded(
         tokens=_distinct(sentence, word, count, flag_bits=0),
-        terms=_distinct(sentence, term_of[word], count, flag_bits=1),
-        stems=Bags.of(sentence, stem[kept], count),
-        phrases=phrases,
+        terms=_distinct(sentence, term_of[word], count, flag_bits=1).rows(own),
+        stems=Bags.of(sentence, stem_of[word], count).rows(own),
         vocabulary=len(vocabulary),
     )
 

@@ -15,24 +15,26 @@ _VERDICT = r"(?-u:\b)(?:rejected|ruled? out|abandoned|avoided|forbidden)(?-u:\b)
 # "Chose A over B", "switched from B to A" and "replaced B with A" deny B too.
 _PREFERS = r"(?-u:\b)((?:cho+s|prefer|pick|select|favou?r|going with|went with)[^,;:]*?) over "
 _REPLACES = r"(?-u:\b)(?:(?:switch|migrat)\w* from|replac\w+) ([^,;:]+?) (?:to|with) "
+# `x is not None` denies nothing.
+_IN_CODE = r"(`\w[^`]*? (?:is|if)) not "
 _DENIAL = f"{_DENIES_NEXT}|{_VERDICT}"
 _CLAUSE_END = (
     r"[,;:()|—–→]|\s-+\s|[.!?]\s|(?-u:\b)(?:because|since|so|but|and|which|when|if|unless|until|while|then)(?-u:\b)"
 )
 # A clause with one of these may deny in its own way ("removed Redis", "only staging"), so it counts for neither side.
 _UNCLEAR = (
-    r"(?-u:\b)(?:remov|drop|replac|delet|skip|revert|switch|exclud|ignor|disabl|prevent|miss|lack|fail|defer|eliminat"
-    r"|omit|block|chang|old|only|from|over|before|unnecessary|unused|unchanged|wrong|zero|none|nothing)"
+    r"(?-u:\b)(?:remov|drop|replac|delet|skip|revert|switch|exclud|ignor|disabl|prevent|lack|fail|defer|eliminat"
+    r"|omit|block|mis|chang|old|only|from|over|before|unnecessary|unused|unchanged|wrong|zero|none|nothing)"
 )
 
 
-def contradicts(ours: pl.Series, theirs: pl.Series) -> pl.Series:
-    """For each two sentences, whether one affirms what the other denies."""
+def contradicts(ours: pl.Series, theirs: pl.Series, *, in_any_part: bool = False) -> pl.Series:
+    """For each two sentences, whether one denies the main point of the other, or else any part of it."""
     texts = pl.DataFrame({"ours": ours, "theirs": theirs}).with_row_index("pair")
     texts = texts.with_columns(_plain(pl.col("ours", "theirs")))
     suspects = texts.filter(pl.any_horizontal(pl.col("ours", "theirs").str.contains(_DENIAL)))
     stems = _stems(suspects.unpivot(index="pair", variable_name="side", value_name="text"))
-    return texts["pair"].is_in(_opposed_pairs(stems).implode())
+    return texts["pair"].is_in(_opposed_pairs(stems, in_any_part).implode())
 
 
 def stances(texts: pl.Series) -> pl.DataFrame:
@@ -45,6 +47,7 @@ def _plain(text: pl.Expr) -> pl.Expr:
     return (
         text.str.to_lowercase()
         .str.replace_all("’", "'", literal=True)
+        .str.replace_all(_IN_CODE, "$1 ")
         .str.replace_all(_PREFERS, "$1 instead of ")
         .str.replace_all(_REPLACES, "not $1, ")
     )
@@ -77,7 +80,7 @@ def _stems(texts: pl.DataFrame) -> pl.DataFrame:
     return found.hstack(describe_words(found["word"]).drop("word")).filter(~pl.col("stop"))
 
 
-def _opposed_pairs(stems: pl.DataFrame) -> pl.Series:
+def _opposed_pairs(stems: pl.DataFrame, in_any_part: bool) -> pl.Series:
     denied, flipped = pl.col("denied"), pl.col("flipped")
     other = (
         stems.lazy()
@@ -85,15 +88,19 @@ def _opposed_pairs(stems: pl.DataFrame) -> pl.Series:
         .agg(also_denied=denied.any(), flipped=pl.col("affirmed").any() & ~denied.any())
     )
     sizes = other.group_by("pair", "ours").agg(other_size=pl.len())
+    alike = other.group_by("pair", "stem").len().group_by("pair").agg(alike=pl.col("len").mean() >= 1.5)
     denials = (
         stems.lazy()
-        .filter(denied)
+        # "The new file instead of the old file" denies no file.
+        .filter(denied, ~pl.col("affirmed").any().over("pair", "ours", "stem"))
         .join(other, on=["pair", "ours", "stem"], how="left")
         .group_by("pair", "ours", "number")
         .agg(pl.len(), flipped.sum(), pl.col("also_denied").any())
         .filter(flipped > 0)
         .join(sizes, on=["pair", "ours"])
+        .join(alike, on="pair")
     )
     plain = ~pl.col("also_denied") & ((flipped > pl.col("len") / 2) | (flipped > pl.col("other_size") / 2))
+    central = pl.col("alike") | (flipped >= pl.col("other_size") / 3) | in_any_part
     swapped = pl.col("ours").n_unique() == 2
-    return denials.group_by("pair").agg(opposed=plain.any() | swapped).filter("opposed").collect()["pair"]
+    return denials.group_by("pair").agg(opposed=(plain & central).any() | swapped).filter("opposed").collect()["pair"]

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from holdover.stages.conveyed_bags import Bags, Encoded, Ints, encode, ranges
+from holdover.stages.conveyed_bags import Encoded, Ints, encode, ranges
 
 Floats = NDArray[np.float64]
 
@@ -23,11 +23,10 @@ OVERLAPS = (
     "second",
     "third",
     "near",
-    "phrases",
 )
 RUN = 8
 USUAL_STEMS = 1400
-STOP_WORD_WEIGHT = 0.6
+STOP_WORD_WEIGHT = 0.8
 BLOCK_CELLS = 1 << 21
 
 
@@ -40,9 +39,9 @@ def measure_overlap(
     two that the longer holds, and `terms` counts the statement's stems.
     The rest are shares of the statement, with a stem weighing less the more often this summary uses it: the share
     found `anywhere`; in the `first`, `second` and `third` best sentence; in the best run of 8 stems
-    (`near`). `phrases` is the plain share of its adjacent word pairs.
+    (`near`).
     """
-    encoded = encode(pl.concat([statements["words"], passages["words"]]), stop_words)
+    encoded = encode(pl.concat(side.select("text", "words") for side in (statements, passages)), stop_words)
     sentences_of = dict(_rows_by_summary(passages))
     statement = pairs["statement"].to_numpy().astype(np.int64)
     measured = np.zeros((len(OVERLAPS), pairs.height))
@@ -88,7 +87,6 @@ class _Summary:
         self.tokens = _Postings(*encoded.tokens.take(sentences), encoded.vocabulary, len(sentences))
         sentence, terms = encoded.terms.take(sentences)
         self.terms = _Postings(sentence, terms >> 1, encoded.vocabulary, len(sentences))
-        self.phrases = np.sort(np.append(encoded.phrases.take(sentences)[1], np.iinfo(np.int64).max))
         _, stems = encoded.stems.take(sentences)
         self.scale = USUAL_STEMS / max(USUAL_STEMS, len(stems))
         self.cells = max(len(stems), len(sentences))
@@ -102,9 +100,8 @@ class _Summary:
         row, terms = self.encoded.terms.take(statements)
         stems = terms >> 1
         uses = self.terms.counts[stems]
-        weights = np.rint(5 * np.log1p(200 / (uses * self.scale + 1)) * np.where(terms & 1, STOP_WORD_WEIGHT, 1)).clip(
-            1
-        )
+        rarity = 6.5 * np.log1p(60 / (uses * self.scale + 1))
+        weights = np.rint(rarity * np.where(terms & 1, STOP_WORD_WEIGHT, 1)).clip(1)
         total = np.bincount(row, weights, count).clip(1)
         found = np.flatnonzero(uses)
         row, stems, weights = row[found], stems[found], weights[found]
@@ -128,13 +125,7 @@ class _Summary:
             shared[np.arange(count), closest] / np.minimum(ours, theirs[closest]).clip(1),
             self.encoded.terms.sizes[statements],
             *(share / total for share in shares),
-            self._phrases(self.encoded.phrases, statements),
         ]
-
-    def _phrases(self, phrases: Bags, statements: Ints) -> Floats:
-        row, ids = phrases.take(statements)
-        found = self.phrases[self.phrases.searchsorted(ids)] == ids
-        return np.asarray(np.bincount(row, found, len(statements)) / phrases.sizes[statements].clip(1))
 
 
 def _without_repeats(slots: Ints, blank: int) -> Ints:

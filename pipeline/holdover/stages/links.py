@@ -3,8 +3,7 @@
 import polars as pl
 
 from holdover.settings import Settings
-from holdover.stages.conveyed import score_conveyed
-from holdover.text import languages
+from holdover.stages.fates import measure
 from holdover.text.tokens import words
 
 # More than white space and a list marker between two sentences means that something else stood there, such as code.
@@ -55,25 +54,31 @@ def halves(text: pl.Expr) -> pl.Expr:
     return pl.struct(pl.coalesce(why_first.struct[name], why_last.struct[name]) for name in ("what", "why"))
 
 
-def weigh_links(
-    statements: pl.DataFrame, passages: pl.DataFrame, fates: pl.DataFrame, settings: Settings
+def measure_with_links(
+    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, settings: Settings
 ) -> pl.DataFrame:
-    """Add `p_what` and `p_why` to the first fates of the reasons that explain something."""
-    first = fates.filter(pl.col("age") == 0)
-    first = first.select("statement", "summary", "p_conveyed").hstack(
-        statements.select("item_id", "explains", "text", "speaker")[first["statement"]]
-    )
+    """`measure`, with `p_what` and `p_why` added to the first fates of the reasons that explain something."""
+    first = pairs.filter(age=0)
+    first = first.hstack(statements.select("item_id", "explains", "text")[first["statement"]])
     itself = pl.col("explains") == pl.col("item_id")
+    whole = first.filter(itself).with_columns(halves(pl.col("text")).struct.unnest()).drop_nulls("why")
+    # The halves of "X because Y" are scored along with the statements, as each summary is then indexed once.
+    parts = pl.concat(
+        whole.select("summary", text=half, words=words(pl.col(half)), classes=pl.lit([name]))
+        for half, name in (("what", "decision"), ("why", "reason"))
+    )
+    measured = measure(
+        pl.concat([statements.select("text", "words", "classes"), parts.drop("summary")]),
+        passages,
+        pl.concat([pairs, parts.select("summary").with_row_index("statement", statements.height)], how="diagonal"),
+        settings,
+    )
+    fates, p = measured.head(pairs.height), measured["p_conveyed"][pairs.height :]
+
+    first = first.with_columns(fates.filter(age=0)["p_conveyed"])
     apart = first.filter(~itself).join(
         first.select("summary", explains="item_id", p_what="p_conveyed"), on=["summary", "explains"]
     )
-    whole = first.filter(itself).with_columns(halves(pl.col("text")).struct.unnest()).drop_nulls("why")
-    parts = pl.concat(
-        whole.select("summary", "speaker", text=half, classes=pl.lit([name]), words=words(pl.col(half)))
-        for half, name in (("what", "decision"), ("why", "reason"))
-    )
-    stop_words = languages.stop_words(settings.language) if settings.language else None
-    p = score_conveyed(parts, passages, parts.select("summary").with_row_index("statement"), stop_words)["p_conveyed"]
     weighed = pl.concat(
         [
             apart.select("statement", "p_what", p_why="p_conveyed"),

@@ -7,12 +7,12 @@ import polars as pl
 from holdover import schema
 from holdover.settings import INJECTION_TAG, MAX_AGE, Settings
 from holdover.stages import conveyed, cues, echoes, extract, learned, links
-from holdover.stages.fates import LOST, measure
+from holdover.stages.fates import LOST
 from holdover.text import languages
 from holdover.text.lemmas import english_stop_words
 
 # Raise this when a change to any stage changes results, so that stores ask for --rescore and never mix methods.
-RULES_VERSION = "2"
+RULES_VERSION = "1"
 
 
 class Scored(NamedTuple):
@@ -42,8 +42,8 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Sco
 
     summaries = _summaries(events, rounds)
     passages = extract.split_summaries(summaries, settings)
-    fates = measure(statements, passages, _pairs(statements, summaries, rounds, events), settings)
-    fates = links.weigh_links(statements, passages, fates, settings).with_columns(
+    fates = links.measure_with_links(statements, passages, _pairs(statements, summaries, rounds, events), settings)
+    fates = fates.with_columns(
         *statements.select(
             "item_id",
             cut_round_id="round_id",

@@ -1,0 +1,82 @@
+"""Refit `p_conveyed`, and print its accuracy on repositories that were held out.
+
+usage: python fitting/fit_conveyed.py SHARED      (needs the `fit` extra; refit the extractor first)
+
+SHARED has `corpus/` and `labels/`. The verdicts of labels/scored.jsonl are fitted, with `partial` counting as lost.
+"""
+
+import json
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from extractor_data import read_events, read_labels, to_sentences
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from holdover.settings import Settings
+from holdover.stages import conveyed, extract, learned
+from holdover.stages.learned_network import CLASSES, Network, Weights
+from holdover.text.tokens import words
+
+
+def gather(shared: Path) -> pl.DataFrame:
+    """The evidence for each label with a verdict. Its `classes` are the extractor's, as they will be in use."""
+    events = read_events(shared / "corpus")
+    sentences = to_sentences(events)
+    labels = read_labels(shared / "labels/scored.jsonl", sentences).drop_nulls(["verdict", "row"])
+    ours = sentences[labels["row"]]
+    margins = Network(Weights.load(learned.WEIGHTS)).margins(ours["text"], ours["place"].to_numpy())
+    found = learned.fitted_classes(margins, (ours["speaker"] == "user").to_numpy())
+    rows, plain = learned.plain_classes(ours["text"], ours["speaker"] == "user")
+    found[rows] |= plain
+    summaries = events.filter(kind="summary").select("file", "text", summary_line="line").with_row_index("summary")
+    statements = labels.with_columns(
+        ours["text"],
+        labelled="classes",
+        classes=pl.Series([np.array(CLASSES)[row].tolist() for row in found], dtype=pl.List(pl.String)),
+    ).join(summaries.drop("text"), on=["file", "summary_line"], maintain_order="left")
+    statements = statements.with_columns(words=words(pl.col("text")), kept=pl.col("verdict") == "kept")
+    passages = extract.split_summaries(summaries, Settings())
+    evidence = conveyed.gather_evidence(statements, passages, statements.select("summary").with_row_index("statement"))
+    return evidence.hstack(statements.select("owner", "labelled", "kept", "weight"))
+
+
+def fit(evidence: pl.DataFrame) -> dict[str, float]:
+    model = LogisticRegression(C=10).fit(evidence.select(**conveyed.FEATURES), evidence["kept"])
+    weights = zip([*conveyed.FEATURES, "intercept"], [*model.coef_[0], *model.intercept_], strict=True)
+    return {name: round(float(weight), 4) for name, weight in weights}
+
+
+def describe(name: str, rows: pl.DataFrame) -> None:
+    def rate(value: str, among: pl.Expr) -> float:
+        return rows.filter(among).select((pl.col(value) * pl.col("weight")).sum() / pl.col("weight").sum()).item()
+
+    decision, reason = (pl.col("labelled").list.contains(name) for name in ("decision", "reason"))
+    gaps = [rate(value, decision) - rate(value, reason) for value in ("p", "kept")]
+    print(
+        f"{name}: {rows.height} statements, AUC {roc_auc_score(rows['kept'], rows['p']):.3f}, "
+        f"estimated {rate('p', pl.lit(True)):.3f}, labelled {rate('kept', pl.lit(True)):.3f}; "
+        f"decisions less reasons: estimated {gaps[0]:.3f}, labelled {gaps[1]:.3f}"
+    )
+
+
+def main(shared: Path) -> None:
+    evidence = gather(shared)
+    held_out = pl.concat(
+        theirs.with_columns(p=conveyed.probability(fit(evidence.filter(pl.col("owner") != owner))))
+        for (owner,), theirs in evidence.group_by("owner")
+    )
+    describe("owners held out, all labelled", held_out)
+    describe("owners held out, those found", held_out.filter(pl.col("classes").list.len() > 0))
+    bands = held_out.group_by(band=(pl.col("p") * 5).floor().clip(0, 4) / 5)
+    print(bands.agg(pl.len(), pl.col("p", "kept").mean()).sort("band"))
+    weights = fit(evidence)
+    version = f"{zlib.crc32(json.dumps(weights).encode()):08x}"
+    conveyed.MODEL_PATH.write_text(json.dumps({"version": version, "weights": weights}, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
