@@ -9,7 +9,7 @@ from holdover.files import FileInfo
 # Raise this when a reader changes its results, so that files that still exist are read again.
 READERS_VERSION = 1
 # A batch is scored as one frame, so the largest bounds a worker's memory. The smallest is worth its fixed cost.
-MAX_BATCH_BYTES = 160 << 20
+MAX_BATCH_BYTES = 224 << 20
 MIN_BATCH_BYTES = 16 << 20
 # What a file costs before its first byte, in bytes.
 FILE_COST = 24 << 10
@@ -49,12 +49,13 @@ def cost(item: Input) -> int:
 def batches(inputs: Sequence[Input], workers: int) -> list[list[Input]]:
     """Largest files first, in batches that shrink towards the end, so that the workers finish together."""
     left = sum(map(cost, inputs))
+    least = max(MIN_BATCH_BYTES, min(MAX_BATCH_BYTES // 4, left // workers))
     planned: list[list[Input]] = []
     room = 0
     for item in sorted(inputs, key=lambda item: (-cost(item), item.path)):
         if room <= 0:
             planned.append([])
-            room = min(MAX_BATCH_BYTES, max(MIN_BATCH_BYTES, left * 2 // (3 * workers)))
+            room = min(MAX_BATCH_BYTES, max(least, left * 2 // (3 * workers)))
         planned[-1].append(item)
         room -= cost(item)
         left -= cost(item)

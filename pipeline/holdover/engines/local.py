@@ -23,6 +23,12 @@ R = TypeVar("R")
 TRIES = 2
 # Each worker has a core to itself, so its libraries' own threads would only get in each other's way.
 ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# A task frees what the next one needs. Giving it back to the system in between costs a tenth of the run in page faults.
+KEEP_MEMORY = {
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,muzzy_decay_ms:0",
+}
 
 
 def cores() -> int:
@@ -35,7 +41,7 @@ class _Worker:
             [sys.executable, "-P", "-m", "holdover.engines.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, **ONE_THREAD, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env={**os.environ, **ONE_THREAD, **KEEP_MEMORY, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             # Ctrl-C goes to the run alone, which then stops its workers.
             start_new_session=True,
         )

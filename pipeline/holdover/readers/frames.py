@@ -9,10 +9,12 @@ from xxhash import xxh3_64_hexdigest
 
 from holdover import schema
 from holdover.readers.model import Event, Round, Session
+from holdover.schema.table import TIME
 
 _EVENT_FIELDS = [name for name in Event.__struct_fields__ if name not in ("key", "block", "timestamp")]
 _ROUND_FIELDS = ("harness_version", "model", "summariser_model", "trigger", "tokens_before")
 _SESSION_KEYS = ("source_path", "reading_id", "session_id", "store_id")
+_UNSIGNED = (1 << 64) - 1
 # Without a known span, nothing can be said to have been cut.
 _NO_SPAN = ("span_unclear", "earlier_history_missing")
 
@@ -30,7 +32,7 @@ def to_frames(found: Sequence[tuple[str, Session]]) -> Frames:
     item_ids: list[str] = []
     session_rows, round_rows = [], []
     for path, session in found:
-        ids = [xxh3_64_hexdigest(f"{event.key}#{event.block}".encode()) for event in session.events]
+        ids = [xxh3_64_hexdigest(event.key.encode(), event.block & _UNSIGNED) for event in session.events]
         item_ids += ids
         reasons = _settle_rounds(session)
         content = [session.store_id, *ids, *map(attrgetter("digest"), session.events)]
@@ -48,8 +50,9 @@ def to_frames(found: Sequence[tuple[str, Session]]) -> Frames:
         round_rows,
         (*shared_names, "round", "unknown_reason", "round_id", "timestamp", "boundary_line", *_ROUND_FIELDS),
         schema.ROUNDS,
-    ).with_columns(
-        timestamp=_time(pl.col("timestamp")),
+    )
+    rounds = rounds.with_columns(
+        _time(rounds["timestamp"]),
         status=pl.when(pl.col("unknown_reason").is_null()).then(pl.lit("scored")).otherwise(pl.lit("unknown")),
         tags=pl.lit("{}"),
     )
@@ -66,10 +69,10 @@ def to_frames(found: Sequence[tuple[str, Session]]) -> Frames:
             *sessions.select(_SESSION_KEYS)[places["session"]],
             places["sequence"],
             pl.Series("item_id", item_ids, pl.String),
-            pl.Series("timestamp", list(map(attrgetter("timestamp"), all_events)), pl.String),
+            _time(pl.Series("timestamp", [event.timestamp for event in all_events], pl.String)),
             *(pl.Series(name, list(map(attrgetter(name), all_events)), types[name]) for name in _EVENT_FIELDS),
         ]
-    ).with_columns(timestamp=_time(pl.col("timestamp")))
+    )
     times = (
         places.with_columns(events["timestamp"])
         .group_by("session")
@@ -112,11 +115,14 @@ def _frame(rows: Sequence[tuple[object, ...]], names: Sequence[str], table: sche
     return pl.DataFrame(rows, schema=types, orient="row")
 
 
-def _time(text: pl.Expr) -> pl.Expr:
+def _time(text: pl.Series) -> pl.Series:
     """An ISO 8601 time, taken as UTC if it names no zone. Anything else is null."""
-    # The first format is what nearly every log has, and is quick. Only the rest go to the general parser.
-    usual = text.str.to_datetime("%Y-%m-%dT%H:%M:%S%.3fZ", time_unit="us", strict=False, cache=False)
-    rest = pl.when(usual.is_null()).then(text).str.replace(" ", "T", literal=True)
+    # This is what nearly every log has, and is quick. Only the rest go to the general parser.
+    usual = text.str.to_datetime("%Y-%m-%dT%H:%M:%S.%3fZ", time_unit="us", strict=False, cache=False)
+    usual = usual.cast(pl.Int64).cast(TIME)
+    if usual.null_count() == text.null_count():
+        return usual
+    rest = pl.first().str.replace(" ", "T", literal=True)
     zoned = pl.when(rest.str.contains(r"(Z|[+-]\d\d:?\d\d)$")).then(rest).otherwise(rest + "Z")
-    general = zoned.str.to_datetime("%+", time_unit="us", time_zone="UTC", strict=False)
-    return pl.coalesce(usual.dt.replace_time_zone("UTC"), general)
+    general = text.to_frame().select(zoned.str.to_datetime("%+", time_unit="us", time_zone="UTC", strict=False))
+    return usual.fill_null(general.to_series())

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
+from itertools import chain
 from typing import Any, TypeVar
 
 import msgspec
@@ -98,30 +99,31 @@ class Log:
             readline, last = stream.readline, self.max_lines or 1 << 62
             lines = Lines(stream, open_messages=open_messages, last=last * _LINES_IN_A_RECORD)
             lines.held = lines.first()
-            bad_in_a_row = 0
-            while lines.number < last and (data := lines.held or readline(MAX_LINE_BYTES)):
-                lines.held = b""
-                lines.number = number = lines.number + 1
+            following, bad_in_a_row = iter(partial(readline, MAX_LINE_BYTES), b""), 0
+            while lines.number < last:
+                number, waiting, lines.held = lines.number, chain(filter(None, [lines.held]), following), b""
                 try:
-                    record = decode(data)
+                    for number, data in zip(range(lines.number + 1, last + 1), waiting, strict=False):
+                        yield number, decode(data)
                 except (ValueError, RecursionError):
-                    bad_in_a_row += 1
-                    for line, found in self._mend(lines, data, shape, needed):
-                        if not isinstance(found, salvage.Fragment):
-                            bad_in_a_row = 0
-                            yield line, found
-                            continue
-                        self.damage(line, found.cause)
-                        if on_lost:
-                            on_lost(line, _ends(found.text))
-                    if bad_in_a_row > MAX_BAD_LINES_IN_A_ROW:
-                        self.break_off(f"gave up at line {number}, after {MAX_BAD_LINES_IN_A_ROW} bad lines in a row")
-                        return
-                    # To `max_lines`, an indented record is one line.
-                    last += lines.number - number
+                    bad_in_a_row = bad_in_a_row + 1 if number == lines.number + 1 else 1
+                    lines.number = number
                 else:
-                    bad_in_a_row = 0
-                    yield number, record
+                    lines.number = number
+                    break
+                for line, found in self._mend(lines, data, shape, needed):
+                    if not isinstance(found, salvage.Fragment):
+                        bad_in_a_row = 0
+                        yield line, found
+                        continue
+                    self.damage(line, found.cause)
+                    if on_lost:
+                        on_lost(line, _ends(found.text))
+                if bad_in_a_row > MAX_BAD_LINES_IN_A_ROW:
+                    self.break_off(f"gave up at line {number}, after {MAX_BAD_LINES_IN_A_ROW} bad lines in a row")
+                    return
+                # To `max_lines`, an indented record is one line.
+                last += lines.number - number
             if lines.envelopes and lines.number < last:
                 self.damage(lines.number, "the document is cut short")
 

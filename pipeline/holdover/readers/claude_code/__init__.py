@@ -39,19 +39,18 @@ def read(log: Log) -> list[Session]:
         if record.type not in READ_TYPES:
             if record.type not in BOOKKEEPING_TYPES:
                 log.unknown(record.type)
-            if record.uuid is None or record.is_sidechain != bool(sidechain):
-                continue
-            # Such a record can still be a link in the parent chain.
-            record = Record(record.parent_uuid, record.is_sidechain, uuid=record.uuid, timestamp=record.timestamp)
-        elif sidechain is None and record.message:
-            sidechain = record.is_sidechain
-        elif sidechain and not record.is_sidechain and record.message and not thread.session.rounds:
-            # It was a main log after all, which opened with a subagent's turns.
-            sidechain = False
-            for event in thread.session.events:
-                event.aside = True
+            if record.uuid is not None and record.is_sidechain == (sidechain is True):
+                thread.add_link(record, record.uuid)
+            continue
         if record.message:
             agent = record.agent_id
+            if sidechain is None:
+                sidechain = record.is_sidechain
+            elif sidechain and not record.is_sidechain and not thread.session.rounds:
+                # It was a main log after all, which opened with a subagent's turns.
+                sidechain = False
+                for event in thread.session.events:
+                    event.aside = True
         if record.stream_caller or (record.is_sidechain and sidechain is False):
             thread.add_aside(line, record)
         else:

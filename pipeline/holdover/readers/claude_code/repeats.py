@@ -20,7 +20,7 @@ class Repeats:
         # A copy's uuid: its original's.
         self.first_of: dict[str, str] = {}
         self._events = events
-        self._first_child: dict[tuple[str | None, str], tuple[str, int, int]] = {}
+        self._first_child: dict[str | tuple[str | None, str], tuple[str, str | None, int, int]] = {}
         self._compactions: dict[tuple[str | None, str, str], str] = {}
         self._unnamed: Counter[str] = Counter()
 
@@ -43,7 +43,11 @@ class Repeats:
         if timestamp is None:
             return False
         events = self._events
-        first, begin, end = self._first_child.setdefault((parent, timestamp), (uuid, start, len(events)))
+        # Nearly every record has a time of its own, and a plain string is the quicker key.
+        entry = (uuid, parent, start, len(events))
+        if (found := self._first_child.setdefault(timestamp, entry)) is entry:
+            return False
+        first, _, begin, end = found if found[1] == parent else self._first_child.setdefault((parent, timestamp), entry)
         if first is uuid or [event.digest for event in events[begin:end]] != [event.digest for event in events[start:]]:
             return False
         del events[start:]

@@ -82,6 +82,20 @@ class Thread:
         if role != OTHER:
             self._tree.leaf, self._jumped = uuid, False
 
+    def add_link(self, record: Record, uuid: str) -> None:
+        """A record that says nothing can still be a link in the parent chain. A third of all records are such."""
+        parent, nodes = record.parent_uuid, self._tree.nodes
+        if uuid not in nodes:
+            if self._replayed:
+                parent = self._replayed.get(parent or "", parent)
+            if parent != self._previous:
+                self._jumped = True
+            if self._repeats.is_record_again(uuid, parent, record.timestamp, len(self.session.events)):
+                uuid = self._replayed[uuid]
+            else:
+                nodes[uuid] = (parent, OTHER, len(nodes))
+        self._previous = uuid
+
     def _could_rewind_to(self, parent: str | None) -> bool:
         if parent is None:
             # The very first prompt can be rewound too. In a log without parent links, nothing is.
@@ -121,7 +135,8 @@ class Thread:
             kind = block.type
             if kind == "tool_result":
                 role = TURN
-                session.add(key, index, line, time, "tool", "tool_result", text_of(block.content))
+                output = block.content if type(block.content) is str else text_of(block.content)
+                session.add(key, index, line, time, "tool", "tool_result", output)
             elif kind == "tool_use" or kind == "server_tool_use":
                 session.add_call(key, index, line, time, block.name, block.input, model)
             elif block.thinking:
