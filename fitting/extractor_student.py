@@ -50,9 +50,6 @@ class _Student(nn.Module):
         windows = torch.cat([terms[place : len(ids) - WINDOW + 1 + place] for place in range(WINDOW)], 2)
         with torch.autocast("cpu"):
             channels = self.taps(windows).max(0).values.float()
-        # Channels are maxima and so far from zero: dropping one sets it to its mean.
-        centre = channels.mean(0).detach()
-        channels = nn.functional.dropout(channels - centre, 0.1) + centre
         return self.to_outputs((self.from_channels(channels) + self.from_places(places)).relu())
 
 
@@ -94,6 +91,7 @@ def _rounded(student: _Student, words: list[str]) -> Weights:
         from_places=_on_grid(from_places, 14),
         to_outputs=_on_grid(student.to_outputs.weight.T, 10),
         bias=_on_grid(student.to_outputs.bias, 10),
+        from_context=np.empty(0, np.float32),
     )
 
 

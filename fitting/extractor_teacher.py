@@ -1,4 +1,4 @@
-"""The teacher: too slow to ship, but it can give every sentence of the corpus a soft label for the shipped model.
+"""The quick teacher. It gives every sentence of the corpus a soft label, and spares RoBERTa the plainly empty ones.
 
 It is the mean of two models that err differently: a small head on frozen MiniLM states, and a linear model on n-grams.
 """

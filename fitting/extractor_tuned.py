@@ -1,4 +1,4 @@
-"""The teacher's stronger half: RoBERTa, fine-tuned on the labels. This is where a refit spends its time."""
+"""The strong teacher: RoBERTa, fine-tuned on the labels. This is where a refit spends its time."""
 
 import numpy as np
 import polars as pl

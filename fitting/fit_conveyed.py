@@ -18,6 +18,8 @@ from sklearn.metrics import roc_auc_score
 
 from holdover.settings import Settings
 from holdover.stages import conveyed, extract, learned
+from holdover.stages.conveyed_overlap import measure_overlap
+from holdover.stages.encoding import encode
 from holdover.stages.learned_network import CLASSES, Network, Weights
 from holdover.text.tokens import words
 
@@ -28,8 +30,10 @@ def gather(shared: Path) -> pl.DataFrame:
     sentences = to_sentences(events)
     labels = read_labels(shared / "labels/scored.jsonl", sentences).drop_nulls(["verdict", "row"])
     ours = sentences[labels["row"]]
-    margins = Network(Weights.load(learned.WEIGHTS)).margins(ours["text"], ours["place"].to_numpy())
-    found = learned.fitted_classes(margins, (ours["speaker"] == "user").to_numpy())
+    margins = Network(Weights.load(learned.WEIGHTS)).margins(
+        sentences["text"], sentences["place"].to_numpy(), sentences["block"]
+    )
+    found = learned.fitted_classes(margins[labels["row"]], (ours["speaker"] == "user").to_numpy())
     rows, plain = learned.plain_classes(ours["text"], ours["speaker"] == "user")
     found[rows] |= plain
     summaries = events.filter(kind="summary").select("file", "text", summary_line="line").with_row_index("summary")
@@ -40,7 +44,9 @@ def gather(shared: Path) -> pl.DataFrame:
     ).join(summaries.drop("text"), on=["file", "summary_line"], maintain_order="left")
     statements = statements.with_columns(words=words(pl.col("text")), kept=pl.col("verdict") == "kept")
     passages = extract.split_summaries(summaries, Settings())
-    evidence = conveyed.gather_evidence(statements, passages, statements.select("summary").with_row_index("statement"))
+    pairs = statements.select("summary").with_row_index("statement")
+    overlap, _ = measure_overlap(passages, pairs, encode(statements, passages))
+    evidence = conveyed.gather_evidence(statements, passages, pairs, overlap)
     return evidence.hstack(statements.select("owner", "labelled", "kept", "weight"))
 
 

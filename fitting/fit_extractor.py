@@ -1,6 +1,6 @@
 """Refit the `learned` extractor, and print its F1 on repositories that were held out.
 
-usage: python fitting/fit_extractor.py SHARED      (needs the `fit` extra, and downloads MiniLM)
+usage: python fitting/fit_extractor.py SHARED      (needs the `fit` extra, RoBERTa and MiniLM, and 90 minutes)
 
 SHARED has `corpus/` and `labels/`. Classes are learned from labels/training.jsonl alone: the sentences of
 labels/scored.jsonl are kept out of the fit, even as unlabelled text, and serve only to measure.
@@ -16,13 +16,18 @@ import torch
 from extractor_data import choose_words, read_events, read_labels, read_lexicon, to_sentences
 from extractor_student import fit_student
 from extractor_teacher import Encoder, Teacher
+from extractor_tuned import tuned_odds
+from extractor_variants import variants
+from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
 
 from holdover.stages import learned
-from holdover.stages.learned_network import OUTPUTS, Floats, Network, Weights
+from holdover.stages.learned_network import OUTPUTS, Floats, Network, Weights, context
 
-FOLDS = 4
-# A labelled sentence's target is this much its label, and for the rest the teacher's opinion.
-LABEL_SHARE = 0.5
+# These owners' repositories hold nearly half of the labels.
+HELD_OUT = ["entireio", "jdx", "savekirk", "EntityProcess", "dagster-io", "roo-oliv"]
+# The strong teacher sees the sentences that the quick one gives this chance, and then has this share of the say.
+WORTH_A_LOOK, TUNED_SHARE = 0.04, 0.8
 
 
 class Fit:
@@ -35,25 +40,40 @@ class Fit:
         self.usable = self.sentences.filter(~pl.col("text").is_in(measured.implode()))
         self.lexicon, self.encoder = read_lexicon(), Encoder()
         self.words = choose_words(self.usable, self.lexicon)
-        self.teacher = Teacher(self.sentences, self.lexicon, self.encoder)
 
-    def weights(self, held_out: list[str]) -> Weights:
-        """Fitted without any sentence of these owners' repositories."""
+    def lessons(self, held_out: list[str]) -> tuple[pl.DataFrame, Floats]:
+        """Sentences with the teachers' chances for them, learned without any sentence of these owners."""
         kept = ~pl.col("owner").is_in(held_out)
         labels = self.training.filter(kept).drop_nulls("row")
         rows, truth = labels["row"].to_numpy().astype(np.int64), labels["truth"].to_numpy()
-        targets = self.teacher.probabilities(rows, truth)
-        targets[rows] += LABEL_SHARE * (truth - targets[rows])
-        pupils = self.usable.filter(kept).unique("text", keep="first", maintain_order=True)
-        return fit_student(pupils, targets[pupils["row"]], self.words, self.lexicon, self.encoder)
+        real = self.usable.filter(kept).unique("text", keep="first", maintain_order=True)
+        quick = Teacher(self.sentences, self.lexicon, self.encoder).probabilities(rows, truth)[real["row"]]
+        made, looked_at = variants(real, quick), np.flatnonzero(quick[:, 0] > WORTH_A_LOOK)
+        shown = pl.concat(part.select(made.columns) for part in (self.sentences[rows], real[looked_at], made))
+        tuned = tuned_odds(shown, np.arange(len(rows)), truth, np.arange(len(rows), shown.height)).numpy()
+        odds = logit(quick)
+        odds[looked_at] += TUNED_SHARE * (tuned[: len(looked_at)] - odds[looked_at])
+        return pl.concat([real.select(made.columns), made]), expit(np.vstack([odds, tuned[len(looked_at) :]]))
 
-    def folds(self) -> list[list[str]]:
-        """Owners, shared out so that each fold has about as many labels."""
-        folds: list[tuple[int, list[str]]] = [(0, []) for _ in range(FOLDS)]
-        for owner, count in self.training["owner"].value_counts().sort("count", "owner", descending=True).rows():
-            (size, owners), *others = sorted(folds)
-            folds = [(size + count, [*owners, owner]), *others]
-        return [owners for _, owners in folds]
+    def student(self, held_out: list[str]) -> Weights:
+        return fit_student(*self.lessons(held_out), self.words, self.lexicon, self.encoder)
+
+    def margins(self, weights: Weights) -> Floats:
+        return Network(weights).margins(
+            self.sentences["text"], self.sentences["place"].to_numpy(), self.sentences["block"]
+        )
+
+    def last_step(self, weights: Weights, labels: pl.DataFrame) -> Floats:
+        """The weights of the context and the thresholds, from labels that the rest of the model has not seen."""
+        known, sentences = labels.drop_nulls("row"), self.sentences
+        columns = context(Network(weights).odds(sentences["text"], sentences["place"].to_numpy()), sentences["block"])
+        models = (
+            LogisticRegression(C=0.3, max_iter=500).fit(columns[known["row"], :-1], truth)
+            for truth in known["truth"].to_numpy().T
+        )
+        step = np.rint(256 * np.array([[*model.coef_[0], *model.intercept_] for model in models]).T) / 256
+        step[-1] -= choose_thresholds(labels, sentences, columns @ step)
+        return step.astype(np.float32)
 
 
 def classes(sentences: pl.DataFrame, margins: Floats) -> npt.NDArray[np.bool_]:
@@ -74,41 +94,32 @@ def f1(labels: pl.DataFrame, sentences: pl.DataFrame, margins: Floats) -> npt.ND
 
 
 def choose_thresholds(labels: pl.DataFrame, sentences: pl.DataFrame, margins: Floats) -> Floats:
-    """Each output's in turn: the middle of the range in which its F1 is near its best."""
+    """Each output's in turn: the lowest at which its F1 is within 0.01 of its best, as a miss hides a loss."""
     chosen, grid = np.full(len(OUTPUTS), -1, np.float32), np.arange(-3, 1, 0.0625, dtype=np.float32)
     for output in range(len(OUTPUTS)):
         scores = []
         for chosen[output] in grid:
             scores.append(f1(labels, sentences, margins - chosen)[output])
-        good = grid[np.array(scores) >= max(scores) - 0.005]
-        chosen[output] = good[len(good) // 2]
+        good = grid[np.array(scores) >= max(scores) - 0.01]
+        chosen[output] = good[0]
     return chosen
 
 
-def margins_of(weights: Weights, sentences: pl.DataFrame) -> Floats:
-    return Network(weights).margins(sentences["text"], sentences["place"].to_numpy())
-
-
-def main(shared: Path) -> None:
+def main(fit: Fit) -> None:
     torch.manual_seed(0)
     np.random.seed(0)
-    fit = Fit(shared)
-    sentences = fit.sentences
-    held_out = np.zeros((sentences.height, len(OUTPUTS)), np.float32)
-    for owners in fit.folds():
-        theirs = sentences.filter(pl.col("owner").is_in(owners))
-        held_out[theirs["row"]] = margins_of(fit.weights(owners), theirs)
-    thresholds = choose_thresholds(fit.training, sentences, held_out)
-    weights = fit.weights([])
-    weights._replace(bias=weights.bias - thresholds).save(learned.WEIGHTS)
-    for name, labels, margins in (
-        ("training.jsonl, owners held out", fit.training, held_out),
-        ("scored.jsonl, owners held out", fit.scored, held_out),
-        ("scored.jsonl, as shipped", fit.scored, margins_of(weights, sentences)),
+    theirs, trial = pl.col("owner").is_in(HELD_OUT), fit.student(HELD_OUT)
+    trial = trial._replace(from_context=fit.last_step(trial, fit.training.filter(theirs)))
+    shipped = fit.student([])._replace(from_context=trial.from_context)
+    shipped.save(learned.WEIGHTS)
+    for name, labels, weights in (
+        ("training.jsonl, held-out owners (the last step is fitted there)", fit.training.filter(theirs), trial),
+        ("scored.jsonl, held-out owners", fit.scored.filter(theirs), trial),
+        ("scored.jsonl, as shipped", fit.scored, shipped),
     ):
-        scores = f1(labels, sentences, margins - thresholds)
+        scores = f1(labels, fit.sentences, fit.margins(weights))
         print(f"F1 on {name}:", *(f"{output} {score:.3f}" for output, score in zip(OUTPUTS, scores, strict=True)))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Fit(Path(sys.argv[1])))

@@ -34,7 +34,7 @@ def test_a_sample_is_blind_and_its_labels_are_read_as_spreadsheets_save_them(
     for row in rows:
         ours = key[row["id"]]
         row["classes"] = ", ".join(ours["found"]).title() or "none"
-        row["verdict"] = ours["found"] and ("kept" if ours["p_conveyed"] > 0.5 else "lost") or ""
+        row["verdict"] = (ours["found"] and ("kept" if ours["p_conveyed"] > 0.5 else "lost")) or ""
     rows[0]["classes"] = "whim"
     with (home / "sheet/sample.csv").open("w", encoding=encoding, newline="") as stream:
         stream.write(title)

@@ -18,7 +18,11 @@ from moto.server import ThreadedMotoServer
 import holdover
 from programs import rows, wait_for
 
-RUN = "from holdover.batch import plan; plan.MIN_BATCH_BYTES = plan.MAX_BATCH_BYTES = 1 << 19; import holdover.cli as c; c.main()"
+RUN = """
+import holdover.batch.plan as plan, holdover.cli as cli
+plan.MIN_BATCH_BYTES = plan.MAX_BATCH_BYTES = 1 << 19
+cli.main()
+"""
 
 
 def busy_workers():

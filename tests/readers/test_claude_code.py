@@ -2,6 +2,7 @@ import json
 
 import holdover
 from holdover.readers import read_log
+from holdover.readers.claude_code.thread import Thread
 from logs import ClaudeLog, ferry
 
 
@@ -83,3 +84,16 @@ def test_a_subagents_log_is_a_session_of_its_own_and_the_summarisers_is_none(hom
 def test_the_summarys_fixed_wrapper_is_not_summary(home):
     log = ClaudeLog().user("a").compact("Body.\n\nPlease continue the conversation from where we left it off.")
     assert read(log, home).events[-1].text == "Summary:\nBody."
+
+
+def test_the_short_way_for_plain_steps_reads_the_same(home, monkeypatch):
+    log = ferry().user("a").assistant([{"type": "thinking", "thinking": "hm"}]).assistant(" ").tool("ls", {"path": "é"})
+    log.add("progress").assistant("failed", isApiErrorMessage=True).assistant("b")
+    copy = log.text()
+    for record in log.records[3:]:
+        copy = copy.replace(record["uuid"], f"copy-{record['uuid']}")
+    log.records += map(json.loads, copy.splitlines())
+    quick = read(log, home)
+    monkeypatch.setattr(Thread, "add_step", lambda *arguments: False)
+    assert read(log, home) == quick
+    assert [event.text for event in quick.events].count("b") == 1

@@ -31,7 +31,10 @@ def test_class_and_limit_narrow_the_list_but_limit_never_the_totals(home):
 
 def test_a_paraphrase_is_listed_last_and_dropped_by_survival_conveyed(home):
     said = "I decided to keep the ferry timetable in one SQLite table with a covering index on departure time."
-    summary = "Storage, settled after some talk with the user: ferry timetable kept in one SQLite table, covering index on departure time, see schema.sql for all of its other columns and types."
+    summary = (
+        "Storage, settled after some talk with the user: ferry timetable kept in one SQLite table, "
+        "covering index on departure time, see schema.sql for all of its other columns and types."
+    )
     path = ClaudeLog().assistant(REJECTION).assistant(said).compact(summary).write(home)
     assert texts(holdover.forgotten(path)) == [REJECTION, said]
     assert texts(holdover.forgotten(path, survival="conveyed")) == [REJECTION]

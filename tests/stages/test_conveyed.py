@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from holdover.stages import conveyed_overlap
 from holdover.stages.conveyed import score_conveyed
+from holdover.stages.encoding import encode
 from holdover.text.tokens import STOP_WORDS, words
 
 FILLER = ["The release notes were drafted on Monday.", "Next steps: tag the build and update the changelog."]
@@ -25,7 +26,9 @@ def score(texts, summaries, pairs, classes=("decision",), stop_words=None):
         orient="row",
     )
     pairs = pl.DataFrame(pairs, schema={"statement": pl.UInt32, "summary": pl.UInt32}, orient="row")
-    return score_conveyed(statements.with_columns(**with_words), passages.with_columns(**with_words), pairs, stop_words)
+    statements, passages = statements.with_columns(**with_words), passages.with_columns(**with_words)
+    overlap, _ = conveyed_overlap.measure_overlap(passages, pairs, encode(statements, passages, stop_words))
+    return score_conveyed(statements, passages, pairs, overlap)
 
 
 def one(text, summary, **options):

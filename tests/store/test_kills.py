@@ -121,7 +121,8 @@ def test_a_write_that_the_system_refuses_fails_the_run_and_harms_nothing(night):
 
 def test_a_full_disk_fails_the_run_and_harms_nothing(night, home):
     (home / "disk").mkdir()
-    script = """mount -t tmpfs -o size=400k tmpfs disk && cp -a data/store disk/ && (cat /dev/zero > disk/filler; true) &&
+    script = """mount -t tmpfs -o size=400k tmpfs disk && cp -a data/store disk/ &&
+        (cat /dev/zero > disk/filler; true) &&
         truncate -s -20k disk/filler && { holdover run logs --store disk/store; echo "exit $?"; } &&
         rm -r data/store && cp -a disk/store data/"""
     if subprocess.run("unshare -rm mount -t tmpfs tmpfs disk", shell=True, capture_output=True).returncode:

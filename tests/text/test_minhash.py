@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from holdover.settings import Settings
-from holdover.stages.quoted import score_quoted
+from holdover.stages.encoding import encode
+from holdover.stages.quoted import best_jaccard
 from holdover.text.minhash import banding, signatures
 
 
@@ -41,8 +42,12 @@ def quoted(ours, theirs, **settings):
     """Statement n against the summary n, which has one passage."""
     numbers = pl.int_range(len(ours), dtype=pl.UInt32, eager=True)
     pairs = pl.DataFrame({"statement": numbers, "summary": numbers})
-    passages = pl.DataFrame({"summary": numbers, "words": lists(theirs)})
-    return score_quoted(lists(ours).to_frame(), passages, pairs, Settings(**settings))
+    encoded = encode(*(lists(side).to_frame().with_columns(text=pl.lit("")) for side in (ours, theirs)))
+    chosen, passages = Settings(**settings), pl.DataFrame({"summary": numbers, "passage": numbers + len(ours)})
+    best = pairs.join(
+        best_jaccard(pairs, passages, encoded, chosen), on=pairs.columns, how="left", maintain_order="left"
+    )
+    return best.with_columns(quoted=(pl.col("jaccard") >= chosen.threshold).fill_null(False))
 
 
 @given(st.integers(0, 1 << 30), st.sampled_from([(3, 5), (1, 2), (4, 5), (3, 10)]))

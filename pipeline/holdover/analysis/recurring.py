@@ -7,6 +7,7 @@ from holdover.stages.echoes import MIN_SHARED, SAME_FROM
 from holdover.stages.fates import LOST
 from holdover.store.tables import Tables
 from holdover.text import languages, minhash
+from holdover.text.bags import to_bags
 from holdover.text.lemmas import english_stop_words
 from holdover.text.tokens import words
 
@@ -94,7 +95,7 @@ def _group(wordings: pl.DataFrame) -> pl.Series:
 def _worth_indexing(wordings: pl.DataFrame) -> pl.DataFrame:
     """The entries that may be like another. The index takes one at a time, and most losses are like no other."""
     entries = wordings.filter(pl.col("tokens").list.len() >= MIN_SHARED)
-    keys = minhash.band_keys(entries["tokens"], SAME_FROM)
+    keys = minhash.band_keys(*to_bags(entries["tokens"]), SAME_FROM)
     order = keys.argsort(axis=0)
     ranked = np.take_along_axis(keys, order, axis=0)
     shared = np.zeros(keys.shape, np.bool_)

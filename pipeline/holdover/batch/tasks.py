@@ -1,14 +1,14 @@
 """What a worker does. Paths go in, Parquet is staged, and a small receipt comes out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import polars as pl
 
 from holdover import schema
 from holdover.batch.plan import Input
-from holdover.readers import Outcome, frames, read_log
-from holdover.readers.frames import Frames
+from holdover.readers import Outcome, read_log
+from holdover.readers.frames import Frames, to_frames
 from holdover.readers.model import Session
 from holdover.settings import Settings
 from holdover.stages.redact import redact_sessions
@@ -17,9 +17,6 @@ from holdover.store import parts
 from holdover.store.commits import Receipt, is_erased
 from holdover.store.draft import CATALOGUES
 from holdover.store.manifest import Part
-
-# Events are turned into frames this many at a time, as Python objects take several times the room.
-EVENTS_AT_ONCE = 40_000
 
 
 class Conversion(NamedTuple):
@@ -41,20 +38,16 @@ class Rescoring(NamedTuple):
 
 def convert(task: Conversion) -> Receipt:
     outcomes: list[tuple[Input, Outcome]] = []
-    read: list[Frames] = []
-    waiting: list[tuple[str, Session]] = []
-    waiting_events = 0
-    for item in task.inputs:
-        outcome = Outcome("failed", item.error) if item.error else read_log(item.path)
-        sessions = [session for session in outcome.sessions if not is_erased(session.store_id, task.erased)]
-        if sessions or not outcome.sessions:
-            outcomes.append((item, outcome._replace(sessions=())))
-        waiting += [(printable(item.path), session) for session in sessions]
-        waiting_events += sum(len(session.events) for session in sessions)
-        if waiting_events >= EVENTS_AT_ONCE:
-            read.append(frames.to_frames(waiting))
-            waiting, waiting_events = [], 0
-    found = frames.concat([*read, frames.to_frames(waiting)] if waiting or not read else read)
+
+    def sessions() -> Iterator[tuple[str, Session]]:
+        for item in task.inputs:
+            outcome = Outcome("failed", item.error) if item.error else read_log(item.path)
+            kept = [session for session in outcome.sessions if not is_erased(session.store_id, task.erased)]
+            if kept or not outcome.sessions:
+                outcomes.append((item, outcome._replace(sessions=())))
+            yield from ((printable(item.path), session) for session in kept)
+
+    found = to_frames(sessions())
     if task.settings.redact:
         found = Frames(*redact_sessions(*found))
     scored = score(found.events, found.rounds.with_columns(tags=pl.lit(task.tags)), task.settings)

@@ -35,8 +35,15 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _places(workers: int) -> Sequence[int | None]:
+    """A core for each worker, if they fill the machine. Polars hands each query to a thread, which is quicker there."""
+    if hasattr(os, "sched_getaffinity") and workers == cores():
+        return sorted(os.sched_getaffinity(0))
+    return [None] * workers
+
+
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, core: int | None) -> None:
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "holdover.engines.worker"],
             stdin=subprocess.PIPE,
@@ -45,6 +52,9 @@ class _Worker:
             # Ctrl-C goes to the run alone, which then stops its workers.
             start_new_session=True,
         )
+        if core is not None:
+            with suppress(OSError):
+                os.sched_setaffinity(self.process.pid, {core})
 
     def call(self, work: Callable[[T], R], task: T) -> Any:
         """The result, an exception, or a Crash."""
@@ -76,14 +86,14 @@ def map_tasks(work: Callable[[T], R], tasks: Sequence[T], workers: int) -> Gener
     started: list[_Worker] = []
     stopping = threading.Event()
 
-    def feed() -> None:
+    def feed(core: int | None) -> None:
         worker = None
         try:
             while waiting and not stopping.is_set():
                 task = waiting.popleft()
                 for _ in range(TRIES):
                     if worker is None:
-                        started.append(worker := _Worker())
+                        started.append(worker := _Worker(core))
                     result = worker.call(work, task)
                     if not isinstance(result, Crash) or stopping.is_set():
                         break
@@ -97,7 +107,7 @@ def map_tasks(work: Callable[[T], R], tasks: Sequence[T], workers: int) -> Gener
             if worker:
                 worker.stop()
 
-    threads = [threading.Thread(target=feed, daemon=True) for _ in range(min(workers, len(tasks)))]
+    threads = [threading.Thread(target=feed, args=(core,), daemon=True) for core in _places(min(workers, len(tasks)))]
     for thread in threads:
         thread.start()
     try:

@@ -1,20 +1,21 @@
 """Sessions to frames. This is where Python objects end."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
 import polars as pl
+from msgspec.structs import astuple
 from xxhash import xxh3_64_hexdigest
 
 from holdover import schema
 from holdover.readers.model import Event, Round, Session
 from holdover.schema.table import TIME
 
-_EVENT_FIELDS = [name for name in Event.__struct_fields__ if name not in ("key", "block", "timestamp")]
+_EVENT_FIELDS = [name for name in Event.__struct_fields__ if name not in ("key", "block")]
 _ROUND_FIELDS = ("harness_version", "model", "summariser_model", "trigger", "tokens_before")
 _SESSION_KEYS = ("source_path", "reading_id", "session_id", "store_id")
-_UNSIGNED = (1 << 64) - 1
 # Without a known span, nothing can be said to have been cut.
 _NO_SPAN = ("span_unclear", "earlier_history_missing")
 
@@ -27,15 +28,18 @@ class Frames(NamedTuple):
     rounds: pl.DataFrame
 
 
-def to_frames(found: Sequence[tuple[str, Session]]) -> Frames:
-    """The frames of these sessions, each given with its source path."""
-    item_ids: list[str] = []
+def to_frames(found: Iterable[tuple[str, Session]]) -> Frames:
+    """The frames of these sessions, each given with its source path. No session is held once it is taken apart."""
+    columns: dict[str, list[object]] = {name: [] for name in ("item_id", *_EVENT_FIELDS)}
     session_rows, round_rows = [], []
     for path, session in found:
-        ids = [xxh3_64_hexdigest(event.key.encode(), event.block & _UNSIGNED) for event in session.events]
-        item_ids += ids
         reasons = _settle_rounds(session)
-        content = [session.store_id, *ids, *map(attrgetter("digest"), session.events)]
+        values = list(chain.from_iterable(map(astuple, session.events)))
+        own = {name: values[at :: len(Event.__struct_fields__)] for at, name in enumerate(Event.__struct_fields__)}
+        ids = own["item_id"] = list(map(xxh3_64_hexdigest, map(str.encode, own["key"]), own["block"]))
+        for name, column in columns.items():
+            column += own[name]
+        content = [session.store_id, *ids, *own["digest"]]
         content += [f"{round_.key}{reason}" for round_, reason in zip(session.rounds, reasons, strict=True)]
         keys = (path, xxh3_64_hexdigest("".join(content).encode()), session.session_id, session.store_id)
         shared = (*keys, session.harness, session.beginning_missing)
@@ -57,7 +61,6 @@ def to_frames(found: Sequence[tuple[str, Session]]) -> Frames:
         tags=pl.lit("{}"),
     )
 
-    all_events = [event for _, session in found for event in session.events]
     places = (
         sessions.select(session=pl.int_range(pl.len()), sequence=pl.int_ranges(1, pl.col("events") + 1))
         .explode("sequence")
@@ -68,9 +71,8 @@ def to_frames(found: Sequence[tuple[str, Session]]) -> Frames:
         [
             *sessions.select(_SESSION_KEYS)[places["session"]],
             places["sequence"],
-            pl.Series("item_id", item_ids, pl.String),
-            _time(pl.Series("timestamp", [event.timestamp for event in all_events], pl.String)),
-            *(pl.Series(name, list(map(attrgetter(name), all_events)), types[name]) for name in _EVENT_FIELDS),
+            _time(pl.Series("timestamp", columns.pop("timestamp"), pl.String)),
+            *(pl.Series(name, column, types[name]) for name, column in columns.items()),
         ]
     )
     times = (
@@ -82,10 +84,6 @@ def to_frames(found: Sequence[tuple[str, Session]]) -> Frames:
         times, on="session", how="left", maintain_order="left"
     )
     return Frames(sessions.drop("session"), events.select(types.names()), rounds)
-
-
-def concat(parts: Sequence[Frames]) -> Frames:
-    return Frames(*(pl.concat(frames) for frames in zip(*parts, strict=True)))
 
 
 def _settle_rounds(session: Session) -> list[str | None]:

@@ -93,12 +93,19 @@ class Session(msgspec.Struct):
     ) -> Event:
         """Add a tool call. Its arguments count in one spelling, whichever program saved the log."""
         try:
-            text = arguments if isinstance(arguments, str) else _canonical(arguments).decode()
+            content = arguments.encode() if isinstance(arguments, str) else _canonical(arguments)
         except RecursionError:
             # Nesting that the decoder only just managed.
-            text, arguments = "", None
-        event = self.add(key, block, line, timestamp, "assistant", "tool_call", text, model)
-        event.tool, event.target = tool, _target(arguments)
+            content, arguments = b"", None
+        text, size = (
+            content.decode() if self.keep_tool_text else None,
+            len(content if content.isascii() else content.decode()),
+        )
+        epoch, digest, target = len(self.rounds), xxh32_hexdigest(content), _target(arguments)
+        event = Event(
+            key, block, line, timestamp, "assistant", "tool_call", text, model, epoch, size, digest, tool, target
+        )
+        self.events.append(event)
         return event
 
     def cut(self, round_: Round, events: list[Event]) -> None:
@@ -114,7 +121,7 @@ def _target(arguments: Any) -> str | None:
     if isinstance(arguments, dict):
         for key in _TARGET_KEYS:
             if value := arguments.get(key):
-                return (" ".join(map(str, value)) if isinstance(value, list) else str(value))[:TARGET_CHARS]
+                return (" ".join(map(str, value)) if type(value) is list else str(value))[:TARGET_CHARS]
     elif isinstance(arguments, str) and (patched := _PATCHED.findall(arguments)):
         return " ".join(patched)[:TARGET_CHARS]
     return None

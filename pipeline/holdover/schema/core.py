@@ -134,7 +134,7 @@ FATES = Table(
     ("item_id", TEXT, "The statement."),
     ("round_id", TEXT, "The round whose summary this is."),
     ("age", COUNT, "0 for the round that cut the statement, 1 for the next, and so on up to 5."),
-    ("jaccard", RATE, "The best overlap among the candidate pairs, or null. Complete only from the threshold up."),
+    ("jaccard", RATE, "The best overlap among the candidate pairs. With `lsh` it is null below the threshold."),
     ("quoted", FLAG, "`jaccard` reaches the threshold."),
     ("p_conveyed", RATE, "The estimated probability that the summary says it in any words."),
     ("best_overlap", RATE, "The best Jaccard overlap with any sentence of the summary, for sweeps."),

@@ -7,11 +7,11 @@ from holdover.text.lemmas import describe_words, english_words
 from holdover.text.tokens import words
 
 # How a claim frames its point. These need no proof.
-FRAMING_WORDS = (
-    "user assistant agent said say told asked wanted wants decided decision chose picked went agreed noted found "
-    "turned reason earlier previously original instead plan planned opted settled cause caused explained mentioned "
-    "concluded problem issue isn doesn didn don won wasn aren couldn wouldn shouldn hasn haven"
-).split()  # noqa: SIM905
+_FRAMING = """user assistant agent said say told asked wanted wants decided decision chose picked went agreed noted
+    found turned reason earlier previously original instead plan planned opted settled cause caused
+    explained mentioned concluded problem issue isn doesn didn don won wasn aren couldn wouldn shouldn
+    hasn haven"""
+FRAMING_WORDS = _FRAMING.split()
 _EXACT = (
     r"`[^`]+`|[\w./-]*(?:[0-9_]|[a-z][A-Z]|[A-Z]{2}|\w[./]\w)[\w./-]*|[\p{Ll},;] \p{Lu}\w+"
     r"|(?i:\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|twenty|thirty|forty|fifty|sixty"

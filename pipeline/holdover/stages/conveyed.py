@@ -1,13 +1,12 @@
 """`p_conveyed`: the probability that a summary says a statement in any words. docs/accuracy.md gives the method."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
 
 from holdover.stages.conveyed_negation import contradicts
-from holdover.stages.conveyed_overlap import measure_overlap
 
 MODEL_PATH = Path(__file__).parent.parent / "models" / "conveyed.json"
 _MODEL = json.loads(MODEL_PATH.read_text(encoding="utf-8"))
@@ -25,22 +24,22 @@ FEATURES = {
 
 
 def score_conveyed(
-    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, stop_words: Collection[str] | None = None
+    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, overlap: pl.DataFrame
 ) -> pl.DataFrame:
     """Add `p_conveyed`, `best_overlap` and the closest `passage` to each pair of a `statement` and a `summary`.
 
     `statements` has `text`, `words` and `classes`, and `statement` is its row. `passages` has the `text` and `words` of
-    each `summary`'s sentences, in order. A pair's scores depend on that statement and that summary alone.
+    each `summary`'s sentences, in order. `overlap` is from `measure_overlap`. A pair's
+    scores depend on that statement and that summary alone.
     """
-    evidence = gather_evidence(statements, passages, pairs, stop_words)
+    evidence = gather_evidence(statements, passages, pairs, overlap)
     return pairs.hstack(evidence.select(probability(_MODEL["weights"]).alias("p_conveyed"), "best_overlap", "passage"))
 
 
 def gather_evidence(
-    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, stop_words: Collection[str] | None = None
+    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, overlap: pl.DataFrame
 ) -> pl.DataFrame:
     """All that `probability` reads, with a row for each pair."""
-    overlap = measure_overlap(statements, passages, pairs, stop_words)
     copy = _copies(statements, passages, pairs.with_row_index().filter(overlap["best_overlap"] == 1))
     closest = overlap["closest"].clone().scatter(copy["index"], copy["passage"])
     evidence = overlap.hstack(statements.select("text", "classes")[pairs["statement"]]).with_columns(

@@ -3,13 +3,14 @@
 Weights are small integers, so sums are exact: no score depends on the order of ids, and so not on the batch.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from holdover.stages.conveyed_bags import Encoded, Ints, encode, ranges
+from holdover.stages.encoding import Encoded
+from holdover.text.bags import Ints, ranges
 
 Floats = NDArray[np.float64]
 
@@ -30,10 +31,8 @@ STOP_WORD_WEIGHT = 0.8
 BLOCK_CELLS = 1 << 21
 
 
-def measure_overlap(
-    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, stop_words: Collection[str] | None = None
-) -> pl.DataFrame:
-    """A row for each pair, in order.
+def measure_overlap(passages: pl.DataFrame, pairs: pl.DataFrame, encoded: Encoded) -> tuple[pl.DataFrame, pl.Series]:
+    """A row for each pair, in order; and each passage's best Jaccard overlap with any statement.
 
     `closest` is the row of the closest passage, null if none shares a stem. `nested` is the share of the shorter of the
     two that the longer holds, and `terms` counts the statement's stems.
@@ -41,20 +40,21 @@ def measure_overlap(
     found `anywhere`; in the `first`, `second` and `third` best sentence; in the best run of 8 stems
     (`near`).
     """
-    encoded = encode(pl.concat(side.select("text", "words") for side in (statements, passages)), stop_words)
     sentences_of = dict(_rows_by_summary(passages))
     statement = pairs["statement"].to_numpy().astype(np.int64)
+    first_passage, reached = len(encoded.tokens.sizes) - passages.height, np.zeros(passages.height)
     measured = np.zeros((len(OVERLAPS), pairs.height))
     for summary, rows in _rows_by_summary(pairs):
         if summary not in sentences_of:
             continue
-        index = _Summary(encoded, sentences_of[summary] + statements.height)
+        index = _Summary(encoded, sentences_of[summary] + first_passage)
         # A summary can be as long as its span, so the statements go through in blocks.
         step = max(1, BLOCK_CELLS // index.cells)
         for block in (rows[start : start + step] for start in range(0, len(rows), step)):
             measured[:, block] = index.compare(statement[block])
-    closest = pl.when(pl.col("anywhere") > 0).then(pl.col("closest") - statements.height).cast(pl.UInt32)
-    return pl.DataFrame(dict(zip(OVERLAPS, measured, strict=True))).with_columns(closest=closest)
+        reached[sentences_of[summary]] = index.reached
+    closest = pl.when(pl.col("anywhere") > 0).then(pl.col("closest") - first_passage).cast(pl.UInt32)
+    return pl.DataFrame(dict(zip(OVERLAPS, measured, strict=True))).with_columns(closest=closest), pl.Series(reached)
 
 
 def _rows_by_summary(frame: pl.DataFrame) -> Iterator[tuple[int, Ints]]:
@@ -84,11 +84,12 @@ class _Postings:
 class _Summary:
     def __init__(self, encoded: Encoded, sentences: Ints) -> None:
         self.encoded, self.sentences = encoded, sentences
-        self.tokens = _Postings(*encoded.tokens.take(sentences), encoded.vocabulary, len(sentences))
+        self.tokens = _Postings(*encoded.tokens.take(sentences), len(encoded.vocabulary), len(sentences))
         sentence, terms = encoded.terms.take(sentences)
-        self.terms = _Postings(sentence, terms >> 1, encoded.vocabulary, len(sentences))
+        self.terms = _Postings(sentence, terms >> 1, len(encoded.vocabulary), len(sentences))
         _, stems = encoded.stems.take(sentences)
         self.scale = USUAL_STEMS / max(USUAL_STEMS, len(stems))
+        self.reached = np.zeros(len(sentences))
         self.cells = max(len(stems), len(sentences))
         # A stem's place in the postings serves as its row in a table of weights; one more row stays zero.
         self.blank = len(terms)
@@ -111,6 +112,7 @@ class _Summary:
         shared = self.tokens.shared(*tokens.take(statements), count)
         ours, theirs = tokens.sizes[statements].clip(1), tokens.sizes[self.sentences]
         jaccard = shared / (ours[:, None] + theirs - shared)
+        self.reached = np.maximum(self.reached, jaccard.max(axis=0))
         closest = (covered + jaccard * total[:, None]).argmax(axis=1)
         table = np.zeros((self.blank + 1, count), np.uint8)
         table[self.terms.starts[stems], row] = weights

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from holdover.text.bags import to_bags
 from holdover.text.minhash import jaccard, propose_pairs
 from holdover.text.tokens import STOP_WORDS
 
@@ -62,7 +63,7 @@ def said_again(statements: pl.DataFrame, later: pl.DataFrame, stop_words: Collec
     theirs = theirs.with_columns(content).unique(["group", "words"], keep="first", maintain_order=True)
     sets = pl.concat([ours["words"], theirs["words"]])
     proposed = propose_pairs(
-        sets,
+        *to_bags(sets),
         ours.select("group").with_row_index("left"),
         theirs.select("group").with_row_index("right", ours.height),
         SAME_FROM,

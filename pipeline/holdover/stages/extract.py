@@ -7,7 +7,7 @@ from holdover.stages import cues, learned
 from holdover.text import languages
 from holdover.text.prose import split_prose
 from holdover.text.sentences import split_sentences
-from holdover.text.tokens import words
+from holdover.text.tokens import words_of_lines
 
 
 def is_read(settings: Settings) -> pl.Expr:
@@ -22,7 +22,7 @@ def split(blocks: pl.DataFrame, settings: Settings, *, with_code: bool = False) 
     if settings.language:
         return languages.split_language(blocks, settings.language, with_code=with_code)
     sentences = split_sentences(blocks) if settings.extractor == "cues" else split_prose(blocks, with_code=with_code)
-    return sentences.with_columns(words=words(pl.col("text")))
+    return sentences.with_columns(words_of_lines(sentences["text"]))
 
 
 def split_summaries(summaries: pl.DataFrame, settings: Settings) -> pl.DataFrame:
@@ -38,9 +38,10 @@ def classify(sentences: pl.DataFrame, blocks: pl.DataFrame, settings: Settings) 
         found = cues.cue_classes(text, settings.cue_words, cues.MIN_CHARS_ANY_LANGUAGE)
         classes = pl.when(from_user).then(found).otherwise(found.list.filter(pl.element() != "constraint"))
         return sentences.with_columns(classes=classes, unjudged=False)
+    sentences = sentences.with_columns(languages.unjudged(sentences))
     if settings.extractor == "cues":
-        return sentences.with_columns(classes=cues.cue_classes(text), unjudged=languages.unjudged(sentences))
-    return learned.classify(sentences, blocks).with_columns(unjudged=languages.unjudged(sentences))
+        return sentences.with_columns(classes=cues.cue_classes(text))
+    return learned.classify(sentences, blocks)
 
 
 def classify_summaries(passages: pl.DataFrame, summaries: pl.DataFrame, settings: Settings) -> pl.DataFrame:

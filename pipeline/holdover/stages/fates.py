@@ -6,7 +6,9 @@ from holdover.schema import MEASURES
 from holdover.settings import CONVEYED_FROM, Settings
 from holdover.stages import extract
 from holdover.stages.conveyed import score_conveyed
-from holdover.stages.quoted import score_quoted
+from holdover.stages.conveyed_overlap import measure_overlap
+from holdover.stages.encoding import encode
+from holdover.stages.quoted import best_jaccard
 from holdover.text import languages
 from holdover.text.tokens import words
 
@@ -17,7 +19,15 @@ LOST = ~pl.col("quoted") & (pl.col("p_conveyed") < CONVEYED_FROM)
 def measure(statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """Add the MEASURES to each pair of a `statement` (a row of `statements`) and a `summary` of the passages."""
     stop_words = languages.stop_words(settings.language) if settings.language else None
-    return score_conveyed(statements, passages, score_quoted(statements, passages, pairs, settings), stop_words)
+    encoded = encode(statements, passages, stop_words)
+    overlap, reached = measure_overlap(passages, pairs, encoded)
+    # Signatures cost more than the word join, which has just shown that most sentences are far from any other.
+    least = settings.threshold if settings.candidates == "lsh" else 0
+    near = passages.select("summary").with_row_index("passage", statements.height).filter(reached >= least)
+    best = best_jaccard(pairs.filter(overlap["best_overlap"] >= least), near, encoded, settings)
+    quoted = pairs.join(best, on=["statement", "summary"], how="left", maintain_order="left")
+    quoted = quoted.with_columns(quoted=(pl.col("jaccard") >= settings.threshold).fill_null(False))
+    return score_conveyed(statements, passages, quoted, overlap)
 
 
 def judge(statements: pl.DataFrame, summaries: pl.DataFrame, settings: Settings) -> pl.DataFrame:

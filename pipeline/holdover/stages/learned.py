@@ -10,7 +10,6 @@ import polars as pl
 
 from holdover.stages import learned_rules
 from holdover.stages.learned_network import CLASSES, Floats, Network, Weights, places
-from holdover.text.languages import unjudged
 
 WEIGHTS = Path(__file__).parents[1] / "models" / "extractor.npz"
 # The lengths that were labelled. A fixed wording counts in a shorter sentence too.
@@ -26,23 +25,20 @@ _CLASS_LISTS = pl.Series(
     [[name for name, bit in zip(CLASSES, _BITS, strict=True) if bits & bit] for bits in range(1 << len(CLASSES))],
     pl.List(pl.String),
 )
-# Bounds the memory that the terms take, however large a log is.
-_SLICE = 1 << 16
 
 
 def classify(sentences: pl.DataFrame, blocks: pl.DataFrame) -> pl.DataFrame:
-    """Add `classes` to the output of `split_prose` with its `words`. Sentences in other languages get none."""
+    """Add `classes` to the output of `split_prose`. Sentences that are marked `unjudged` get none."""
     place = places(sentences, blocks)
     bits = np.zeros(sentences.height, np.uint8)
     sized = sentences["text"].str.len_chars().is_between(MIN_CHARS, MAX_CHARS).arg_true().to_numpy()
-    for start in range(0, len(sized), _SLICE):
-        rows = sized[start : start + _SLICE]
-        margins = _network().margins(sentences["text"].gather(rows), place.to_numpy(order="c")[rows])
-        bits[rows] = fitted_classes(margins, from_user(place).to_numpy()[rows]) @ _BITS
+    if len(sized):
+        texts, where = sentences["text"].gather(sized), place.to_numpy(order="c")[sized]
+        margins = _network().margins(texts, where, sentences["block"].gather(sized))
+        bits[sized] = fitted_classes(margins, from_user(place).to_numpy()[sized]) @ _BITS
     rows, plain = plain_classes(sentences["text"], from_user(place))
     bits[rows] |= plain @ _BITS
-    found = np.flatnonzero(bits)
-    bits[found[unjudged(sentences.select("text", "words")[found]).to_numpy()]] = 0
+    bits[sentences["unjudged"].to_numpy()] = 0
     return sentences.with_columns(_CLASS_LISTS.gather(bits))
 
 

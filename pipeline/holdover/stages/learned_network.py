@@ -1,4 +1,6 @@
-"""The `learned` model: one convolution over a sentence's terms, then one hidden layer that also sees its place."""
+"""The `learned` model: one convolution over a sentence's terms, a hidden layer that also sees its place, and a
+last step that weighs in its neighbours.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +20,9 @@ PLACE_VALUES = 18
 # A batch of this many terms stays in the processor's cache.
 _BATCH_TERMS = 4096
 _BATCH_SENTENCES = 1024
+# Bounds the memory that the terms take, however large a log is.
+_SLICE = 1 << 16
+_USUAL_CHANCE = 0.125
 
 Floats = npt.NDArray[np.float32]
 
@@ -31,7 +36,8 @@ class Weights(NamedTuple):
     from_channels: Floats  # channel × hidden unit
     from_places: Floats  # cue × value × hidden unit
     to_outputs: Floats  # hidden unit × output
-    bias: Floats  # output, less its threshold
+    bias: Floats  # output
+    from_context: Floats  # column of `context` × output; the last row is the bias, less the threshold
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -51,10 +57,16 @@ class Network:
         # What each term adds at each place in the window. The fit scales the taps so that any sum fits in a byte.
         self._tables = np.rint(weights.embeddings.astype(np.float32) @ weights.taps).astype(np.int8)
 
-    def margins(self, texts: pl.Series, places: npt.NDArray[np.uint8]) -> Floats:
+    def margins(self, texts: pl.Series, places: npt.NDArray[np.uint8], blocks: pl.Series) -> Floats:
         """For each sentence and each of `OUTPUTS`, the log odds above that output's threshold."""
+        slices = (slice(start, start + _SLICE) for start in range(0, len(texts), _SLICE))
+        odds = np.concatenate([self.odds(texts[rows], places[rows]) for rows in slices])
+        return (context(odds, blocks) @ self._weights.from_context).astype(np.float32)
+
+    def odds(self, texts: pl.Series, places: npt.NDArray[np.uint8]) -> Floats:
+        """For each sentence and each of `OUTPUTS`, the log odds from that sentence alone."""
         weights = self._weights
-        margins = np.empty((len(texts), len(OUTPUTS)), np.float32)
+        odds = np.empty((len(texts), len(OUTPUTS)), np.float32)
         channels = np.empty((len(texts), self._tables.shape[2]), np.int8)
         for rows, ids in batches(self._vocabulary.ids(cut_terms(texts)), _BATCH_TERMS):
             windows = len(ids) - WINDOW + 1
@@ -67,8 +79,23 @@ class Network:
             hidden = channels[batch].astype(np.float32) @ weights.from_channels
             for table, values in zip(weights.from_places, places[batch].T, strict=True):
                 hidden += table.take(values, axis=0)
-            margins[batch] = np.maximum(hidden, 0).astype(np.float64) @ weights.to_outputs + weights.bias
-        return margins
+            odds[batch] = np.maximum(hidden, 0).astype(np.float64) @ weights.to_outputs + weights.bias
+        return odds
+
+
+def context(odds: Floats, blocks: pl.Series) -> npt.NDArray[np.float64]:
+    """Each sentence's odds; the chances of the one before, the one after and the rest of its block; and a 1.
+
+    Statements come in runs, and narration too. Chances are rounded to 256ths, so that these sums are exact as well.
+    """
+    chances = np.rint(256 / (1 + np.exp(-odds.clip(-20, 20).astype(np.float64)))) / 256
+    opens = np.diff(blocks.to_numpy().astype(np.int64), prepend=-1) != 0
+    before = np.where(opens[:, None], _USUAL_CHANCE, np.roll(chances, 1, axis=0))
+    after = np.where(np.roll(opens, -1)[:, None], _USUAL_CHANCE, np.roll(chances, -1, axis=0))
+    block = opens.cumsum() - 1
+    others = np.add.reduceat(chances, np.flatnonzero(opens))[block] - chances + 2 * _USUAL_CHANCE
+    others = np.rint(256 * others / (np.bincount(block)[block, None] + 1)) / 256
+    return np.hstack([odds, before, after, others, np.ones((len(odds), 1))])
 
 
 def batches(ids: npt.NDArray[np.uint16], terms: int) -> Iterator[tuple[Integers, npt.NDArray[np.uint16]]]:

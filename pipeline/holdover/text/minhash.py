@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from holdover.text.bags import Bags, to_bags
+
 PERMUTATIONS = 128
 # datasketch's own banding for 0.6 misses 60% of the pairs at 0.6, and exact scoring cannot bring them back.
 RECALL = 0.9999
@@ -28,21 +30,20 @@ def banding(threshold: float) -> tuple[int, int]:
 def signatures(tokens: pl.Series, permutations: int = PERMUTATIONS) -> NDArray[np.uint32]:
     """A row for each list of tokens, equal bit for bit to `datasketch.MinHash(permutations)` of its UTF-8 tokens."""
     result = np.full((len(tokens), permutations), np.iinfo(np.uint32).max, np.uint32)
-    for sets, least in _sign(tokens, permutations, np.arange(permutations)):
+    for sets, least in _sign(*to_bags(tokens), permutations, np.arange(permutations)):
         result[sets] = least
     return result
 
 
 def _sign(
-    tokens: pl.Series, permutations: int, chosen: NDArray[np.integer]
+    tokens: Bags, vocabulary: pl.Series, permutations: int, chosen: NDArray[np.integer]
 ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.uint32]]]:
     """In blocks, the rows that have a token, and the `chosen` columns of their signatures."""
-    categories = pl.Categories.random()
-    coded = tokens.explode(empty_as_null=False, keep_nulls=False).cast(pl.Categorical(categories))
-    ids = coded.to_physical().to_numpy().astype(np.intp)
-    sizes = tokens.list.len().fill_null(0).to_numpy().astype(np.intp)
-    starts = sizes.cumsum() - sizes
-    table = _permuted_hashes(categories.to_series(), permutations, chosen)
+    sizes, used = tokens.sizes, np.zeros(len(vocabulary), np.bool_)
+    _, ids = tokens.take(np.arange(len(sizes)))
+    used[ids] = True
+    ids, starts = (used.cumsum() - 1)[ids], sizes.cumsum() - sizes
+    table = _permuted_hashes(vocabulary.filter(used), permutations, chosen)
     longest_first = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     for at in range(0, len(longest_first), _BLOCK):
         sets = longest_first[at : at + _BLOCK]
@@ -67,13 +68,13 @@ def _permuted_hashes(vocabulary: pl.Series, permutations: int, chosen: NDArray[n
     return table
 
 
-def band_keys(tokens: pl.Series, threshold: float) -> NDArray[np.uint64]:
+def band_keys(tokens: Bags, vocabulary: pl.Series, threshold: float) -> NDArray[np.uint64]:
     """For each list of tokens, a key for each band, or zeros if it is empty. Sets that share a key are proposed."""
     bands, rows = banding(threshold)
-    keys = np.zeros((len(tokens), bands), np.uint64)
+    keys = np.zeros((len(tokens.sizes), bands), np.uint64)
     # Every band's first row, then every band's second, so that each step below reads adjacent columns.
     chosen = np.arange(bands * rows).reshape(bands, rows).T.ravel()
-    for sets, least in _sign(tokens, max(PERMUTATIONS, bands), chosen):
+    for sets, least in _sign(tokens, vocabulary, max(PERMUTATIONS, bands), chosen):
         mixed = np.tile(np.arange(1, bands + 1, dtype=np.uint64) * _ODD, (len(sets), 1))
         for row in range(rows):
             mixed += least[:, row * bands : (row + 1) * bands]
@@ -82,13 +83,17 @@ def band_keys(tokens: pl.Series, threshold: float) -> NDArray[np.uint64]:
     return keys
 
 
-def propose_pairs(tokens: pl.Series, left: pl.DataFrame, right: pl.DataFrame, threshold: float) -> pl.DataFrame:
+def propose_pairs(
+    tokens: Bags, vocabulary: pl.Series, left: pl.DataFrame, right: pl.DataFrame, threshold: float
+) -> pl.DataFrame:
     """The `left`, `right` and `group` of the pairs within a group that LSH proposes, each once.
 
     `left` has the columns `left` and `group`, and `right` has `right` and `group`. The first of each is a row of
     `tokens`. Groups are integers.
     """
-    keys = band_keys(tokens, threshold)
+    wanted = np.zeros(len(tokens.sizes), np.bool_)
+    wanted[left["left"].to_numpy()] = wanted[right["right"].to_numpy()] = True
+    keys = band_keys(Bags(tokens.ids, tokens.sizes * wanted, tokens.starts), vocabulary, threshold)
     sides = [side.filter(keys[side[name].to_numpy(), 0] != 0) for side, name in ((left, "left"), (right, "right"))]
     ours, theirs = (_grouped(keys, side, name) for side, name in zip(sides, ("left", "right"), strict=True))
     # Nearly every key has no partner. A table of flags weeds those out far faster than the join would.

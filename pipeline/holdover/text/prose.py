@@ -24,6 +24,8 @@ _PIECES = [
     r"""[.!?]+["”’')\]]*(?:`[^`\r]*`|[^.!?。！？｡"”’')\]\s])""",
 ]
 _SENTENCE = rf"""(?:{"|".join(_PIECES)})*(?:[.!?。！？｡]+["”’')\]」』）]*)?\s*"""
+# Most lines are one sentence, and this tells so far sooner than cutting them would.
+MAY_HOLD_SEVERAL = r"""[.!?]["”’')\]]*[\s.!?]\s*\S|[。！？｡\r]"""
 
 
 def split_prose(blocks: pl.DataFrame, *, with_code: bool = False) -> pl.DataFrame:
@@ -33,12 +35,15 @@ def split_prose(blocks: pl.DataFrame, *, with_code: bool = False) -> pl.DataFram
     and `breaks` what comes before it: 0 another sentence of that line, 1 a line break, 2 a new paragraph.
     """
     piece, size = pl.col("piece"), pl.col("piece").str.len_bytes().cast(pl.Int64)
+    several = pl.col("text").str.contains(MAY_HOLD_SEVERAL)
     first = pl.col("row").ne_missing(pl.col("row").shift())
     return (
         prose_lines(blocks, with_code=with_code)
         .lazy()
         .with_row_index("row")
-        .with_columns(piece=pl.col("text").str.extract_all(_SENTENCE))
+        .with_columns(
+            piece=pl.coalesce(pl.when(several).then("text").str.extract_all(_SENTENCE), pl.concat_list("text"))
+        )
         .drop("text")
         .explode("piece")
         .select(

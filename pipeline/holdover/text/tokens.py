@@ -5,11 +5,23 @@ import polars as pl
 STOP_WORDS = ["the", "a", "an", "and", "or", "of", "to", "in", "is", "are", "was", "were"]
 STOP_WORDS += ["be", "been", "it", "this", "that", "for", "on", "with", "as", "at", "by"]
 
+_BLANKED = bytes(byte if byte > 127 or byte == 10 or chr(byte).isalnum() else 32 for byte in range(256))
+
 
 def words(text: pl.Expr) -> pl.Expr:
     """The lower-cased runs of letters and digits, in order."""
     # Marks belong to their letter: without them, different Hindi or Thai words fall apart into the same consonants.
     return text.str.to_lowercase().str.extract_all(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
+
+
+def words_of_lines(lines: pl.Series) -> pl.Series:
+    """The `words` of texts that hold no line break, in half the time: blanking and splitting needs no match a word."""
+    if lines.is_empty():
+        return pl.Series("words", dtype=pl.List(pl.String))
+    joined = b" " + lines.str.to_lowercase().str.join("\n ").cast(pl.Binary).item().translate(_BLANKED)
+    spaced = pl.first().cast(pl.String).str.replace_all(r"[^\x00-\x7f\p{L}\p{N}\p{M}]", " ")
+    split = spaced.str.replace_all(r" \p{M}+", " ").str.split("\n").explode().str.split(" ")
+    return pl.DataFrame([[joined]]).select(words=split.list.filter(pl.element().str.len_bytes() > 0)).to_series()
 
 
 def tokens(words: pl.Expr) -> pl.Expr:

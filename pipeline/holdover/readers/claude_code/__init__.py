@@ -53,7 +53,7 @@ def read(log: Log) -> list[Session]:
                     event.aside = True
         if record.stream_caller or (record.is_sidechain and sidechain is False):
             thread.add_aside(line, record)
-        else:
+        elif not thread.add_step(line, record):
             thread.add(line, record)
     thread.finish()
 

@@ -6,6 +6,7 @@ import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from holdover.readers.claude_code.records import Record
+from holdover.readers.claude_code.tree import Tree
 from holdover.readers.log import text_of
 from holdover.readers.model import Event
 from holdover.readers.recorder import moment
@@ -16,11 +17,15 @@ _canonical = msgspec.json.Encoder(order="sorted").encode
 class Repeats:
     """A copy under a new uuid has the parent, time and content of its original. A rewind differs in time."""
 
-    def __init__(self, events: list[Event]) -> None:
+    def __init__(self, events: list[Event], tree: Tree) -> None:
         # A copy's uuid: its original's.
         self.first_of: dict[str, str] = {}
         self._events = events
-        self._first_child: dict[str | tuple[str | None, str], tuple[str, str | None, int, int]] = {}
+        self._nodes = tree.nodes
+        # By its place among the nodes: the uuid, time and events of a record that could not be a copy, and so was not
+        # put to the test. It is the first child of the node before it.
+        self.steps: list[tuple[str, str | None, int, int] | None] = []
+        self._first_child: dict[tuple[str | None, str], tuple[str, str | None, int, int]] = {}
         self._compactions: dict[tuple[str | None, str, str], str] = {}
         self._unnamed: Counter[str] = Counter()
 
@@ -43,11 +48,11 @@ class Repeats:
         if timestamp is None:
             return False
         events = self._events
-        # Nearly every record has a time of its own, and a plain string is the quicker key.
-        entry = (uuid, parent, start, len(events))
-        if (found := self._first_child.setdefault(timestamp, entry)) is entry:
-            return False
-        first, _, begin, end = found if found[1] == parent else self._first_child.setdefault((parent, timestamp), entry)
+        after = self._nodes[parent][2] + 1 if parent in self._nodes else len(self.steps)
+        step = self.steps[after] if after < len(self.steps) else None
+        if not (step and step[1] == timestamp and self._nodes[step[0]][0] == parent):
+            step = self._first_child.setdefault((parent, timestamp), (uuid, timestamp, start, len(events)))
+        first, _, begin, end = step
         if first is uuid or [event.digest for event in events[begin:end]] != [event.digest for event in events[start:]]:
             return False
         del events[start:]

@@ -27,10 +27,13 @@ class Thread:
         self._kept_uuids: set[str] = set()
         self._awaits_summary = False
         self._previous: str | None = None
+        # The record that was added last, and so has no child yet.
+        self._newest = ""
         self._jumped = False
         # An SDK fork gives records new uuids and notes the old ones, which are the history's real identity.
         self._origin: dict[str, str] = {}
-        self._repeats = Repeats(session.events)
+        self._repeats = Repeats(session.events, self._tree)
+        self._steps = self._repeats.steps
         self._replayed = self._repeats.first_of
         self._asides: set[str] = set()
         self._project: str | None = None
@@ -78,22 +81,65 @@ class Thread:
         if role == PROMPT:
             self._tree.add_prompt(uuid, parent, may_rewind=self._jumped and self._could_rewind_to(parent))
         nodes[uuid] = (parent, role, len(nodes))
-        self._previous = uuid
+        self._steps.append(None)
+        self._previous = self._newest = uuid
         if role != OTHER:
             self._tree.leaf, self._jumped = uuid, False
+
+    def add_step(self, line: int, record: Record) -> bool:
+        """The short way for nine records in ten: one block of a reply or a tool's result, straight after a new record.
+
+        It does just what `add` would do with these, and gives False for any other.
+        """
+        uuid, message, nodes = record.uuid, record.message, self._tree.nodes
+        if (
+            record.parent_uuid != self._newest
+            or uuid is None
+            or uuid in nodes
+            or record.is_compact_summary
+            or record.forked_from
+            or message is None
+            or type(blocks := message.content) is not list
+            or len(blocks) != 1
+            or type(block := blocks[0]) is not Block
+        ):
+            return False
+        session, kind, model, time = self.session, block.type, message.model, record.timestamp
+        start = len(session.events)
+        if kind == "tool_result" and record.type == "user":
+            output = block.content if type(block.content) is str else text_of(block.content)
+            session.add(uuid, 0, line, time, "tool", "tool_result", output)
+        elif model != self.model or record.type != "assistant" or record.is_api_error_message:
+            return False
+        elif kind == "tool_use":
+            session.add_call(uuid, 0, line, time, block.name, block.input, model)
+        elif kind == "thinking" and not block.text:
+            if block.thinking:
+                session.add(uuid, 0, line, time, "assistant", "thinking", block.thinking, model)
+        elif kind == "text" and not block.thinking and block.text and not block.text.isspace():
+            session.add(uuid, 0, line, time, "assistant", "text", block.text, model)
+        else:
+            return False
+        nodes[uuid] = (self._newest, TURN, len(nodes))
+        self._steps.append((uuid, time, start, len(session.events)))
+        self._newest = self._previous = self._tree.leaf = uuid
+        self.last, self._jumped = record, False
+        return True
 
     def add_link(self, record: Record, uuid: str) -> None:
         """A record that says nothing can still be a link in the parent chain. A third of all records are such."""
         parent, nodes = record.parent_uuid, self._tree.nodes
         if uuid not in nodes:
-            if self._replayed:
-                parent = self._replayed.get(parent or "", parent)
+            parent = self._replayed.get(parent or "", parent)
             if parent != self._previous:
                 self._jumped = True
-            if self._repeats.is_record_again(uuid, parent, record.timestamp, len(self.session.events)):
+            start = len(self.session.events)
+            if parent != self._newest and self._repeats.is_record_again(uuid, parent, record.timestamp, start):
                 uuid = self._replayed[uuid]
             else:
                 nodes[uuid] = (parent, OTHER, len(nodes))
+                self._steps.append((uuid, record.timestamp, start, start))
+                self._newest = uuid
         self._previous = uuid
 
     def _could_rewind_to(self, parent: str | None) -> bool:
@@ -156,7 +202,7 @@ class Thread:
             if kind == "text":
                 self.session.add(key, index, line, time, "user", kind, piece)
             else:
-                self.session.add(key, -4 * index - place, line, time, "harness", kind, piece)
+                self.session.add(key, index + (place << 32), line, time, "harness", kind, piece)
 
     def _attachment(self, line: int, record: Record, attachment: Attachment, key: str) -> None:
         # A prompt that was typed while a tool ran is logged as an attachment.

@@ -56,7 +56,7 @@ def split_prompt(text: str) -> list[tuple[str, str]]:
 def unwrap_summary(text: str) -> str:
     """The summary without the fixed text around it, which would otherwise score as survival."""
     head = _SUMMARY_HEAD.match(text)
-    lines = text[head.end() if head else 0 :].split("\n")
+    lines = text[head.end() if head else 0 :].rsplit("\n", 40)
     while lines and (not lines[-1].strip() or lines[-1].startswith(_TRAILERS)):
         lines.pop()
     # A newer version may add a note of its own below the log's path.

@@ -1,0 +1,26 @@
+"""Each quick way gives just what the plain way gives."""
+
+import polars as pl
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from holdover.text import prose
+from holdover.text.tokens import words, words_of_lines
+
+AWKWARD = st.sampled_from([*'aB1 _.!?)`"\u0301\ufe0f—é字İΣ\t。\r', "e.g. ", "1. "])
+LINES = st.lists(st.lists(AWKWARD | st.characters(exclude_categories=["Cs"], exclude_characters="\n")).map("".join))
+
+
+@given(LINES)
+@settings(max_examples=300)
+def test_words_by_blanking_are_words_by_matching(lines):
+    column = pl.Series(lines, dtype=pl.String)
+    assert words_of_lines(column).to_list() == column.to_frame().select(words(pl.first())).to_series().to_list()
+
+
+@given(LINES)
+@settings(max_examples=300)
+def test_a_line_that_is_not_put_to_the_cutter_is_one_sentence(lines):
+    column = pl.Series(lines, dtype=pl.String)
+    whole = column.filter(~column.str.contains(prose.MAY_HOLD_SEVERAL))
+    assert all(len(list(filter(None, pieces))) <= 1 for pieces in whole.str.extract_all(prose._SENTENCE))
