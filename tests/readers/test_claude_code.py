@@ -97,3 +97,15 @@ def test_the_short_way_for_plain_steps_reads_the_same(home, monkeypatch):
     monkeypatch.setattr(Thread, "add_step", lambda *arguments: False)
     assert read(log, home) == quick
     assert [event.text for event in quick.events].count("b") == 1
+
+
+def test_a_rewind_to_before_the_last_cut_leaves_behind_all_that_came_since(home):
+    log = ClaudeLog().user("a").assistant("b")
+    fork = log.last
+    log.user("c").assistant("d").compact().user("e").assistant("f").user("g", parentUuid=fork).compact()
+    assert cuts(log, home) == {"a": 1, "b": 1, "c": 1, "d": 1, "e": None, "f": None, "g": 2}
+
+
+def test_a_new_root_after_a_cut_is_no_rewind(home):
+    log = ClaudeLog().user("a").compact().user("b").assistant("c").add("progress", parentUuid=None).user("d").compact()
+    assert cuts(log, home) == {"a": 1, "b": 2, "c": 2, "d": 2}

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from holdover import files
-from holdover.files import FileInfo
 
 # Raise this when a reader changes its results, so that files that still exist are read again.
 READERS_VERSION = 1
@@ -14,6 +13,7 @@ MIN_BATCH_BYTES = 16 << 20
 # What a file costs before its first byte, in bytes.
 FILE_COST = 24 << 10
 COMPRESSED_COST = 8
+_NEVER_SQLITE = (".jsonl", ".gz", ".zst", ".json", ".txt")
 
 
 class Input(NamedTuple):
@@ -27,19 +27,19 @@ def discover(paths: Iterable[str], store: str) -> list[Input]:
     """Each file at or below the paths once, but for the store's own."""
     found = {info.path: info for path in paths for info in files.walk(path)}
     inside_store = f"{store}/"
-    return [
-        Input(info.path, info.size, _fingerprint(info), info.error)
-        for path, info in found.items()
-        if not path.startswith(inside_store) and not (path.endswith(("-wal", "-shm")) and path[:-4] in found)
-    ]
+    inputs = []
+    for path, size, _, version, error in found.values():
+        if path.startswith(inside_store) or (path.endswith(("-wal", "-shm")) and path[:-4] in found):
+            continue
+        fingerprint = f"{READERS_VERSION}:{size}:{version}"
+        inputs.append(Input(path, size, fingerprint if path.endswith(_NEVER_SQLITE) else fingerprint + _wal(path), error))
+    return inputs
 
 
-def _fingerprint(info: FileInfo) -> str:
-    fingerprint = f"{READERS_VERSION}:{info.size}:{info.version}"
-    # SQLite's newest rows are in a second file.
-    if not info.path.endswith((".jsonl", ".gz", ".zst", ".json")) and files.exists(wal := f"{info.path}-wal"):
-        fingerprint += "".join(f":{found.size}:{found.modified_ns}" for found in files.walk(wal))
-    return fingerprint
+def _wal(path: str) -> str:
+    """SQLite's newest rows are in a second file."""
+    wal = f"{path}-wal"
+    return "".join(f":{found.size}:{found.modified_ns}" for found in files.walk(wal)) if files.exists(wal) else ""
 
 
 def cost(item: Input) -> int:

@@ -1,5 +1,6 @@
 """The command line. Each command is a module that imports what is heavy only when it runs."""
 
+import gc
 import os
 import sys
 
@@ -7,11 +8,16 @@ import sys
 def main() -> None:
     # Nothing here multiplies large matrices, and starting their threads costs more than it could save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing and reading make many objects and next to no cycles.
+    gc.set_threshold(1_000_000)
     if sys.argv[1:2] == ["hook"]:
         _hook()
     from holdover.cli.groups import invoke
 
-    sys.exit(invoke(sys.argv[1:]))
+    status = invoke(sys.argv[1:])
+    # Spares the interpreter a last walk over every object on its way out.
+    gc.freeze()
+    sys.exit(status)
 
 
 def _hook() -> None:

@@ -79,7 +79,8 @@ class Thread:
                 self._project = self._project or record.cwd
 
         if role == PROMPT:
-            self._tree.add_prompt(uuid, parent, may_rewind=self._jumped and self._could_rewind_to(parent))
+            may_rewind = self._jumped and self._could_rewind_to(parent)
+            self._tree.add_prompt(uuid, parent, may_rewind=may_rewind, may_restart=not self.session.rounds)
         nodes[uuid] = (parent, role, len(nodes))
         self._steps.append(None)
         self._previous = self._newest = uuid
@@ -146,7 +147,7 @@ class Thread:
         if parent is None:
             # The very first prompt can be rewound too. In a log without parent links, nothing is.
             leaf = self._tree.leaf
-            return not self.session.rounds and leaf is not None and self._tree.nodes[leaf][0] is not None
+            return leaf is not None and self._tree.nodes[leaf][0] is not None
         # The turn after a compaction may hang off the kept tail.
         return not (parent in self._kept_uuids and self._just_compacted())
 
@@ -257,7 +258,8 @@ class Thread:
         # A fork starts at its parent's last boundary, with or without the tail that was kept.
         starts_here = not session.rounds and not any(e.kind in SPAN_KINDS and not e.aside for e in dropped)
         self._kept = [event for event in in_context if event.key in self._kept_uuids]
-        self._start = len(session.events)
+        self._start, nodes = len(session.events), self._tree.nodes
+        self._tree.floor = min((nodes[uuid][2] for uuid in self._kept_uuids if uuid in nodes), default=len(nodes))
         session.cut(round_, dropped)
         if starts_here:
             round_.unknown_reason, session.beginning_missing = "earlier_history_missing", True

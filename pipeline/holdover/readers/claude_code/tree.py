@@ -11,10 +11,12 @@ class Tree:
         # uuid: (parent, role, place in the file)
         self.nodes: dict[str, tuple[str | None, int, int]] = {}
         self.leaf: str | None = None
+        # The place of the oldest record that is still in context. Looking no further back keeps the work linear.
+        self.floor = 0
         self._prompts_after: dict[str | None, list[str]] = {}
         self._forks: dict[str | None, list[str]] = {}
 
-    def add_prompt(self, uuid: str, parent: str | None, *, may_rewind: bool) -> None:
+    def add_prompt(self, uuid: str, parent: str | None, *, may_rewind: bool, may_restart: bool) -> None:
         """A rewind writes no marker: a second prompt follows the turn that an earlier prompt already followed.
 
         Parallel tool results and hook attachments make siblings too, which is why only prompts count.
@@ -22,7 +24,7 @@ class Tree:
         turn = self._turn_before(parent)
         siblings = self._prompts_after.setdefault(turn, [])
         siblings.append(uuid)
-        if may_rewind and len(siblings) > 1:
+        if may_rewind and (turn is not None or may_restart) and len(siblings) > 1:
             self._forks[turn] = siblings
 
     def _turn_before(self, uuid: str | None) -> str | None:
@@ -40,14 +42,18 @@ class Tree:
         if not self._forks:
             return set()
         forks, self._forks = list(self._forks.values()), {}
-        start = min(self.nodes[siblings[0]][2] for siblings in forks)
+        start = max(self.floor, min(self.nodes[siblings[0]][2] for siblings in forks))
         recent = list(islice(reversed(self.nodes), len(self.nodes) - start))[::-1]
         current = self._ancestors(self.leaf, recent, start)
         rewound: set[str] = set()
         for siblings in forks:
             # Two terminals on one session write to both branches. The one that was written to last is in context.
-            kept = [uuid for uuid in siblings if uuid in current] or siblings[-1:]
+            older = [uuid for uuid in siblings if self.nodes[uuid][2] < start]
+            kept = [uuid for uuid in siblings if uuid in current] or older[-1:] or siblings[-1:]
             rewound.update(set(siblings).difference(kept))
+            if older and kept != older[-1:]:
+                # The rewind went back past the last cut, so all that was in context until then is left behind.
+                rewound.update(set(recent[: self.nodes[kept[0]][2] - start]) - current)
         for uuid in recent:
             if self.nodes[uuid][0] in rewound and uuid not in current:
                 rewound.add(uuid)
