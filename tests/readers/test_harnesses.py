@@ -40,6 +40,7 @@ RESAVED = {
     "convertto-json": lambda records: (
         json.dumps({"value": records, "Count": 1}, indent=4).replace("<", "\\u003c").encode("utf-16")
     ),
+    "times with a space": lambda records: as_lines(records).replace("2026-03-02T", "2026-03-02 ").encode(),
     "gzip": lambda records: gzip.compress(as_lines(records).encode()),
     "zstd": lambda records: zstandard.compress(as_lines(records).encode()),
     "xz": lambda records: lzma.compress(as_lines(records).encode()),

@@ -24,8 +24,6 @@ from holdover.store.draft import Draft, check_free, open_draft
 
 # A killed run loses about this much work. Commits are spaced further apart where they take long.
 COMMIT_SECONDS = 20.0
-# For less than this, starting workers takes longer than the work.
-POOL_FROM_BYTES = 48 << 20
 
 
 @dataclass(frozen=True)
@@ -142,7 +140,7 @@ def _convert_and_commit(draft: Draft, job: Job, inputs: list[Input]) -> None:
 
 def _receipts(draft: Draft, job: Job, inputs: list[Input]) -> Generator[Receipt]:
     workers, total, done = job.workers or engines.cores(job.engine), sum(item.size for item in inputs), 0
-    small = job.engine == "local" and job.workers is None and sum(map(plan.cost, inputs)) < POOL_FROM_BYTES
+    small = job.engine == "local" and job.workers is None and sum(map(plan.cost, inputs)) < plan.POOL_FROM_BYTES
     tags = json.dumps(dict(sorted(job.tags.items())))
     template = tasks.Conversion(draft.root, draft.settings, tags, frozenset(draft.state.erased), [])
     batches = plan.batches(inputs, 1 if small else workers)

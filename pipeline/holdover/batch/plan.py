@@ -1,6 +1,7 @@
 """Finds the input files, and shares them out in batches."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from holdover import files
@@ -10,6 +11,8 @@ READERS_VERSION = 1
 # A batch is scored as one frame, so the largest bounds a worker's memory. The smallest is worth its fixed cost.
 MAX_BATCH_BYTES = 224 << 20
 MIN_BATCH_BYTES = 16 << 20
+# For less than this, starting workers takes longer than the work.
+POOL_FROM_BYTES = 48 << 20
 # What a file costs before its first byte, in bytes.
 FILE_COST = 24 << 10
 COMPRESSED_COST = 8
@@ -32,8 +35,16 @@ def discover(paths: Iterable[str], store: str) -> list[Input]:
         if path.startswith(inside_store) or (path.endswith(("-wal", "-shm")) and path[:-4] in found):
             continue
         fingerprint = f"{READERS_VERSION}:{size}:{version}"
-        inputs.append(Input(path, size, fingerprint if path.endswith(_NEVER_SQLITE) else fingerprint + _wal(path), error))
+        inputs.append(
+            Input(path, size, fingerprint if path.endswith(_NEVER_SQLITE) else fingerprint + _wal(path), error)
+        )
     return inputs
+
+
+def is_large(paths: Iterable[str]) -> bool:
+    """Whether there is enough at these local paths for a pool. It looks no further than it must."""
+    found = (info for path in paths if "://" not in path for info in files.walk(path))
+    return any(total >= POOL_FROM_BYTES for total in accumulate(FILE_COST + info.size for info in found))
 
 
 def _wal(path: str) -> str:

@@ -1,7 +1,7 @@
 """`holdover run`"""
 
 import sys
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from typing import Any
 
 import click
@@ -50,13 +50,20 @@ def command(
     Folders are searched in depth. With no PATH, the harnesses' usual folders are read. Only new and changed files are
     read again. Settings that you leave out are the store's.
     """
-    from holdover.analysis.overview import overview
-    from holdover.batch.job import Job, run_job
-    from holdover.store.tables import Tables
+    from holdover.batch.plan import is_large
+    from holdover.engines.local import head_start
+    from holdover.store import manifest
 
-    # Ray prints its news of dead workers to stdout.
-    with redirect_stdout(sys.stderr), progress_bar("Reading logs") as progress:
-        run = run_job(Job(paths, store, options.given(chosen), rescore, tags, workers, engine, warn, progress))
+    # A later run may have nothing to read, and would only be slowed by workers.
+    early = engine == "local" and not workers and not manifest.is_store(manifest.locate(store)) and is_large(paths)
+    with head_start("holdover.batch.tasks") if early else nullcontext():
+        from holdover.analysis.overview import overview
+        from holdover.batch.job import Job, run_job
+        from holdover.store.tables import Tables
+
+        # Ray prints its news of dead workers to stdout.
+        with redirect_stdout(sys.stderr), progress_bar("Reading logs") as progress:
+            run = run_job(Job(paths, store, options.given(chosen), rescore, tags, workers, engine, warn, progress))
     found = overview(Tables(store), "class,round")
     if as_json:
         counts = {name: value for name, value in run.items() if name not in ("settings", "versions", "tags")}

@@ -10,8 +10,8 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -56,6 +56,12 @@ class _Worker:
             with suppress(OSError):
                 os.sched_setaffinity(self.process.pid, {core})
 
+    def preload(self, module: str) -> "_Worker":
+        assert self.process.stdin
+        pickle.dump(module, self.process.stdin)
+        self.process.stdin.flush()
+        return self
+
     def call(self, work: Callable[[T], R], task: T) -> Any:
         """The result, an exception, or a Crash."""
         assert self.process.stdin and self.process.stdout
@@ -77,6 +83,20 @@ class _Worker:
                 pipe.close()
 
 
+_early: dict[int | None, _Worker] = {}
+
+
+@contextmanager
+def head_start(module: str) -> Iterator[None]:
+    """Have the next pool of a worker a core import this module now, while the caller is still importing its own."""
+    _early.update((core, _Worker(core).preload(module)) for core in _places(cores()) if core is not None)
+    try:
+        yield
+    finally:
+        while _early:
+            _early.popitem()[1].stop()
+
+
 def map_tasks(work: Callable[[T], R], tasks: Sequence[T], workers: int) -> Generator[tuple[T, R | Crash]]:
     """With no `workers`, the tasks run in this process."""
     if workers == 0:
@@ -93,7 +113,7 @@ def map_tasks(work: Callable[[T], R], tasks: Sequence[T], workers: int) -> Gener
                 task = waiting.popleft()
                 for _ in range(TRIES):
                     if worker is None:
-                        started.append(worker := _Worker(core))
+                        started.append(worker := _early.pop(core, None) or _Worker(core))
                     result = worker.call(work, task)
                     if not isinstance(result, Crash) or stopping.is_set():
                         break

@@ -1,4 +1,4 @@
-"""A worker process: pickled calls come in on stdin, and their results go out on stdout."""
+"""A worker process: pickled calls come in on stdin, and their results go out on stdout. A name is imported."""
 
 import gc
 import os
@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 import traceback
+from importlib import import_module
 
 
 def _leave_with(parent: int) -> None:
@@ -24,9 +25,13 @@ def main() -> None:
     gc.set_threshold(1_000_000)
     while True:
         try:
-            work, task = pickle.load(sys.stdin.buffer)
+            message = pickle.load(sys.stdin.buffer)
         except (EOFError, pickle.UnpicklingError):
             return
+        if isinstance(message, str):
+            import_module(message)
+            continue
+        work, task = message
         try:
             result = work(task)
         except Exception as error:

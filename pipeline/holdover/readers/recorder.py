@@ -55,7 +55,7 @@ class Recorder:
 
 def moment(timestamp: str | None) -> str:
     """A time in one spelling, or "" if there is none. PowerShell drops a fraction's trailing zeros."""
-    if not timestamp or (len(timestamp) == 24 and timestamp[-1] == "Z"):
+    if not timestamp or (len(timestamp) == 24 and timestamp[10] == "T" and timestamp[-1] == "Z"):
         return timestamp or ""
     try:
         time = datetime.fromisoformat(timestamp)

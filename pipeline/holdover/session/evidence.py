@@ -9,7 +9,7 @@ from holdover.stages.conveyed_negation import contradicts
 from holdover.text.tokens import words
 
 # A reworded claim is proved by a sentence that holds this share of its words by weight.
-MIN_COVERAGE = 0.66
+MIN_COVERAGE = 0.75
 # Two sentences hold more words by chance, and must hold this much more.
 _SECOND_SENTENCE = 0.12
 MIN_SHARED = 3

@@ -51,11 +51,13 @@ def is_doubtful(claims: pl.Series, passages: pl.Series) -> pl.Series:
     # A pasted block holds any few words somewhere.
     sprawling = pl.col("theirs").list.len() > 40 + 2 * pl.col("ours").list.len()
 
+    asks = pl.col("passage").str.contains(r"\?\W*$") & ~pl.col("claim").str.contains(r"(?i)\?|\bask|\bwhether\b")
+
     def among(rows: pl.DataFrame) -> pl.Expr:
         return pl.col("pair").is_in(rows["pair"].implode())
 
     doubts = pairs.select(
-        sprawling | renamed | among(foreign) | among(unproved) | (copied & among(missing)) | _reversed()
+        sprawling | asks | renamed | among(foreign) | among(unproved) | (copied & among(missing)) | _reversed()
     )
     compared = (side.str.replace_all(r"(?i)\b(?:rather )?than\b", "instead of") for side in (claims, passages))
     return doubts.to_series() | contradicts(*compared, in_any_part=True)
