@@ -48,8 +48,7 @@ class _Student(nn.Module):
         distinct, inverse = ids.unique(return_inverse=True)
         terms = nn.functional.embedding(inverse, self.embed(distinct))
         windows = torch.cat([terms[place : len(ids) - WINDOW + 1 + place] for place in range(WINDOW)], 2)
-        with torch.autocast("cpu"):
-            channels = self.taps(windows).max(0).values.float()
+        channels = self.taps(windows).max(0).values
         return self.to_outputs((self.from_channels(channels) + self.from_places(places)).relu())
 
 

@@ -39,9 +39,9 @@ class Encoder:
     def states(self, texts: list[str]) -> list[torch.Tensor]:
         """For each text, a vector for each of its pieces."""
         pieces = self._tokenizer(texts, truncation=True, max_length=MAX_PIECES).input_ids
-        model, found = self._model.to(torch.bfloat16), {}
+        found = {}
         for rows in equal_lengths(np.array([len(ids) for ids in pieces]), np.arange(len(texts)), 32):
-            found.update(zip(rows, model(torch.tensor([pieces[row] for row in rows]))[0], strict=True))
+            found.update(zip(rows, self._model(torch.tensor([pieces[row] for row in rows]))[0], strict=True))
         return [found[row] for row in range(len(texts))]
 
 
@@ -85,9 +85,8 @@ class _Head(nn.Module):
 
     def forward(self, states: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
         kept = nn.functional.dropout(torch.ones_like(states[:, :1]), 0.15, self.training)
-        with torch.autocast("cpu"):
-            found = self.channels(states * kept).relu()
-        pooled = torch.cat([found.amax(1), 3 * found.mean(1)], 1).float()
+        found = self.channels(states * kept).relu()
+        pooled = torch.cat([found.amax(1), 3 * found.mean(1)], 1)
         return self.outputs(nn.functional.dropout(pooled, 0.2, self.training)) + 3 * self.places(places) - 1.5
 
 

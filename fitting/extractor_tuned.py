@@ -10,7 +10,8 @@ from transformers import AutoModel, AutoTokenizer
 from holdover.stages.learned_network import OUTPUTS
 
 MODEL = "FacebookAI/roberta-base"
-FROZEN_LAYERS, EPOCHS, RATE, BATCH, MAX_PIECES = 4, 2, 6e-5, 32, 64
+# The last two of its twelve layers are left out, for speed.
+LAYERS, FROZEN_LAYERS, EPOCHS, RATE, BATCH, MAX_PIECES = 10, 4, 2, 6e-5, 32, 64
 
 
 class _Classifier(nn.Module):
@@ -18,7 +19,11 @@ class _Classifier(nn.Module):
         super().__init__()
         # Dropout takes a third of the time on a processor, and two epochs do not need it.
         self.encoder = AutoModel.from_pretrained(
-            MODEL, add_pooling_layer=False, hidden_dropout_prob=0, attention_probs_dropout_prob=0
+            MODEL,
+            num_hidden_layers=LAYERS,
+            add_pooling_layer=False,
+            hidden_dropout_prob=0,
+            attention_probs_dropout_prob=0,
         )
         for frozen in (self.encoder.embeddings, *self.encoder.encoder.layer[:FROZEN_LAYERS]):
             frozen.requires_grad_(False)
@@ -30,9 +35,8 @@ class _Classifier(nn.Module):
         )
 
     def forward(self, pieces: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
-        with torch.autocast("cpu"):
-            states = self.encoder(pieces)[0]
-        return self.head["states"](states.float().mean(1)) + self.head["places"](places) - 1.5
+        states = self.encoder(pieces)[0]
+        return self.head["states"](states.mean(1)) + self.head["places"](places) - 1.5
 
 
 def tuned_odds(sentences: pl.DataFrame, rows: Rows, truth: Truth, wanted: Rows) -> torch.Tensor:
@@ -60,7 +64,7 @@ def tuned_odds(sentences: pl.DataFrame, rows: Rows, truth: Truth, wanted: Rows) 
             optimiser.step()
             schedule.step()
 
-    model.eval().requires_grad_(False).encoder.to(torch.bfloat16)
+    model.eval().requires_grad_(False)
     found = torch.empty(len(wanted), len(OUTPUTS))
     for batch in equal_lengths(lengths[wanted], np.arange(len(wanted)), BATCH):
         found[batch] = odds(wanted[batch])
