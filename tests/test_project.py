@@ -15,7 +15,6 @@ ROOT = Path(__file__).parents[1]
 HEAVY = {
     "polars",
     "numpy",
-    "pyarrow",
     "spacy",
     "datasketch",
     "altair",
