@@ -1,5 +1,7 @@
 """The strong teacher: RoBERTa, fine-tuned on the labels. This is where a refit spends its time."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 import torch
@@ -7,7 +9,7 @@ from extractor_teacher import PlaceEmbedding, Rows, Truth, equal_lengths
 from torch import nn
 from transformers import AutoModel, AutoTokenizer
 
-from holdover.stages.learned_network import OUTPUTS
+from holdover.stages.learned_network import OUTPUTS, Floats
 
 MODEL = "FacebookAI/roberta-base"
 # The last two of its twelve layers are left out, for speed.
@@ -39,33 +41,40 @@ class _Classifier(nn.Module):
         return self.head["states"](states.mean(1)) + self.head["places"](places) - 1.5
 
 
-def tuned_odds(sentences: pl.DataFrame, rows: Rows, truth: Truth, wanted: Rows) -> torch.Tensor:
-    """The log odds of each output for the `wanted` rows, learned from the labels of `rows`."""
-    text = pl.col("text").str.replace_all(r"`[^`]{12,}`", "`code`").str.replace_all(r"\]\([^)]*\)", "]")
-    texts = sentences.select(pl.format("{}: {}", "speaker", text)).to_series().to_list()
-    pieces = AutoTokenizer.from_pretrained(MODEL)(texts, truncation=True, max_length=MAX_PIECES).input_ids
-    lengths, places = np.array([len(ids) for ids in pieces]), torch.tensor(sentences["place"].to_numpy()).long()
-    model, targets = _Classifier(places.shape[1]), torch.tensor(truth).float()
+class TunedTeacher:
+    def __init__(self, cues: int) -> None:
+        self._tokenizer, self._model = AutoTokenizer.from_pretrained(MODEL), _Classifier(cues)
 
-    def odds(chosen: Rows) -> torch.Tensor:
-        return model(torch.tensor([pieces[row] for row in chosen]), places[chosen])
+    def _batches(self, sentences: pl.DataFrame) -> Iterator[tuple[Rows, torch.Tensor, torch.Tensor]]:
+        """Rows of equal length, drawn at random, with their pieces and places."""
+        text = pl.col("text").str.replace_all(r"`[^`]{12,}`", "`code`").str.replace_all(r"\]\([^)]*\)", "]")
+        texts = sentences.select(pl.format("{}: {}", "speaker", text)).to_series().to_list()
+        pieces = self._tokenizer(texts, truncation=True, max_length=MAX_PIECES).input_ids
+        lengths, places = np.array([len(ids) for ids in pieces]), torch.tensor(sentences["place"].to_numpy()).long()
+        for rows in equal_lengths(lengths, np.random.permutation(len(texts)), BATCH):
+            yield rows, torch.tensor([pieces[row] for row in rows]), places[rows]
 
-    epochs = [list(equal_lengths(lengths[rows], np.random.permutation(len(rows)), BATCH)) for _ in range(EPOCHS)]
-    groups = [{"params": [p for p in part.parameters() if p.requires_grad]} for part in (model.encoder, model.head)]
-    optimiser = torch.optim.AdamW(groups, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, [RATE, 1e-3], sum(map(len, epochs)), pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
-    )
-    for epoch in epochs:
-        for batch in (epoch[index] for index in np.random.permutation(len(epoch))):
-            loss = nn.functional.binary_cross_entropy_with_logits(odds(rows[batch]), targets[batch], reduction="sum")
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-            schedule.step()
+    def learn(self, sentences: pl.DataFrame, truth: Truth) -> None:
+        """Go on from what it has learned so far."""
+        model, targets = self._model.train(), torch.tensor(truth).float()
+        epochs = [list(self._batches(sentences)) for _ in range(EPOCHS)]
+        groups = [{"params": [p for p in part.parameters() if p.requires_grad]} for part in (model.encoder, model.head)]
+        optimiser, steps = torch.optim.AdamW(groups, fused=True), sum(map(len, epochs))
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimiser, [RATE, 1e-3], steps, pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
+        )
+        for epoch in epochs:
+            for rows, *inputs in (epoch[index] for index in np.random.permutation(len(epoch))):
+                loss = nn.functional.binary_cross_entropy_with_logits(model(*inputs), targets[rows], reduction="sum")
+                optimiser.zero_grad()
+                loss.backward()
+                optimiser.step()
+                schedule.step()
 
-    model.eval().requires_grad_(False)
-    found = torch.empty(len(wanted), len(OUTPUTS))
-    for batch in equal_lengths(lengths[wanted], np.arange(len(wanted)), BATCH):
-        found[batch] = odds(wanted[batch])
-    return found
+    @torch.no_grad()
+    def odds(self, sentences: pl.DataFrame) -> Floats:
+        """Each sentence's log odds for each output."""
+        model, found = self._model.eval(), torch.empty(sentences.height, len(OUTPUTS))
+        for rows, *inputs in self._batches(sentences):
+            found[rows] = model(*inputs)
+        return found.numpy()

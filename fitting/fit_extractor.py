@@ -16,7 +16,7 @@ import torch
 from extractor_data import choose_words, read_events, read_labels, read_lexicon, to_sentences
 from extractor_student import fit_student
 from extractor_teacher import Encoder, Teacher
-from extractor_tuned import tuned_odds
+from extractor_tuned import TunedTeacher
 from extractor_variants import variants
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
@@ -27,7 +27,7 @@ from holdover.stages.learned_network import OUTPUTS, Floats, Network, Weights, c
 # These owners' repositories hold nearly half of the labels.
 HELD_OUT = ["entireio", "jdx", "savekirk", "EntityProcess", "dagster-io", "roo-oliv"]
 # The strong teacher sees the sentences that the quick one gives this chance, and then has this share of the say.
-WORTH_A_LOOK, TUNED_SHARE = 0.04, 0.8
+WORTH_A_LOOK, TUNED_SHARE = 0.1, 0.8
 
 
 class Fit:
@@ -40,23 +40,28 @@ class Fit:
         self.usable = self.sentences.filter(~pl.col("text").is_in(measured.implode()))
         self.lexicon, self.encoder = read_lexicon(), Encoder()
         self.words = choose_words(self.usable, self.lexicon)
+        self.quick = Teacher(self.sentences, self.lexicon, self.encoder)
+        self.tuned = TunedTeacher(self.sentences["place"].arr.len()[0])
 
-    def lessons(self, held_out: list[str]) -> tuple[pl.DataFrame, Floats]:
-        """Sentences with the teachers' chances for them, learned without any sentence of these owners."""
-        kept = ~pl.col("owner").is_in(held_out)
-        labels = self.training.filter(kept).drop_nulls("row")
-        rows, truth = labels["row"].to_numpy().astype(np.int64), labels["truth"].to_numpy()
-        real = self.usable.filter(kept).unique("text", keep="first", maintain_order=True)
-        quick = Teacher(self.sentences, self.lexicon, self.encoder).probabilities(rows, truth)[real["row"]]
+    def lessons(self, theirs: pl.Expr, seen: pl.Expr) -> tuple[pl.DataFrame, Floats]:
+        """Some owners' sentences, with the teachers' chances for them.
+
+        The quick teacher learns from the labels of all owners `seen`. The strong one adds theirs to what it knows.
+        """
+        labels = self.training.drop_nulls("row")
+        known, new = labels.filter(seen), labels.filter(theirs)
+        real = self.usable.filter(theirs).unique("text", keep="first", maintain_order=True)
+        quick = self.quick.probabilities(known["row"].to_numpy().astype(np.int64), known["truth"].to_numpy())
+        quick = quick[real["row"]]
         made, looked_at = variants(real, quick), np.flatnonzero(quick[:, 0] > WORTH_A_LOOK)
-        shown = pl.concat(part.select(made.columns) for part in (self.sentences[rows], real[looked_at], made))
-        tuned = tuned_odds(shown, np.arange(len(rows)), truth, np.arange(len(rows), shown.height)).numpy()
+        self.tuned.learn(self.sentences[new["row"]], new["truth"].to_numpy())
         odds = logit(quick)
-        odds[looked_at] += TUNED_SHARE * (tuned[: len(looked_at)] - odds[looked_at])
-        return pl.concat([real.select(made.columns), made]), expit(np.vstack([odds, tuned[len(looked_at) :]]))
+        odds[looked_at] += TUNED_SHARE * (self.tuned.odds(real[looked_at]) - odds[looked_at])
+        return pl.concat([real.select(made.columns), made]), expit(np.vstack([odds, self.tuned.odds(made)]))
 
-    def student(self, held_out: list[str]) -> Weights:
-        return fit_student(*self.lessons(held_out), self.words, self.lexicon, self.encoder)
+    def student(self, *lessons: tuple[pl.DataFrame, Floats]) -> Weights:
+        sentences, targets = zip(*lessons, strict=True)
+        return fit_student(pl.concat(sentences), np.vstack(targets), self.words, self.lexicon, self.encoder)
 
     def margins(self, weights: Weights) -> Floats:
         return Network(weights).margins(
@@ -106,11 +111,11 @@ def choose_thresholds(labels: pl.DataFrame, sentences: pl.DataFrame, margins: Fl
 
 
 def main(fit: Fit) -> None:
-    torch.manual_seed(0)
-    np.random.seed(0)
-    theirs, trial = pl.col("owner").is_in(HELD_OUT), fit.student(HELD_OUT)
+    theirs = pl.col("owner").is_in(HELD_OUT)
+    first = fit.lessons(~theirs, seen=~theirs)
+    trial = fit.student(first)
     trial = trial._replace(from_context=fit.last_step(trial, fit.training.filter(theirs)))
-    shipped = fit.student([])._replace(from_context=trial.from_context)
+    shipped = fit.student(first, fit.lessons(theirs, seen=pl.lit(True)))._replace(from_context=trial.from_context)
     shipped.save(learned.WEIGHTS)
     for name, labels, weights in (
         ("training.jsonl, held-out owners (the last step is fitted there)", fit.training.filter(theirs), trial),
@@ -122,4 +127,6 @@ def main(fit: Fit) -> None:
 
 
 if __name__ == "__main__":
+    torch.manual_seed(0)
+    np.random.seed(0)
     main(Fit(Path(sys.argv[1])))
