@@ -23,6 +23,8 @@ R = TypeVar("R")
 TRIES = 2
 # Each worker has a core to itself, so its libraries' own threads would only get in each other's way.
 ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# On one thread, Polars' streaming engine only adds to what each query costs.
+ONE_THREAD |= {"POLARS_ENGINE_AFFINITY": "in-memory"}
 # A task frees what the next one needs. Giving it back to the system in between costs a tenth of the run in page faults.
 KEEP_MEMORY = {
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),

@@ -64,13 +64,18 @@ def _rows_by_summary(frame: pl.DataFrame) -> Iterator[tuple[int, Ints]]:
     return zip(names.tolist(), np.split(order, starts)[1:], strict=True)
 
 
+def _order(values: Ints, most: int) -> Ints:
+    """A stable sort of 16 bits or fewer is by radix, and several times as quick."""
+    return values.astype(np.min_scalar_type(most)).argsort(kind="stable")
+
+
 class _Postings:
     """For each id, the sentences of one summary that hold it."""
 
     def __init__(self, sentence: Ints, ids: Ints, vocabulary: int, sentences: int) -> None:
         self.counts = np.bincount(ids, minlength=vocabulary)
         self.starts = self.counts.cumsum() - self.counts
-        self.sentence = sentence[ids.argsort()]
+        self.sentence = sentence[_order(ids, vocabulary)]
         self.sentences = sentences
 
     def shared(self, row: Ints, ids: Ints, rows: int, weights: Floats | None = None) -> Floats:
@@ -132,7 +137,8 @@ class _Summary:
 
 def _without_repeats(slots: Ints, blank: int) -> Ints:
     """Blank each stem that also stands just before, so that no run counts it twice, and pad the last run."""
-    keys = np.sort(slots << 32 | np.arange(len(slots)))
+    order = _order(slots, blank)
+    keys = slots[order] << 32 | order
     padded = np.concatenate([slots, np.full(RUN, blank)])
     padded[keys[1:][keys[1:] - keys[:-1] < RUN] & 0xFFFFFFFF] = blank
     return padded

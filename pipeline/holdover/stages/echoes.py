@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from holdover.text.bags import to_bags
+from holdover.text.bags import in_order, to_bags
 from holdover.text.minhash import jaccard, propose_pairs
 from holdover.text.tokens import STOP_WORDS
 
@@ -22,7 +22,7 @@ def redundancy(sentences: pl.DataFrame) -> pl.Series:
     adjacent = np.flatnonzero(row[1:] == row[:-1])
     row = row[adjacent]
     pair = (word[adjacent] * _ODD + word[adjacent + 1]) * _ODD + sentences["cut"].to_numpy()[row]
-    order = pair.argsort()
+    order = pl.Series(pair).arg_sort().to_numpy()
     pair, row = pair[order], row[order]
     firsts = np.flatnonzero(np.diff(pair, prepend=~pair[:1]))
     elsewhere = np.minimum.reduceat(row, firsts) != np.maximum.reduceat(row, firsts)
@@ -94,7 +94,7 @@ def _within_reach(
     count = ours.height + theirs.height
     # Jaccard counts a word once. Counting repeats among the shared words only errs towards keeping a sentence.
     shared = np.bincount(row[found], minlength=count)
-    missing = np.sort(keys[~found] << np.uint64(32) | row[~found].astype(np.uint64))
+    missing = in_order(keys[~found] << np.uint64(32) | row[~found].astype(np.uint64))
     missing = missing[np.diff(missing, prepend=~missing[:1]) != 0].astype(np.uint32)
     reach = (shared >= MIN_SHARED) & (shared / (shared + np.bincount(missing, minlength=count)).clip(1) >= SAME_FROM)
     return ours.filter(reach[: ours.height]), theirs.filter(reach[ours.height :])

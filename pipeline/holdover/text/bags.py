@@ -1,12 +1,14 @@
 """Lists of words as arrays of integer ids, on which set arithmetic is quick."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
+Key = TypeVar("Key", np.int64, np.uint64)
 
 
 def ranges(starts: Ints, sizes: Ints) -> Ints:
@@ -14,6 +16,11 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
     found: Ints = np.repeat(starts - (sizes.cumsum() - sizes), sizes)
     found += np.arange(len(found))
     return found
+
+
+def in_order(keys: NDArray[Key]) -> NDArray[Key]:
+    """The keys, sorted. NumPy's default sort takes four times as long on some AMD processors."""
+    return pl.Series(keys).sort().to_numpy()
 
 
 @dataclass(frozen=True)
@@ -40,8 +47,7 @@ class Bags:
 
     def jaccard(self, left: Ints, right: Ints) -> NDArray[np.float64]:
         """The exact overlap of each two of these sets; 0 if both are empty."""
-        keys = np.concatenate([pair << 32 | ids for pair, ids in (self.take(left), self.take(right))])
-        keys.sort()
+        keys = in_order(np.concatenate([pair << 32 | ids for pair, ids in (self.take(left), self.take(right))]))
         shared = np.bincount(keys[1:][keys[1:] == keys[:-1]] >> 32, minlength=len(left))
         return np.asarray(shared / (self.sizes[left] + self.sizes[right] - shared).clip(1))
 

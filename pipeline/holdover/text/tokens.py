@@ -1,5 +1,6 @@
 """Words, and the token sets that Jaccard overlap compares."""
 
+import numpy as np
 import polars as pl
 
 STOP_WORDS = ["the", "a", "an", "and", "or", "of", "to", "in", "is", "are", "was", "were"]
@@ -18,10 +19,17 @@ def words_of_lines(lines: pl.Series) -> pl.Series:
     """The `words` of texts that hold no line break, in half the time: blanking and splitting needs no match a word."""
     if lines.is_empty():
         return pl.Series("words", dtype=pl.List(pl.String))
-    joined = b" " + lines.str.to_lowercase().str.join("\n ").cast(pl.Binary).item().translate(_BLANKED)
-    spaced = pl.first().cast(pl.String).str.replace_all(r"[^\x00-\x7f\p{L}\p{N}\p{M}]", " ")
-    split = spaced.str.replace_all(r" \p{M}+", " ").str.split("\n").explode().str.split(" ")
-    return pl.DataFrame([[joined]]).select(words=split.list.filter(pl.element().str.len_bytes() > 0)).to_series()
+    lowered = lines.str.to_lowercase()
+    wide = (lowered.str.len_bytes() > lowered.str.len_chars()).arg_true()
+    # Beyond ASCII, a mark stays only if it follows a letter or a digit.
+    cleared = lowered.gather(wide).str.replace_all(r"[^\x00-\x7f\p{L}\p{N}\p{M}]", " ")
+    lowered = lowered.scatter(wide, cleared.str.replace_all(r"(?:^|[\x00-\x7f&&[^a-z0-9]])\p{M}+", " "))
+    blanked = np.frombuffer(b" " + lowered.str.join("\n ").cast(pl.Binary).item().translate(_BLANKED), np.uint8)
+    # One blank is left before each word.
+    kept = blanked != 32
+    kept[:-1] |= blanked[1:] > 32
+    spaced = pl.Series("words", [blanked[kept].tobytes()]).cast(pl.String)
+    return spaced.str.split("\n").explode().str.split(" ").list.slice(1)
 
 
 def tokens(words: pl.Expr) -> pl.Expr:
