@@ -37,7 +37,9 @@ class _Classifier(nn.Module):
         )
 
     def forward(self, pieces: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
-        states = self.encoder(pieces)[0]
+        # Where the processor has half precision, it halves the time. Elsewhere it would be emulated.
+        with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
+            states = self.encoder(pieces)[0].float()
         return self.head["states"](states.mean(1)) + self.head["places"](places) - 1.5
 
 
