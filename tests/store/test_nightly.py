@@ -134,7 +134,8 @@ def test_the_store_is_private_to_its_owner(home):
 
 @pytest.mark.parametrize("afterwards", [False, True])
 def test_redaction_keeps_secrets_out_of_every_table(afterwards, home, cli):
-    log = ClaudeLog().assistant(f"I chose {SECRET} for the deploy job.").tool("Bash", {"command": f"login {SECRET}"})
+    log = ClaudeLog().assistant(f"I chose {SECRET} for the nightly deploy job, which signs and uploads each build.")
+    log.tool("Bash", {"command": f"login {SECRET}"})
     path = log.compact(f"The key is {SECRET}").user("Which deploy job?").write(home)
     cli("run", path, *["--redact"] * (not afterwards))
     cli("resummarise", "echo", "--command", f"cat; echo {SECRET}")
