@@ -34,8 +34,7 @@ def gather(shared: Path) -> pl.DataFrame:
         sentences["text"], sentences["place"].to_numpy(), sentences["block"]
     )
     found = learned.fitted_classes(margins[labels["row"]], (ours["speaker"] == "user").to_numpy())
-    rows, plain = learned.plain_classes(ours["text"], ours["speaker"] == "user")
-    found[rows] |= plain
+    learned.add_plain_classes(found, ours["text"], ours["speaker"] == "user")
     summaries = events.filter(kind="summary").select("file", "text", summary_line="line").with_row_index("summary")
     statements = labels.with_columns(
         ours["text"],

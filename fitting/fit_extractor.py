@@ -1,6 +1,6 @@
 """Refit the `learned` extractor, and print its F1 on repositories that were held out.
 
-usage: python fitting/fit_extractor.py SHARED      (needs the `fit` extra, RoBERTa and MiniLM, and 90 minutes)
+usage: python fitting/fit_extractor.py SHARED      (needs the `fit` extra, RoBERTa, MiniLM, 7 GB and an hour)
 
 SHARED has `corpus/` and `labels/`. Classes are learned from labels/training.jsonl alone: the sentences of
 labels/scored.jsonl are kept out of the fit, even as unlabelled text, and serve only to measure.
@@ -85,8 +85,7 @@ def classes(sentences: pl.DataFrame, margins: Floats) -> npt.NDArray[np.bool_]:
     """As the product gives them, with a first column for any class."""
     user = sentences["speaker"] == "user"
     found = learned.fitted_classes(margins, user.to_numpy())
-    rows, plain = learned.plain_classes(sentences["text"], user)
-    found[rows] |= plain
+    learned.add_plain_classes(found, sentences["text"], user)
     return np.column_stack([found.any(axis=1), found])
 
 

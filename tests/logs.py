@@ -88,7 +88,7 @@ TAIL = "I chose a nightly rebuild for the search table."
 
 def ferry(name="one", **options):
     """One round that quotes CHOICE, loses RULE and REJECTION, and keeps TAIL word for word."""
-    log = ClaudeLog(name, **options).user(f"Please build the ticket search for the kiosk. {RULE}")
+    log = ClaudeLog(name, **options).user(f"Can you build the ticket search for the kiosk? {RULE}")
     log.assistant(CHOICE).tool("Edit", {"file_path": "/srv/ferry/index.py"}, "edited one file")
     log.assistant(REJECTION).tool("Bash", {"command": "pytest -q tests/search"}, "seven tests passed in no time at all")
     log.user("Go on.").assistant(TAIL)

@@ -30,14 +30,14 @@ _CLASS_LISTS = pl.Series(
 def classify(sentences: pl.DataFrame, blocks: pl.DataFrame) -> pl.DataFrame:
     """Add `classes` to the output of `split_prose`. Sentences that are marked `unjudged` get none."""
     place = places(sentences, blocks)
-    bits = np.zeros(sentences.height, np.uint8)
+    found = np.zeros((sentences.height, len(CLASSES)), np.bool_)
     sized = sentences["text"].str.len_chars().is_between(MIN_CHARS, MAX_CHARS).arg_true().to_numpy()
     if len(sized):
         texts, where = sentences["text"].gather(sized), place.to_numpy(order="c")[sized]
         margins = _network().margins(texts, where, sentences["block"].gather(sized))
-        bits[sized] = fitted_classes(margins, from_user(place).to_numpy()[sized]) @ _BITS
-    rows, plain = plain_classes(sentences["text"], from_user(place))
-    bits[rows] |= plain @ _BITS
+        found[sized] = fitted_classes(margins, from_user(place).to_numpy()[sized])
+    add_plain_classes(found, sentences["text"], from_user(place))
+    bits = found @ _BITS
     bits[sentences["unjudged"].to_numpy()] = 0
     return sentences.with_columns(_CLASS_LISTS.gather(bits))
 
@@ -54,15 +54,18 @@ def fitted_classes(margins: Floats, user: npt.NDArray[np.bool_]) -> npt.NDArray[
     return chosen.T
 
 
-def plain_classes(texts: pl.Series, user: pl.Series) -> tuple[npt.NDArray[np.uint32], npt.NDArray[np.bool_]]:
-    """The rows that may have a fixed wording, and the classes that it gives them."""
-    found = (
+def add_plain_classes(found: npt.NDArray[np.bool_], texts: pl.Series, user: pl.Series) -> None:
+    """Add to `found` the classes that fixed wordings give."""
+    worded = (
         pl.DataFrame({"text": texts, "user": user})
         .with_row_index("row")
         .filter(learned_rules.may_be_plain())
         .filter(pl.col("text").str.len_chars() <= MAX_CHARS)
     )
-    return found["row"].to_numpy(), found.select(learned_rules.plain_classes(pl.col("user"))).to_numpy()
+    rows, plain = worded["row"].to_numpy(), worded.select(learned_rules.plain_classes(pl.col("user"))).to_numpy()
+    # "The reason is that we must..." explains a choice, and does not make one.
+    found[rows[plain @ _BITS == _BITS[CLASSES.index("reason")]]] = False
+    found[rows] |= plain
 
 
 @cache
