@@ -89,7 +89,7 @@ def report(seed: int, drop: float, sessions: int = 200) -> bool:
 
 
 if __name__ == "__main__":
-    fleets = int(sys.argv[1]) if sys.argv[1:] else 1000
+    fleets = int(sys.argv[1]) if sys.argv[1:] else 400
     for trial in (cohorts, paired, report):
         for sessions in (30, 100, 200):
             false, caught = (np.mean([trial(seed, drop, sessions) for seed in range(fleets)]) for drop in (0, 0.1))

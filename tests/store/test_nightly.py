@@ -7,10 +7,12 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import holdover
 from holdover import schema
 from holdover.batch import plan
+from holdover.stages.score import score
 from logs import CHOICE, REJECTION, TAIL, ClaudeLog, ferry, write_fleet
 from programs import TABLES, rows, spawn
 
@@ -195,3 +197,13 @@ def test_a_store_of_format_1_opens_whole_and_goes_on(home, cli):
     assert store.rates(())["quoted"].to_list() == [0.5]
     cli("run", ferry("two").write(home), "--store", "store", "--rescore")
     assert count("rounds", "store") == 2
+
+
+def test_scoring_a_batch_in_slices_changes_no_row(home, demo_store, monkeypatch):
+    monkeypatch.setattr("holdover.batch.tasks.SLICE_TEXT_BYTES", 50_000)
+    calls = []
+    monkeypatch.setattr("holdover.batch.tasks.score", lambda *given: calls.append(1) or score(*given))
+    sliced = holdover.run(f"{demo_store.path}/../logs")
+    assert len(calls) > 2
+    for table in ("rounds", "statements", "fates"):
+        assert_frame_equal(sliced.table(table).collect(), demo_store.table(table).collect(), check_row_order=False)

@@ -1,6 +1,7 @@
 """What a worker does. Paths go in, Parquet is staged, and a small receipt comes out."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import polars as pl
@@ -11,12 +12,16 @@ from holdover.readers import Outcome, read_log
 from holdover.readers.frames import Frames, to_frames
 from holdover.readers.model import Session
 from holdover.settings import Settings
+from holdover.stages.extract import is_read
 from holdover.stages.redact import redact_sessions
-from holdover.stages.score import score
+from holdover.stages.score import Scored, score
 from holdover.store import parts
 from holdover.store.commits import Receipt, is_erased
 from holdover.store.draft import CATALOGUES
 from holdover.store.manifest import Part
+
+# Scoring takes some thirty times the memory of the text that it reads. Most batches have less than this.
+SLICE_TEXT_BYTES = 4 << 20
 
 
 class Conversion(NamedTuple):
@@ -50,7 +55,7 @@ def convert(task: Conversion) -> Receipt:
     found = to_frames(sessions())
     if task.settings.redact:
         found = Frames(*redact_sessions(*found))
-    scored = score(found.events, found.rounds.with_columns(tags=pl.lit(task.tags)), task.settings)
+    scored = score_in_slices(found.events, found.rounds.with_columns(tags=pl.lit(task.tags)), task.settings)
     staged = parts.stage(task.root, {"events": found.events, **scored._asdict()})
     return Receipt(Part(staged, found.events.height), found.sessions, source_rows(outcomes))
 
@@ -63,7 +68,23 @@ def rescore(task: Rescoring) -> tuple[dict[str, str], pl.DataFrame | None]:
     if sessions is not None:
         sessions, events, rounds = redact_sessions(sessions, events, rounds)
         redacted["events"] = events
-    return parts.stage(task.root, redacted | score(events, rounds, task.settings)._asdict()), sessions
+    return parts.stage(task.root, redacted | score_in_slices(events, rounds, task.settings)._asdict()), sessions
+
+
+def score_in_slices(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Scored:
+    """Score some sessions at a time, so that memory does not depend on how much of a batch is prose."""
+    size = pl.col("size") * (pl.col("cut_round").is_not_null() & is_read(settings) | (pl.col("kind") == "summary"))
+    even_share = size.sum() // (size.sum() // SLICE_TEXT_BYTES + 1) + 1
+    starts = (
+        events.select(pl.int_range(pl.len()).alias("row"), "sequence", slice=(size.cum_sum() - size) // even_share)
+        .filter(sequence=1)
+        .unique("slice", keep="first", maintain_order=True)["row"]
+    )
+    if len(starts) < 2:
+        return score(events, rounds, settings)
+    slices = (events[start:end] for start, end in pairwise([*starts, events.height]))
+    scored = [score(part, rounds.join(part, on=schema.READING, how="semi"), settings) for part in slices]
+    return Scored(*map(pl.concat, zip(*scored, strict=True)))
 
 
 def failure(item: Input, cause: str) -> Receipt:
