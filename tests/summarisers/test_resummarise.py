@@ -51,7 +51,9 @@ def test_verdicts_gates_and_what_is_newly_lost(fleet, home, cli):
     assert (found["none"]["newly_lost_total"], found["none"]["newly_lost"][0]["text"]) == (12, CHOICE)
     cli("compare", "--paired", "original", "all", "--gate")
     cli("compare", "--paired", "original", "none", "--gate", "--html", "page.html", code=1)
-    assert "none is worse than original" in (home / "page.html").read_text()
+    page = (home / "page.html").read_text()
+    assert "none is worse than original" in page
+    assert ">\u221220<" in page
     assert (
         "times as long" in cli("compare", "--paired", "original", "all", "--gate", "--max-length-ratio", 2, code=1).err
     )

@@ -13,7 +13,7 @@ def _colour(frame: pl.DataFrame) -> alt.Color:
 
 def by_class(rates: pl.DataFrame) -> alt.LayerChart:
     """From `Store.rates()`: a pale bar for conveyed, with its interval, and a solid one for quoted."""
-    labelled = rates.with_columns(edge=pl.coalesce("conveyed_high", "conveyed").clip(None, 0.88))
+    labelled = rates.with_columns(edge=pl.coalesce("conveyed_high", "conveyed"))
     base = alt.Chart(data(labelled)).encode(alt.Y("class:N").sort(None).title(None).scale(paddingInner=0.35))
     rate = alt.X("conveyed:Q").title(None).scale(domain=[0, 1]).axis(format="%", tickCount=4)
     colour = _colour(rates).legend(None)
@@ -53,7 +53,7 @@ def changes(by_class: pl.DataFrame, measure: str = "conveyed") -> alt.LayerChart
         alt.Y("class:N").sort(None).title(None),
         alt.Color("verdict:N").scale(domain=list(verdicts), range=list(verdicts.values())).legend(None),
     )
-    change = alt.X("change:Q").title("change in points").axis(format="+", tickCount=5)
+    change = alt.X("change:Q").title("change in points").axis(format="+.1~f", tickCount=5)
     return styled(
         chart.mark_rule(color=INK).encode(x=alt.datum(0)),
         base.mark_rule(strokeWidth=2).encode(x="low:Q", x2="high:Q"),
