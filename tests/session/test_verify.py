@@ -55,6 +55,7 @@ def test_a_session_with_no_prose_proves_nothing(home, cli):
         "one thing\r\n\r\nanother thing\r\n",
         "# Lost\nHere is what I lost:\n\n- one\n  thing\n2. [x] another thing\n\nThat is all.",
         '["one thing", "another thing"]',
+        '// saved today\n["one thing", "another thing"]',
         '```json\n{"claims": [{"claim": "one thing"}, {"text": "another thing"}]}\n```',
         '{"claim": "one thing"}\n{"claim": "another thing"}\n',
     ],

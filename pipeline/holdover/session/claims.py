@@ -14,6 +14,8 @@ _TEXT_KEYS = ("claim", "text", "statement", "item", "content", "description")
 def parse_claims(text: str, name: str = "the claims") -> list[str]:
     """A line each; Markdown bullets, around which prose is passed over; or JSON, as a list or one value a line."""
     bare = re.sub(r"\A\s*```\w*[ \t]*\r?\n|\n```\s*\Z", "", text).strip()
+    # A heading or a comment above JSON must not make it pass for prose.
+    bare = re.sub(r"\A(?:(?://|#).*\n\s*)+(?=[\[{])", "", bare)
     lines = re.split(r"\r\n|\r|\n", bare)
     if re.match(r'\{\s*["}]|\[\s*["{\]]', bare):
         claims = _from_json(_decode(bare, lines, name), name)
