@@ -55,7 +55,8 @@ class Network:
         self._weights = weights
         self._vocabulary = Vocabulary(weights.words)
         # What each term adds at each place in the window. The fit scales the taps so that any sum fits in a byte.
-        self._tables = np.rint(weights.embeddings.astype(np.float32) @ weights.taps).astype(np.int8)
+        embeddings = weights.embeddings.astype(np.float32)
+        self._tables = np.stack([(embeddings @ tap).round().astype(np.int8) for tap in weights.taps])
 
     def margins(self, texts: pl.Series, places: npt.NDArray[np.uint8], blocks: pl.Series) -> Floats:
         """For each sentence and each of `OUTPUTS`, the log odds above that output's threshold."""
