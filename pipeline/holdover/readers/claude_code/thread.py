@@ -12,6 +12,7 @@ from holdover.readers.model import SPAN_KINDS, Event, Round, Session
 _LOST_SUMMARY = re.compile(rf'"isCompactSummary":\s*true|"(?:content|text)":\s*"{wrappers.SUMMARY_OPENING}')
 _LOST_TAIL = re.compile(r'"(?:preservedSegment|preservedMessages|messagesSummarized)":')
 _UUID = re.compile(r'"uuid":\s*"([\w-]+)"')
+_HOOK_OUTPUT = ("hook_additional_context", "hook_success")
 _NO_MESSAGE = Message()
 
 
@@ -44,6 +45,9 @@ class Thread:
         uuid, parent, nodes = record.uuid, record.parent_uuid, self._tree.nodes
         if uuid is None:
             uuid, parent = self._repeats.name(record), self._previous
+        elif record.type != "user" and record.type != "assistant" and _is_only_a_link(record):
+            self.add_link(record, uuid)
+            return
         if uuid in nodes:
             # A resume or a second /compact can write old history again.
             self._previous = uuid
@@ -210,7 +214,7 @@ class Thread:
         typed = not attachment.is_meta and (attachment.origin is None or attachment.origin.kind == "human")
         if attachment.type == "queued_command" and attachment.command_mode in (None, "prompt") and typed:
             self._prompt(key, 0, line, record.timestamp, text_of(attachment.prompt))
-        elif attachment.type in ("hook_additional_context", "hook_success") and (text := text_of(attachment.content)):
+        elif attachment.type in _HOOK_OUTPUT and (text := text_of(attachment.content)):
             self.session.add(key, 0, line, record.timestamp, "harness", "injected", text)
 
     def _compaction(self, line: int, record: Record, key: str) -> str | None:
@@ -309,6 +313,13 @@ class Thread:
             for event in in_context:
                 event.aside = event.aside or (event.key in keys and event.kind != "summary")
         return in_context
+
+
+def _is_only_a_link(record: Record) -> bool:
+    """Whether a system record or an attachment has nothing that is read."""
+    kind = record.attachment.type if record.attachment else None
+    compaction = record.is_compact_summary or record.subtype == "compact_boundary"
+    return not (compaction or record.forked_from or kind == "queued_command" or kind in _HOOK_OUTPUT)
 
 
 def _text(message: Message | None) -> str:
