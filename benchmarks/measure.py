@@ -7,6 +7,7 @@ usage: python benchmarks/measure.py race FOLDER [REPEATS]    a run, beside DuckD
 """
 
 import contextlib
+import random
 import shutil
 import statistics
 import subprocess
@@ -59,7 +60,7 @@ def nightly(logs: Path, scratch: Path) -> None:
     """The logs are copied into a scratch folder, where the last 1% can arrive late."""
     paths, copied = sorted(path for path in logs.rglob("*") if path.is_file()), scratch / "logs"
     copied.mkdir()
-    late = set(paths[50::100])
+    late = set(random.Random(0).sample(paths, len(paths) // 100))
     for name, arriving in (("first run", set(paths) - late), ("nothing new", set()), ("1% new", late)):
         for number, path in enumerate(paths):
             if path in arriving:
