@@ -65,7 +65,7 @@ def check_for_drops(
             slices.append(found.filter(~pl.col("thin")).with_columns(days=window.days, column=pl.lit(column)))
     whole = pl.concat(fleet).with_columns(alarm=beyond_noise(FLEET_ERROR_RATE))
     parts = pl.concat(slices).with_columns(alarm=beyond_noise(SLICE_ERROR_RATE))
-    tests = pl.concat([whole, parts], how="diagonal").with_columns(pl.col(pl.Float64).round(12))
+    tests = pl.concat([whole, parts], how="diagonal").with_columns(pl.col(pl.Float64).round(10))
     tests = tests.sort("p_worse", "days", "column", "value", "class", nulls_last=True)
 
     alarms = tests.filter("alarm").sort(pl.col("column").is_not_null(), maintain_order=True)

@@ -106,7 +106,7 @@ def judge_classes(rows: pl.DataFrame) -> tuple[str, pl.DataFrame]:
         .then(pl.lit("too_little_data"))
         .otherwise(pl.lit("no_difference"))
     )
-    found = contrast(rows, ["class"]).with_columns(pl.col(pl.Float64).round(12), verdict=change)
+    found = contrast(rows, ["class"]).with_columns(pl.col(pl.Float64).round(10), verdict=change)
     found = found.sort(pl.col("class").cast(pl.Enum([ALL, *CLASSES])))
     verdicts = found["verdict"].to_list() or ["too_little_data"]
     clear = [verdict for verdict in ("worse", "better") if verdict in verdicts]

@@ -85,15 +85,19 @@ def summarise(tallied: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     per_session = tallied.group_by(dict.fromkeys(["store_id", *by]).keys()).agg(
         pl.col("statements", *SURVIVAL_RULES).sum()
     )
-    grouped = per_session.group_by(*by, _all=pl.lit(0)).agg(
-        *((pl.col(name).sum() / count.sum()).alias(name) for name in SURVIVAL_RULES),
-        *(
-            intervals.jackknife_variance(intervals.leave_one_out(pl.col(name), count)).alias(f"_{name}")
-            for name in SURVIVAL_RULES
-        ),
-        statements=count.sum(),
-        sessions=pl.len().cast(pl.Int64),
-        _effective=intervals.effective_sessions(count),
+    grouped = (
+        per_session.sort("store_id")
+        .group_by(*by, _all=pl.lit(0))
+        .agg(
+            *((pl.col(name).sum() / count.sum()).alias(name) for name in SURVIVAL_RULES),
+            *(
+                intervals.jackknife_variance(intervals.leave_one_out(pl.col(name), count)).alias(f"_{name}")
+                for name in SURVIVAL_RULES
+            ),
+            statements=count.sum(),
+            sessions=pl.len().cast(pl.Int64),
+            _effective=intervals.effective_sessions(count),
+        )
     )
     grouped = grouped.with_columns(_t=intervals.t_quantile(pl.col("_effective") - 1))
     bounds = []
@@ -111,7 +115,7 @@ def summarise(tallied: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
 def in_order(frame: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     """Sorted by its groups, and rounded so that the order in which sums were taken does not show."""
     keys = [pl.col(name).cast(pl.Enum(CLASSES)) if name == "class" else pl.col(name) for name in by]
-    frame = frame.with_columns(pl.col(pl.Float64).round(12))
+    frame = frame.with_columns(pl.col(pl.Float64).round(10))
     return frame.sort(keys, nulls_last=True) if keys else frame
 
 
@@ -161,11 +165,17 @@ def gap(tallied: pl.DataFrame, by: Sequence[str] = ()) -> pl.DataFrame:
         half = pl.when((pl.col("_fewest") > 1) & (pl.col(f"_{name}") > 1e-9)).then(pl.col("_t") * pl.col(f"_{name}"))
         low, high = (pl.col(name) - half).clip(-1, 1), (pl.col(name) + half).clip(-1, 1)
         bounds += [pl.col(name), low.alias(f"{name}_low"), high.alias(f"{name}_high")]
-    grouped = per_session.group_by(*by, _all=pl.lit(0)).agg(
-        *measures,
-        sessions=pl.len().cast(pl.Int64),
-        _fewest=pl.min_horizontal((decisions > 0).sum(), (reasons > 0).sum()),
-        _effective=pl.min_horizontal(intervals.effective_sessions(decisions), intervals.effective_sessions(reasons)),
+    grouped = (
+        per_session.sort("store_id")
+        .group_by(*by, _all=pl.lit(0))
+        .agg(
+            *measures,
+            sessions=pl.len().cast(pl.Int64),
+            _fewest=pl.min_horizontal((decisions > 0).sum(), (reasons > 0).sum()),
+            _effective=pl.min_horizontal(
+                intervals.effective_sessions(decisions), intervals.effective_sessions(reasons)
+            ),
+        )
     )
     grouped = grouped.filter(pl.col("_fewest") > 0).with_columns(_t=intervals.t_quantile(pl.col("_effective") - 1))
     return in_order(grouped.select(*by, "sessions", *bounds, thin=pl.col("_fewest") < THIN_SESSIONS), by)
