@@ -1,10 +1,7 @@
 """The slow path's view of a stream: which lines make up one record, when a record is not one line."""
 
 import io
-import os
 import re
-from collections.abc import Iterator
-from functools import partial
 
 MAX_LINE_BYTES = 256 << 20
 # How much of each end of an unreadable record a reader is shown.
@@ -43,12 +40,6 @@ class Lines:
             self.envelopes += opening.re is _WRAPPER
             return data[opening.end() :]
         return data
-
-    def following(self) -> Iterator[bytes]:
-        """The lines from here on, none over the limit. A small file needs no limit, and is read quicker without."""
-        if isinstance(self.stream.raw, io.FileIO) and 0 < os.fstat(self.stream.fileno()).st_size < MAX_LINE_BYTES:
-            return self.stream
-        return iter(partial(self.stream.readline, MAX_LINE_BYTES), b"")
 
     def give_back(self, rest: bytes) -> None:
         """Have the rest of the current line read next."""

@@ -96,10 +96,10 @@ class Log:
         """
         decode = _decoder(shape).decode
         with self.open_text() as stream:
-            last = self.max_lines or 1 << 62
+            readline, last = stream.readline, self.max_lines or 1 << 62
             lines = Lines(stream, open_messages=open_messages, last=last * _LINES_IN_A_RECORD)
             lines.held = lines.first()
-            following, bad_in_a_row = lines.following(), 0
+            following, bad_in_a_row = iter(partial(readline, MAX_LINE_BYTES), b""), 0
             while lines.number < last:
                 number, waiting, lines.held = lines.number, chain(filter(None, [lines.held]), following), b""
                 try:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from holdover.text.bags import in_order, to_bags
+from holdover.text.bags import sorted_keys, to_bags
 from holdover.text.minhash import jaccard, propose_pairs
 from holdover.text.tokens import STOP_WORDS
 
@@ -94,7 +94,7 @@ def _within_reach(
     count = ours.height + theirs.height
     # Jaccard counts a word once. Counting repeats among the shared words only errs towards keeping a sentence.
     shared = np.bincount(row[found], minlength=count)
-    missing = in_order(keys[~found] << np.uint64(32) | row[~found].astype(np.uint64))
+    missing = sorted_keys(keys[~found] << np.uint64(32) | row[~found].astype(np.uint64))
     missing = missing[np.diff(missing, prepend=~missing[:1]) != 0].astype(np.uint32)
     reach = (shared >= MIN_SHARED) & (shared / (shared + np.bincount(missing, minlength=count)).clip(1) >= SAME_FROM)
     return ours.filter(reach[: ours.height]), theirs.filter(reach[ours.height :])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from holdover.text.bags import Bags, Ints, in_order, number, to_bags
+from holdover.text.bags import Bags, Ints, number, sorted_keys, to_bags
 from holdover.text.lemmas import describe_words
 from holdover.text.tokens import STOP_WORDS, words_of_lines
 
@@ -52,6 +52,6 @@ def encode(statements: pl.DataFrame, passages: pl.DataFrame, stop_words: Collect
 
 def _distinct(sentence: Ints, ids: Ints, sentences: int, flag_bits: int) -> Bags:
     """Each sentence's ids once. Of ids that differ only in their flag, the lowest stays."""
-    keys = in_order(sentence << 32 | ids)
+    keys = sorted_keys(sentence << 32 | ids)
     keys = keys[np.diff(keys >> flag_bits, prepend=-1) != 0]
     return Bags.of(keys >> 32, keys & 0xFFFFFFFF, sentences)

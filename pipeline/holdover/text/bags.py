@@ -18,7 +18,7 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
     return found
 
 
-def in_order(keys: NDArray[Key]) -> NDArray[Key]:
+def sorted_keys(keys: NDArray[Key]) -> NDArray[Key]:
     """The keys, sorted. NumPy's default sort takes four times as long on some AMD processors."""
     return pl.Series(keys).sort().to_numpy()
 
@@ -47,7 +47,7 @@ class Bags:
 
     def jaccard(self, left: Ints, right: Ints) -> NDArray[np.float64]:
         """The exact overlap of each two of these sets; 0 if both are empty."""
-        keys = in_order(np.concatenate([pair << 32 | ids for pair, ids in (self.take(left), self.take(right))]))
+        keys = sorted_keys(np.concatenate([pair << 32 | ids for pair, ids in (self.take(left), self.take(right))]))
         shared = np.bincount(keys[1:][keys[1:] == keys[:-1]] >> 32, minlength=len(left))
         return np.asarray(shared / (self.sizes[left] + self.sizes[right] - shared).clip(1))
 
