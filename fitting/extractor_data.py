@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from xxhash import xxh3_64_hexdigest
 
 from holdover.readers import read_log
 from holdover.stages.learned import MAX_CHARS, MIN_CHARS
@@ -14,6 +15,7 @@ from holdover.stages.learned_terms import cut_terms
 from holdover.text import lemmas
 from holdover.text.prose import split_prose
 
+ADDED_LABELS = Path(__file__).with_name("added_labels.csv")
 # A word goes into the published weights only if this many owners' logs have it, which keeps out names and secrets.
 MIN_OWNERS = 3
 # The words that were oversampled for training.jsonl, found by regressing inclusion in it on the words of the corpus.
@@ -34,12 +36,12 @@ def read_events(corpus: Path) -> pl.DataFrame:
             rows += [
                 (file, e.line, e.speaker, e.kind, e.text, kind) for e, kind in zip(events, following, strict=False)
             ]
-    names = ["file", "line", "speaker", "kind", "text", "next_kind"]
-    return pl.DataFrame(rows, dict.fromkeys(names, pl.String) | {"line": pl.Int64}, orient="row")
+    columns = ["file", "line", "speaker", "kind", "text", "next_kind"]
+    return pl.DataFrame(rows, dict.fromkeys(columns, pl.String) | {"line": pl.Int64}, orient="row")
 
 
 def to_sentences(events: pl.DataFrame) -> pl.DataFrame:
-    """The sentences that the model would judge, with their `place`. Thinking is unlabelled but rich in reasons."""
+    """The sentences that the model would judge, with their `place`. Thinking is rich in reasons and rejections."""
     blocks = events.filter(pl.col("kind").is_in(["text", "thinking"])).with_row_index("block")
     sentences = split_prose(blocks)
     return (
@@ -69,10 +71,28 @@ def read_labels(path: Path, sentences: pl.DataFrame) -> pl.DataFrame:
         .sort(-likeness, "row")
         .unique("label", keep="first")
     )
-    truth = [pl.col("classes").list.len() > 0, *(pl.col("classes").list.contains(name) for name in CLASSES)]
     labels = labels.join(rows.select("label", "row"), on="label", how="left", maintain_order="left")
-    labels = labels.with_columns(truth=pl.concat_list(truth).list.to_array(len(OUTPUTS)), owner=_owner())
+    labels = labels.with_columns(truth=_truth(), owner=_owner())
     return labels if "weight" in labels.columns else _undo_sampling(labels, sentences)
+
+
+def read_added_labels(sentences: pl.DataFrame) -> pl.DataFrame:
+    """The `row`, `owner` and `truth` of each model-labelled sentence in added_labels.csv, which holds no log text."""
+    labels = pl.read_csv(ADDED_LABELS, infer_schema=False)
+    labels = labels.with_columns(pl.col("classes").fill_null("").str.extract_all(r"\w+"))
+    named = sentences.with_columns(sentence=names(sentences)).unique("sentence", keep="first", maintain_order=True)
+    return named.join(labels, on="sentence", maintain_order="left").select("row", "owner", truth=_truth())
+
+
+def names(sentences: pl.DataFrame) -> pl.Series:
+    """A hash of each sentence's file, line and text."""
+    spelled = sentences.select(pl.concat_str("file", "line", "text", separator="\n")).to_series()
+    return pl.Series([xxh3_64_hexdigest(text.encode())[:12] for text in spelled])
+
+
+def _truth() -> pl.Expr:
+    truth = [pl.col("classes").list.len() > 0, *(pl.col("classes").list.contains(name) for name in CLASSES)]
+    return pl.concat_list(truth).list.to_array(len(OUTPUTS))
 
 
 def _undo_sampling(labels: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:

@@ -59,16 +59,18 @@ def fit_student(
     lexicon: dict[str, str],
     encoder: Encoder,
 ) -> Weights:
+    torch.manual_seed(0)
+    random = np.random.default_rng(0)
     places = torch.tensor(sentences["place"].to_numpy()).long()
     vocabulary, epochs = Vocabulary(words), []
     for _ in range(EPOCHS):
-        order = np.random.permutation(sentences.height)
+        order = random.permutation(sentences.height)
         found = batches(vocabulary.ids(cut_terms(sentences["text"].gather(order))), 3000)
         epochs.append(
             [(torch.tensor(ids).long(), places[order[rows]], torch.tensor(targets[order[rows]])) for rows, ids in found]
         )
     student = _Student(words, lexicon, encoder, places.shape[1])
-    train(student, epochs, rate=5e-3, decay=0.1)
+    train(student, epochs, rate=4e-3, decay=0.2)
     return _rounded(student, words)
 
 

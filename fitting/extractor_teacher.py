@@ -1,4 +1,4 @@
-"""The quick teacher. It gives every sentence of the corpus a soft label, and spares RoBERTa the plainly empty ones.
+"""The quick teacher. It gives every sentence of the corpus a soft label, and spares the strong one the empty ones.
 
 It is the mean of two models that err differently: a small head on frozen MiniLM states, and a linear model on n-grams.
 """

@@ -1,4 +1,4 @@
-"""The strong teacher: RoBERTa, fine-tuned on the labels. This is where a refit spends its time."""
+"""The strong teacher: a deeper MiniLM, fine-tuned on the labels. This is where a refit spends its time."""
 
 from collections.abc import Iterator
 
@@ -11,15 +11,16 @@ from transformers import AutoModel, AutoTokenizer
 
 from holdover.stages.learned_network import OUTPUTS, Floats
 
-MODEL = "FacebookAI/roberta-base"
-# The last two of its twelve layers are left out, for speed.
-LAYERS, FROZEN_LAYERS, EPOCHS, RATE, BATCH, MAX_PIECES = 10, 4, 2, 6e-5, 32, 64
+# RoBERTa takes three times as long, and what it teaches is no better on held-out owners.
+MODEL = "sentence-transformers/all-MiniLM-L12-v2"
+# The last four of its twelve layers are left out, for speed.
+LAYERS, RATE, BATCH, MAX_PIECES = 8, 1.5e-4, 32, 64
 
 
 class _Classifier(nn.Module):
     def __init__(self, cues: int) -> None:
         super().__init__()
-        # Dropout takes a third of the time on a processor, and two epochs do not need it.
+        # Dropout takes a third of the time on a processor, and one epoch does not need it.
         self.encoder = AutoModel.from_pretrained(
             MODEL,
             num_hidden_layers=LAYERS,
@@ -27,8 +28,7 @@ class _Classifier(nn.Module):
             hidden_dropout_prob=0,
             attention_probs_dropout_prob=0,
         )
-        for frozen in (self.encoder.embeddings, *self.encoder.encoder.layer[:FROZEN_LAYERS]):
-            frozen.requires_grad_(False)
+        self.encoder.embeddings.requires_grad_(False)
         self.head = nn.ModuleDict(
             {
                 "states": nn.Linear(self.encoder.config.hidden_size, len(OUTPUTS)),
@@ -57,21 +57,20 @@ class TunedTeacher:
             yield rows, torch.tensor([pieces[row] for row in rows]), places[rows]
 
     def learn(self, sentences: pl.DataFrame, truth: Truth) -> None:
-        """Go on from what it has learned so far."""
+        """One epoch, on top of what it has learned so far."""
         model, targets = self._model.train(), torch.tensor(truth).float()
-        epochs = [list(self._batches(sentences)) for _ in range(EPOCHS)]
+        epoch = list(self._batches(sentences))
         groups = [{"params": [p for p in part.parameters() if p.requires_grad]} for part in (model.encoder, model.head)]
-        optimiser, steps = torch.optim.AdamW(groups, fused=True), sum(map(len, epochs))
+        optimiser = torch.optim.AdamW(groups, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimiser, [RATE, 1e-3], steps, pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
+            optimiser, [RATE, 1e-3], len(epoch), pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
         )
-        for epoch in epochs:
-            for rows, *inputs in (epoch[index] for index in np.random.permutation(len(epoch))):
-                loss = nn.functional.binary_cross_entropy_with_logits(model(*inputs), targets[rows], reduction="sum")
-                optimiser.zero_grad()
-                loss.backward()
-                optimiser.step()
-                schedule.step()
+        for rows, *inputs in (epoch[index] for index in np.random.permutation(len(epoch))):
+            loss = nn.functional.binary_cross_entropy_with_logits(model(*inputs), targets[rows], reduction="sum")
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
 
     @torch.no_grad()
     def odds(self, sentences: pl.DataFrame) -> Floats:

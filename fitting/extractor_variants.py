@@ -12,7 +12,7 @@ import polars as pl
 
 from holdover.stages.learned import MAX_CHARS, MIN_CHARS
 
-VARIANTS_A_SENTENCE = 0.5
+VARIANTS_A_SENTENCE = 1.25
 _JOINT = re.compile(r"(?<=[,;:—]) | (?=(?:because|since|so|but|and|instead|rather|not|which|when|to|for|with|is) )")
 
 

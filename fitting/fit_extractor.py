@@ -1,9 +1,9 @@
 """Refit the `learned` extractor, and print its F1 on repositories that were held out.
 
-usage: python fitting/fit_extractor.py SHARED      (needs the `fit` extra, RoBERTa, MiniLM, 7 GB and an hour)
+usage: python fitting/fit_extractor.py SHARED      (needs the `fit` extra, two MiniLM models, 7 GB and half an hour)
 
-SHARED has `corpus/` and `labels/`. Classes are learned from labels/training.jsonl alone: the sentences of
-labels/scored.jsonl are kept out of the fit, even as unlabelled text, and serve only to measure.
+SHARED has `corpus/` and `labels/`. Classes are learned from labels/training.jsonl and added_labels.csv. The
+sentences of labels/scored.jsonl are kept out of the fit, even as unlabelled text, and serve only to measure.
 """
 
 import sys
@@ -13,7 +13,7 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 import torch
-from extractor_data import choose_words, read_events, read_labels, read_lexicon, to_sentences
+from extractor_data import choose_words, read_added_labels, read_events, read_labels, read_lexicon, to_sentences
 from extractor_student import fit_student
 from extractor_teacher import Encoder, Teacher
 from extractor_tuned import TunedTeacher
@@ -27,7 +27,9 @@ from holdover.stages.learned_network import OUTPUTS, Floats, Network, Weights, c
 # These owners' repositories hold nearly half of the labels.
 HELD_OUT = ["entireio", "jdx", "savekirk", "EntityProcess", "dagster-io", "roo-oliv"]
 # The strong teacher sees the sentences that the quick one gives this chance, and then has this share of the say.
-WORTH_A_LOOK, TUNED_SHARE = 0.1, 0.8
+WORTH_A_LOOK, TUNED_SHARE = 0.1, 0.65
+# Where a sentence has a label, that has this share of the say, and the teachers the rest.
+LABEL_SHARE = 0.4
 
 
 class Fit:
@@ -38,26 +40,33 @@ class Fit:
         )
         measured = self.sentences["text"].gather(self.scored["row"].drop_nulls())
         self.usable = self.sentences.filter(~pl.col("text").is_in(measured.implode()))
+        added = read_added_labels(self.usable)
+        self.labels = pl.concat([self.training.drop_nulls("row").select(added.columns), added])
         self.lexicon, self.encoder = read_lexicon(), Encoder()
         self.words = choose_words(self.usable, self.lexicon)
         self.quick = Teacher(self.sentences, self.lexicon, self.encoder)
         self.tuned = TunedTeacher(self.sentences["place"].arr.len()[0])
 
     def lessons(self, theirs: pl.Expr, seen: pl.Expr) -> tuple[pl.DataFrame, Floats]:
-        """Some owners' sentences, with the teachers' chances for them.
+        """Some owners' sentences and variants of all those `seen`, with the teachers' chances for them.
 
         The quick teacher learns from the labels of all owners `seen`. The strong one adds theirs to what it knows.
         """
-        labels = self.training.drop_nulls("row")
-        known, new = labels.filter(seen), labels.filter(theirs)
-        real = self.usable.filter(theirs).unique("text", keep="first", maintain_order=True)
+        known, new = self.labels.filter(seen), self.labels.filter(theirs)
+        sources, real = (
+            self.usable.filter(owners).unique("text", keep="first", maintain_order=True) for owners in (seen, theirs)
+        )
         quick = self.quick.probabilities(known["row"].to_numpy().astype(np.int64), known["truth"].to_numpy())
-        quick = quick[real["row"]]
-        made, looked_at = variants(real, quick), np.flatnonzero(quick[:, 0] > WORTH_A_LOOK)
+        made, quick = variants(sources, quick[sources["row"]]), quick[real["row"]]
+        looked_at = np.flatnonzero(quick[:, 0] > WORTH_A_LOOK)
         self.tuned.learn(self.sentences[new["row"]], new["truth"].to_numpy())
         odds = logit(quick)
         odds[looked_at] += TUNED_SHARE * (self.tuned.odds(real[looked_at]) - odds[looked_at])
-        return pl.concat([real.select(made.columns), made]), expit(np.vstack([odds, self.tuned.odds(made)]))
+        chances = expit(odds)
+        worded = new.select("truth", text=self.sentences["text"].gather(new["row"])).unique("text", keep="first")
+        labelled = real.select("text").with_row_index("at").join(worded, on="text")
+        chances[labelled["at"]] += LABEL_SHARE * (labelled["truth"].to_numpy() - chances[labelled["at"]])
+        return pl.concat([real.select(made.columns), made]), np.vstack([chances, expit(self.tuned.odds(made))])
 
     def student(self, *lessons: tuple[pl.DataFrame, Floats]) -> Weights:
         sentences, targets = zip(*lessons, strict=True)
@@ -98,14 +107,17 @@ def f1(labels: pl.DataFrame, sentences: pl.DataFrame, margins: Floats) -> npt.ND
 
 
 def choose_thresholds(labels: pl.DataFrame, sentences: pl.DataFrame, margins: Floats) -> Floats:
-    """Each output's in turn: the lowest at which its F1 is within 0.01 of its best, as a miss hides a loss."""
+    """Each output's in turn: one of those at which its F1 is within 0.01 of its best, as the peak itself is noisy.
+
+    For being a statement at all it is the lowest, as a miss hides a loss. For a class it is the middle one.
+    """
     chosen, grid = np.full(len(OUTPUTS), -1, np.float32), np.arange(-3, 1, 0.0625, dtype=np.float32)
     for output in range(len(OUTPUTS)):
         scores = []
         for chosen[output] in grid:
             scores.append(f1(labels, sentences, margins - chosen)[output])
         good = grid[np.array(scores) >= max(scores) - 0.01]
-        chosen[output] = good[0]
+        chosen[output] = good[len(good) // 2 if output else 0]
     return chosen
 
 
