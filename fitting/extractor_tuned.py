@@ -11,7 +11,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from holdover.stages.learned_network import OUTPUTS, Floats
 
-# RoBERTa takes three times as long, and what it teaches is no better on held-out owners.
+# RoBERTa takes three times as long, and what it teaches is about as good on held-out owners.
 MODEL = "sentence-transformers/all-MiniLM-L12-v2"
 # The last four of its twelve layers are left out, for speed.
 LAYERS, RATE, BATCH, MAX_PIECES = 8, 1.5e-4, 32, 64
