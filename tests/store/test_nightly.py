@@ -80,10 +80,23 @@ def test_other_settings_are_refused_until_all_is_scored_again_from_events(home, 
     assert json.loads(runs["versions"][0])["holdover"] == holdover.__version__
 
 
-def test_a_store_of_another_model_version_asks_for_a_rescore(home, cli, monkeypatch):
-    cli("run", ferry().write(home))
-    monkeypatch.setattr("holdover.stages.conveyed.MODEL_VERSION", "next")
-    assert "--rescore" in cli("run", ferry("two").write(home), code=2).err
+def test_a_run_after_an_upgrade_scores_the_store_again_once_and_goes_on(home, cli, monkeypatch):
+    one, two = ferry().write(home), ferry("two").user("Go on.").write(home)
+    cli("run", one, two, "--store", "clean")
+    with monkeypatch.context() as older:
+        older.setattr("holdover.stages.conveyed.MODEL_VERSION", "older")
+        older.setattr("holdover.stages.conveyed.P_COPIED", 1.0)
+        cli("run", one)
+    one.unlink()
+    before = rows(None)
+    assert 1.0 in holdover.open().fates.collect()["p_conveyed"]
+    cli("run", two, "--threshold", 0.3, code=2)
+    assert rows(None) == before
+
+    assert "conveyed older, now" in cli("run", two).err
+    assert rows(None) == rows("clean")
+    assert "scored again" not in cli("run", two).err
+    assert holdover.open().runs.collect()["rescored"].to_list() == [False, True, False, False]
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (2, 1, 0), (1, 2, 0)])
@@ -195,8 +208,8 @@ def test_a_store_of_format_1_opens_whole_and_goes_on(home, cli):
     }  # fmt: skip
     assert store.statements.collect()["text"].to_list() == [CHOICE, REJECTION]
     assert store.rates(())["quoted"].to_list() == [0.5]
-    cli("run", ferry("two").write(home), "--store", "store", "--rescore")
-    assert count("rounds", "store") == 2
+    cli("run", ferry("two").write(home), "--store", "store")
+    assert [count(name, "store") for name in ("rounds", "summaries", "replays")] == [2, 1, 1]
 
 
 def test_scoring_a_batch_in_slices_changes_no_row(home, demo_store, monkeypatch):

@@ -102,6 +102,15 @@ def test_exported_spans_come_back_as_summaries_and_bad_lines_are_named(fleet, ho
     cli("resummarise", "elsewhere", "--export", next((home / "logs").iterdir()), code=2)
 
 
+def test_after_an_upgrade_the_store_is_scored_again_first_but_not_by_a_dry_run(fleet, cli, monkeypatch):
+    monkeypatch.setattr("holdover.stages.conveyed.MODEL_VERSION", "next")
+    cli("resummarise", "cat", "--command", "cat", "--dry-run")
+    assert fleet.runs.collect().height == 1
+    assert "now next" in cli("resummarise", "cat", "--command", "cat").err
+    assert json.loads(fleet.runs.collect()["versions"][-1])["conveyed"] == "next"
+    assert fleet.table("summary_fates").collect().height == 36
+
+
 def test_a_rescore_reaches_other_summarisers_too(fleet):
     fleet.resummarise("cat", "cat")
     assert fleet.table("summary_fates").collect().height == 36

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,7 +13,7 @@ import polars as pl
 
 from holdover import engines, files, readers, schema
 from holdover.batch import plan, tasks
-from holdover.batch.method import check_tags, choose_settings, rescore_store, versions
+from holdover.batch.method import check_tags, choose_settings, method_changes, rescore_store, versions
 from holdover.batch.plan import Input
 from holdover.errors import UsageError
 from holdover.settings import Settings, check_choice
@@ -43,12 +43,14 @@ class Job:
 
 def run_job(job: Job) -> dict[str, Any]:
     """Do the run, and give its row of `runs`."""
-    started, clock = datetime.now(UTC), time.monotonic()
     root = manifest.locate(job.store)
     check_tags(job.tags)
     check_choice("engine", job.engine, engines.ENGINES)
     if job.workers is not None and job.workers < 1:
         raise UsageError("there must be at least one worker")
+    if manifest.is_store(root) and not job.rescore:
+        upgrade(job)
+    started, clock = datetime.now(UTC), time.monotonic()
     inputs, looked_in = _discover(job, root)
     new = None
     if not manifest.is_store(root):
@@ -92,6 +94,17 @@ def run_job(job: Job) -> dict[str, Any]:
     if record["skipped"] + record["failed"] == len(inputs) and not job.rescore:
         raise _no_logs(looked_in, len(inputs))
     return record
+
+
+def upgrade(job: Job) -> None:
+    """Score the job's store again, as a run of its own, if another version's rules or models scored it."""
+    root = manifest.locate(job.store)
+    state = manifest.load(root)
+    kept = Settings(**state.settings)
+    # A run that names other settings is about to be refused, and must leave the store as it is.
+    if state.parts and replace(kept, **job.chosen) == kept and (changes := method_changes(state)):
+        job.warn(f"{root} was scored by another version ({'; '.join(changes)}), so all of it is scored again first")
+        run_job(Job(store=root, rescore=True, workers=job.workers, engine=job.engine, warn=job.warn))
 
 
 def _discover(job: Job, root: str) -> tuple[list[Input], list[str]]:

@@ -19,6 +19,7 @@ from holdover.stages.redact import redact_rows
 from holdover.stages.score import method
 from holdover.store import owners
 from holdover.store.draft import Draft
+from holdover.store.manifest import Manifest
 from holdover.summarisers.results import score_summaries
 from holdover.version import VERSION
 
@@ -41,15 +42,15 @@ def choose_settings(draft: Draft, chosen: Mapping[str, Any], rescore: bool) -> S
             f"{draft.root} was made with {'; '.join(changes)}. "
             "Add --rescore to score all of it again, or use another --store"
         )
-    check_method(draft.root, draft.state.method, kept)
+    if method_changes(draft.state):
+        raise UsageError(f"another version of holdover has just scored {draft.root}; run again")
     return None
 
 
-def check_method(root: str, stored: Mapping[str, str], settings: Settings) -> None:
-    if changes := [f"{name} {old}, now {new}" for name, old, new in _differences(stored, method(settings))]:
-        raise UsageError(
-            f"{root} was scored by another version ({'; '.join(changes)}). Run `holdover run --rescore` on it once"
-        )
+def method_changes(state: Manifest) -> list[str]:
+    """How this version's rules and models differ from those that scored the store."""
+    ours = method(Settings(**state.settings))
+    return [f"{name} {old}, now {new}" for name, old, new in _differences(state.method, ours)]
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[tuple[str, Any, Any]]:

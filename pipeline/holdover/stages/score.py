@@ -11,7 +11,7 @@ from holdover.stages.fates import LOST
 from holdover.text import languages
 from holdover.text.lemmas import english_stop_words
 
-# Raise this when a change to any stage changes results, so that stores ask for --rescore and never mix methods.
+# Raise this when a change to any stage changes results, so that stores are scored again and never mix methods.
 RULES_VERSION = "1"
 
 

@@ -27,11 +27,6 @@ class Tables:
         """What the store was scored with."""
         return Settings(**manifest.load(self.path).settings)
 
-    @property
-    def method(self) -> dict[str, str]:
-        """The versions of the rules and models that it was scored with."""
-        return manifest.load(self.path).method
-
     def scan(self, name: str) -> pl.LazyFrame:
         if name not in schema.TABLES:
             raise UsageError(f"unknown table {name!r}; choose from {', '.join(schema.TABLES)}")

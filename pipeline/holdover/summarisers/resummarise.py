@@ -16,7 +16,7 @@ from xxhash import xxh3_64_hexdigest
 
 from holdover import files
 from holdover.analysis.rates import When, select_rounds
-from holdover.batch.method import check_method
+from holdover.batch.job import Job, upgrade
 from holdover.clients import Failure, Model, Reply, ask_all
 from holdover.errors import HoldoverError, UsageError
 from holdover.readers.log import Log
@@ -137,7 +137,6 @@ def import_summaries(job: Resummarising, path: str, dry_run: bool = False) -> di
 
 def _done(job: Resummarising, recipe: str | None) -> pl.Series:
     """The rounds that have a summary under this name. One name never mixes two recipes."""
-    check_method(job.store.path, job.store.method, job.store.settings)
     earlier = job.store.scan("summaries").filter(summariser=job.name, status="scored")
     found = earlier.select("round_id", "recipe").collect()
     if job.replace:
@@ -156,6 +155,8 @@ def _text_or_cause(reply: Reply | Failure) -> tuple[str | None, str | None]:
 
 
 def _save_as_they_come(job: Resummarising, recipe: str, summaries: Iterable[Summary]) -> None:
+    # Before the first summary is asked for, so that a failure here loses none.
+    upgrade(Job(store=job.store.path, warn=job.warn))
     waiting: list[Summary] = []
     replace, chars, due = job.replace, 0, time.monotonic() + SAVE_SECONDS
 
