@@ -48,12 +48,13 @@ def run_job(job: Job) -> dict[str, Any]:
     check_choice("engine", job.engine, engines.ENGINES)
     if job.workers is not None and job.workers < 1:
         raise UsageError("there must be at least one worker")
-    if manifest.is_store(root) and not job.rescore:
+    exists = manifest.is_store(root)
+    if exists and not job.rescore:
         upgrade(job)
     started, clock = datetime.now(UTC), time.monotonic()
     inputs, looked_in = _discover(job, root)
     new = None
-    if not manifest.is_store(root):
+    if not exists:
         check_free(root)
         if not inputs:
             raise _no_logs(looked_in or [root], 0)
@@ -102,7 +103,7 @@ def upgrade(job: Job) -> None:
     state = manifest.load(root)
     kept = Settings(**state.settings)
     # A run that names other settings is about to be refused, and must leave the store as it is.
-    if state.parts and replace(kept, **job.chosen) == kept and (changes := method_changes(state)):
+    if state.parts and replace(kept, **job.chosen) == kept and (changes := method_changes(state.method, kept)):
         job.warn(f"{root} was scored by another version ({'; '.join(changes)}), so all of it is scored again first")
         run_job(Job(store=root, rescore=True, workers=job.workers, engine=job.engine, warn=job.warn))
 

@@ -19,7 +19,6 @@ from holdover.stages.redact import redact_rows
 from holdover.stages.score import method
 from holdover.store import owners
 from holdover.store.draft import Draft
-from holdover.store.manifest import Manifest
 from holdover.summarisers.results import score_summaries
 from holdover.version import VERSION
 
@@ -42,15 +41,14 @@ def choose_settings(draft: Draft, chosen: Mapping[str, Any], rescore: bool) -> S
             f"{draft.root} was made with {'; '.join(changes)}. "
             "Add --rescore to score all of it again, or use another --store"
         )
-    if method_changes(draft.state):
+    if method_changes(draft.state.method, kept):
         raise UsageError(f"another version of holdover has just scored {draft.root}; run again")
     return None
 
 
-def method_changes(state: Manifest) -> list[str]:
+def method_changes(stored: Mapping[str, str], settings: Settings) -> list[str]:
     """How this version's rules and models differ from those that scored the store."""
-    ours = method(Settings(**state.settings))
-    return [f"{name} {old}, now {new}" for name, old, new in _differences(state.method, ours)]
+    return [f"{name} {old}, now {new}" for name, old, new in _differences(stored, method(settings))]
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[tuple[str, Any, Any]]:
