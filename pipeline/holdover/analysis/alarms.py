@@ -55,23 +55,22 @@ def check_for_drops(
     windows = [Window.before(end, length, baseline_days) for length in ([days] if days else WINDOW_DAYS)]
     windows = [window for window in windows if _has_enough(window.sided(rounds))][:2] or windows[:2][-1:]
 
-    fleet, slices = [], []
-    for window in windows:
-        sided = window.sided(rounds).drop("store_id")
-        rows = tallied.join(sided, on="round_id")
-        fleet.append(contrast(rows, ["class"]).with_columns(days=window.days))
-        for column in SLICES:
-            found = contrast(_sliced(rows, column), ["class", "value", "new"])
-            slices.append(found.filter(~pl.col("thin")).with_columns(days=window.days, column=pl.lit(column)))
-    whole = pl.concat(fleet).with_columns(alarm=beyond_noise(FLEET_ERROR_RATE))
-    parts = pl.concat(slices).with_columns(alarm=beyond_noise(SLICE_ERROR_RATE))
-    tests = pl.concat([whole, parts], how="diagonal").with_columns(pl.col(pl.Float64).round(10))
+    found = pl.concat(
+        contrast(_sliced(window.sided(rounds), tallied), ["column", "value", "new", "class"]).with_columns(
+            days=window.days
+        )
+        for window in windows
+    )
+    is_slice = pl.col("column").is_not_null()
+    whole = found.filter(~is_slice).with_columns(alarm=beyond_noise(FLEET_ERROR_RATE))
+    parts = found.filter(is_slice, ~pl.col("thin")).with_columns(alarm=beyond_noise(SLICE_ERROR_RATE))
+    tests = pl.concat([whole, parts]).with_columns(pl.col(pl.Float64).round(10))
     tests = tests.sort("p_worse", "days", "column", "value", "class", nulls_last=True)
 
-    alarms = tests.filter("alarm").sort(pl.col("column").is_not_null(), maintain_order=True)
+    alarms = tests.filter("alarm").sort(is_slice, maintain_order=True)
     window = next(window for window in windows if alarms.is_empty() or window.days == alarms["days"][0])
     shown = tests.filter(days=window.days)
-    by_class = shown.filter(pl.col("column").is_null()).drop("column", "value", "new")
+    by_class = shown.filter(~is_slice).drop("column", "value", "new")
     moved = shown.drop_nulls("column").sort(~pl.col("alarm"), -(pl.col("p_worse") - 0.5).abs(), maintain_order=True)
     return {
         "tested": by_class["p_worse"].count() > 0,
@@ -86,19 +85,21 @@ def _has_enough(sided: pl.DataFrame) -> bool:
     return all(sided.filter(second=side)["store_id"].n_unique() >= THIN_SESSIONS for side in (False, True))
 
 
-def _sliced(rows: pl.DataFrame, column: str) -> pl.DataFrame:
-    """The rows of each common `value` of the window, with those that it is held against."""
-    rows = rows.select(pl.exclude(*SLICES, "timestamp", "round_id"), value=column)
-    sessions = pl.col("store_id").filter
-    values = (
-        rows.filter(pl.col("class") == ALL)
-        .group_by("value")
-        .agg(now=sessions("second").n_unique(), before=sessions(~pl.col("second")).n_unique())
+def _sliced(sided: pl.DataFrame, tallied: pl.DataFrame) -> pl.DataFrame:
+    """The tally of each common `value` of each `column`, with the rounds that it is held against; and the fleet's."""
+    rounds = sided.unpivot(SLICES, index=["round_id", "store_id", "stratum", "second"], variable_name="column")
+    sessions, second, new = pl.col("store_id").filter, pl.col("second"), pl.col("new")
+    values = rounds.group_by("column", "value").agg(
+        now=sessions(second).n_unique(), new=sessions(~second).n_unique() < THIN_SESSIONS
     )
-    # With one value, the slice is the fleet.
-    common = values.drop_nulls().filter(pl.col("now") >= THIN_SESSIONS, values.height > 1)
-    common = common.top_k(MAX_VALUES, by=["now", "value"]).select("value", new=pl.col("before") < THIN_SESSIONS)
-    common = common if column in _NEW_VALUES_COUNT else common.filter(~pl.col("new"))
-    own = rows.join(common, on="value").filter(pl.col("second") | ~pl.col("new"))
-    baseline = rows.filter(~pl.col("second")).drop("value").join(common.filter("new"), how="cross")
-    return pl.concat([own, baseline])
+    common = (
+        # With one value, the slice is the fleet.
+        values.filter(pl.len().over("column") > 1, pl.col("now") >= THIN_SESSIONS, pl.col("value").is_not_null())
+        .sort("now", "value", descending=True)
+        .filter(pl.int_range(pl.len()).over("column") < MAX_VALUES, pl.col("column").is_in(_NEW_VALUES_COUNT) | ~new)
+        .drop("now")
+    )
+    fleet = sided.select("round_id", "stratum", "second")
+    own = rounds.drop("store_id").join(common, on=["column", "value"]).filter(second | ~new)
+    baseline = fleet.filter(~second).join(common.filter(new), how="cross")
+    return pl.concat([fleet, own, baseline], how="diagonal").join(tallied, on="round_id")

@@ -49,6 +49,7 @@ def contrast(rows: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     }
     cells = rows.lazy().group_by(*by, "stratum", "store_id").agg(**sums)
     strata = cells.group_by(*by, "stratum").agg(pl.col(*sums).sum())
+    totals = strata.group_by(by).agg(term.sum().alias(name) for name, term in _terms(pl.col).items())
     whole, without = (
         _terms(lambda name: pl.col(f"{name}_all")),
         _terms(lambda name: pl.col(f"{name}_all") - pl.col(name)),
@@ -62,7 +63,7 @@ def contrast(rows: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
         )
         .group_by(*by, "store_id")
         .agg(pl.col("^(less|shared)_.*$", *sums).sum())
-        .join(strata.group_by(by).agg(term.sum().alias(name) for name, term in _terms(pl.col).items()), on=by)
+        .join(totals, on=by, nulls_equal=True)
     )
     return _with_intervals(sessions.group_by(by).agg(_estimates()).collect(), by)
 
