@@ -16,6 +16,7 @@ from holdover.text import lemmas
 from holdover.text.prose import split_prose
 
 ADDED_LABELS = Path(__file__).with_name("added_labels.csv")
+ADDED_VERDICTS = Path(__file__).with_name("added_verdicts.csv")
 # A word goes into the published weights only if this many owners' logs have it, which keeps out names and secrets.
 MIN_OWNERS = 3
 # The words that were oversampled for training.jsonl, found by regressing inclusion in it on the words of the corpus.
@@ -80,8 +81,17 @@ def read_added_labels(sentences: pl.DataFrame) -> pl.DataFrame:
     """The `row`, `owner` and `truth` of each model-labelled sentence in added_labels.csv, which holds no log text."""
     labels = pl.read_csv(ADDED_LABELS, infer_schema=False)
     labels = labels.with_columns(pl.col("classes").fill_null("").str.extract_all(r"\w+"))
-    named = sentences.with_columns(sentence=names(sentences)).unique("sentence", keep="first", maintain_order=True)
-    return named.join(labels, on="sentence", maintain_order="left").select("row", "owner", truth=_truth())
+    return _named(sentences).join(labels, on="sentence", maintain_order="left").select("row", "owner", truth=_truth())
+
+
+def read_added_verdicts(sentences: pl.DataFrame) -> pl.DataFrame:
+    """Each model-labelled `verdict` in added_verdicts.csv, with its `summary_line` and its sentence's columns."""
+    verdicts = pl.read_csv(ADDED_VERDICTS, schema_overrides={"sentence": pl.String})
+    return _named(sentences).join(verdicts, on="sentence", maintain_order="left")
+
+
+def _named(sentences: pl.DataFrame) -> pl.DataFrame:
+    return sentences.with_columns(sentence=names(sentences)).unique("sentence", keep="first", maintain_order=True)
 
 
 def names(sentences: pl.DataFrame) -> pl.Series:

@@ -2,7 +2,8 @@
 
 usage: python fitting/fit_conveyed.py SHARED      (needs the `fit` extra; refit the extractor first)
 
-SHARED has `corpus/` and `labels/`. The verdicts of labels/scored.jsonl are fitted, with `partial` counting as lost.
+SHARED has `corpus/` and `labels/`. The verdicts of labels/scored.jsonl and of added_verdicts.csv are fitted, with
+`partial` counting as lost.
 """
 
 import json
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from extractor_data import read_events, read_labels, to_sentences
+from extractor_data import read_added_verdicts, read_events, read_labels, to_sentences
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -28,7 +29,9 @@ def gather(shared: Path) -> pl.DataFrame:
     """The evidence for each label with a verdict. Its `classes` are the extractor's, as they will be in use."""
     events = read_events(shared / "corpus")
     sentences = to_sentences(events)
-    labels = read_labels(shared / "labels/scored.jsonl", sentences).drop_nulls(["verdict", "row"])
+    scored = read_labels(shared / "labels/scored.jsonl", sentences).drop_nulls(["verdict", "row"])
+    added = read_added_verdicts(sentences).select("row", "file", "owner", "summary_line", "verdict", weight=1.0)
+    labels = pl.concat([scored.select(*added.columns, "classes"), added], how="diagonal")
     ours = sentences[labels["row"]]
     margins = Network(Weights.load(learned.WEIGHTS)).margins(
         sentences["text"], sentences["place"].to_numpy(), sentences["block"]
@@ -55,11 +58,11 @@ def fit(evidence: pl.DataFrame) -> dict[str, float]:
     return {name: round(float(weight), 4) for name, weight in weights}
 
 
-def describe(name: str, rows: pl.DataFrame) -> None:
+def describe(name: str, rows: pl.DataFrame, classes: str) -> None:
     def rate(value: str, among: pl.Expr) -> float:
         return rows.filter(among).select((pl.col(value) * pl.col("weight")).sum() / pl.col("weight").sum()).item()
 
-    decision, reason = (pl.col("labelled").list.contains(name) for name in ("decision", "reason"))
+    decision, reason = (pl.col(classes).list.contains(name) for name in ("decision", "reason"))
     gaps = [rate(value, decision) - rate(value, reason) for value in ("p", "kept")]
     print(
         f"{name}: {rows.height} statements, AUC {roc_auc_score(rows['kept'], rows['p']):.3f}, "
@@ -74,8 +77,10 @@ def main(shared: Path) -> None:
         theirs.with_columns(p=conveyed.probability(fit(evidence.filter(pl.col("owner") != owner))))
         for (owner,), theirs in evidence.group_by("owner")
     )
-    describe("owners held out, all labelled", held_out)
-    describe("owners held out, those found", held_out.filter(pl.col("classes").list.len() > 0))
+    scored, found = pl.col("labelled").is_not_null(), pl.col("classes").list.len() > 0
+    describe("owners held out, scored.jsonl", held_out.filter(scored), "labelled")
+    describe("  those found, by the extractor's classes", held_out.filter(scored, found), "classes")
+    describe("owners held out, added verdicts, by the extractor's classes", held_out.filter(~scored), "classes")
     bands = held_out.group_by(band=(pl.col("p") * 5).floor().clip(0, 4) / 5)
     print(bands.agg(pl.len(), pl.col("p", "kept").mean()).sort("band"))
     weights = fit(evidence)

@@ -88,6 +88,12 @@ OPPOSITES = [
     ("Use Redis for the session cache.", "Redis should not be used for the session cache."),
     ("Use Redis for the session cache.", "Redis was rejected for the session cache."),
     ("Use Redis for the session cache.", "**Ruled out:** Redis for the session cache."),
+    ("We should use Redis for the session cache.", "Redis is not to be used for the session cache."),
+    ("Drop the legacy fares table.", "Do not drop the legacy fares table."),
+    ("Remove the retry loop from the client.", "We will not remove the retry loop from the client."),
+    ("Read the fares from the cache.", "Never read the fares from the cache."),
+    ("Use the old parser for invoices.", "Do not use the old parser for invoices."),
+    ("Replace the parser with a regex.", "Do not replace the parser with a regex."),
     ("Use Redis.", "Do not use Redis for sessions in the production cluster."),
     ("Use Postgres instead of Redis.", "Use Redis instead of Postgres."),
     ("We chose Postgres over Redis for the queue.", "We chose Redis over Postgres for the queue."),
@@ -114,6 +120,10 @@ def test_the_opposite_is_not_conveyed(text, opposite):
     assert one(text, [*FILLER, opposite])["p_conveyed"] <= 0.1
 
 
+def test_an_opposite_that_shares_only_its_subject_is_not_conveyed():
+    assert one("Use Redis for the cache.", [*FILLER, "We decided to avoid Redis for the cache."])["p_conveyed"] <= 0.1
+
+
 @pytest.mark.parametrize(
     ("text", "passage"),
     [
@@ -123,6 +133,13 @@ def test_the_opposite_is_not_conveyed(text, opposite):
         ("Use Postgres instead of Redis for the queue.", "Use Postgres for the queue, not Redis."),
         ("Use Postgres instead of Redis for the queue.", "Switched the queue from Redis to Postgres."),
         ("Use Postgres instead of Redis for the queue.", "Chose Postgres over Redis for the queue."),
+        ("The flag is called `fare_zones`, not `fare_zone_ids`.", "Flag renamed: `fare_zone_ids` → `fare_zones`"),
+        ("Stop polling the fare service.", "A webhook, instead of polling the fare service."),
+        ("Sort fares by zone, not by ticket price.", "Sort fares by zone (vs by ticket price)."),
+        (
+            "Keep the parser in the fares package.",
+            "The user asked: should we not keep the parser in the fares package?",
+        ),
         ("No, use Postgres for the job queue.", "Use Postgres for the job queue."),
         ("Use Postgres for the job queue.", "Use Postgres for the job queue, not Redis."),
     ],

@@ -17,7 +17,11 @@ P_CONTRADICTED = 0.05
 FEATURES = {
     # Five rare words in a row are good evidence however long the statement is, so this grows with its length.
     "near": pl.col("near") * pl.col("terms").sqrt(),
-    "sentences": pl.col("first") + pl.col("second") + pl.col("third"),
+    "around": pl.col("around") * pl.col("terms").sqrt(),
+    # A longer statement also has more to lose.
+    "length": pl.col("terms").sqrt(),
+    "sentence": pl.col("first"),
+    "next_sentences": pl.col("second") + pl.col("third"),
     # A summary often has the words of "A instead of B" and keeps only the winner.
     "rejected": pl.col("classes").list.contains("rejected").cast(pl.Float64),
 }
@@ -47,8 +51,10 @@ def gather_evidence(
         copied=pl.int_range(pl.len(), dtype=pl.UInt32).is_in(copy["index"].implode()),
     )
     # Between sentences that are less alike, a lone "not" nearly always belongs to some other point.
-    alike = (pl.col("nested") >= 0.7) | (pl.col("best_overlap") >= 0.4)
-    suspects = evidence.with_row_index().filter(alike & ~pl.col("copied"))
+    # A question denies nothing.
+    least_overlap = pl.when(pl.col("first") >= 0.6).then(0.3).otherwise(0.4)
+    alike = (pl.col("nested") >= 0.7) | (pl.col("best_overlap") >= least_overlap)
+    suspects = evidence.with_row_index().filter(alike, ~pl.col("copied"), ~pl.col("passage").str.contains(r"\?\W*$"))
     opposed = suspects["index"].filter(contradicts(suspects["text"], suspects["passage"]))
     return evidence.with_columns(contradicted=pl.int_range(pl.len(), dtype=pl.UInt32).is_in(opposed.implode()))
 

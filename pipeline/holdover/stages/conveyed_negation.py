@@ -14,17 +14,20 @@ _DENIES_NEXT = (
 _VERDICT = r"(?-u:\b)(?:rejected|ruled? out|abandoned|avoided|forbidden)(?-u:\b)"
 # "Chose A over B", "switched from B to A" and "replaced B with A" deny B too.
 _PREFERS = r"(?-u:\b)((?:cho+s|prefer|pick|select|favou?r|going with|went with)[^,;:]*?) over "
-_REPLACES = r"(?-u:\b)(?:(?:switch|migrat)\w* from|replac\w+) ([^,;:]+?) (?:to|with) "
+_REPLACES = r"(?-u:\b)(?:(?:switch|migrat)\w* from|replac(?:e[sd]?|ing)) ([^,;:]+?) (?:to|with) "
+_KEEPS = rf"(?:not|n't|never) (?:to )?{_REPLACES}"
 # `x is not None` denies nothing.
 _IN_CODE = r"(`\w[^`]*? (?:is|if)) not "
 _DENIAL = f"{_DENIES_NEXT}|{_VERDICT}"
 _CLAUSE_END = (
-    r"[,;:()|—–→]|\s-+\s|[.!?]\s|(?-u:\b)(?:because|since|so|but|and|which|when|if|unless|until|while|then)(?-u:\b)"
+    r"[,;:()|—–]|\s-+\s|[.!?]\s|(?-u:\b)(?:because|since|so|but|and|which|when|if|unless|until|while|then)(?-u:\b)"
 )
-# A clause with one of these may deny in its own way ("removed Redis", "only staging"), so it counts for neither side.
+# A clause with one of these may deny in its own way ("removed Redis", "only staging"), so it counts for neither side,
+# unless that very word is denied: "remove Redis" against "do not remove Redis".
 _UNCLEAR = (
-    r"(?-u:\b)(?:remov|drop|replac|delet|skip|revert|switch|exclud|ignor|disabl|prevent|lack|fail|defer|eliminat"
-    r"|omit|block|mis|chang|old|only|from|over|before|unnecessary|unused|unchanged|wrong|zero|none|nothing)"
+    r"^(?:remov|drop|replac|delet|skip|revert|switch|exclud|ignor|disabl|prevent|lack|fail|defer|eliminat"
+    r"|omit|block|mis|chang|old|only|from|over|before|unnecessary|unused|unchanged|wrong|zero|none|nothing"
+    r"|stop$|vs$|versus)"
 )
 
 
@@ -49,6 +52,7 @@ def _plain(text: pl.Expr) -> pl.Expr:
         .str.replace_all("’", "'", literal=True)
         .str.replace_all(_IN_CODE, "$1 ")
         .str.replace_all(_PREFERS, "$1 instead of ")
+        .str.replace_all(_KEEPS, " keep $1, not ")
         .str.replace_all(_REPLACES, "not $1, ")
     )
 
@@ -60,10 +64,11 @@ def _stems(texts: pl.DataFrame) -> pl.DataFrame:
         pl.col("text")
         .str.replace_all(f"({_VERDICT})[*: ]+", "$1 ")
         .str.replace_all(_CLAUSE_END, "\n")
+        # What stands ahead of an arrow is often how things were before.
+        .str.replace_all("→| [-=]> ", " before\n")
         .str.replace_all(_DENIES_NEXT, "\n$0")
         .str.split("\n")
     )
-    denied = clause.str.contains(_DENIAL)
     found = (
         texts.select("pair", ours=pl.col("side") == "ours", clause=split)
         .explode("clause")
@@ -71,13 +76,19 @@ def _stems(texts: pl.DataFrame) -> pl.DataFrame:
             "pair",
             "ours",
             number=pl.int_range(pl.len()),
-            denied=denied,
-            affirmed=~denied & ~clause.str.contains(_UNCLEAR),
+            denied=clause.str.contains(_DENIAL),
             word=words(clause.str.replace_all(_DENIAL, "")),
         )
         .explode("word", empty_as_null=False)
     )
-    return found.hstack(describe_words(found["word"]).drop("word")).filter(~pl.col("stop"))
+    denied = pl.col("denied")
+    unclear = pl.col("word").str.contains(_UNCLEAR) & ~denied.any().over("pair", "stem")
+    return (
+        found.hstack(describe_words(found["word"]).drop("word"))
+        .with_columns(unclear=unclear)
+        .with_columns(affirmed=~denied & ~pl.col("unclear").any().over("number"))
+        .filter(~pl.col("stop"))
+    )
 
 
 def _opposed_pairs(stems: pl.DataFrame, in_any_part: bool) -> pl.Series:
@@ -100,7 +111,9 @@ def _opposed_pairs(stems: pl.DataFrame, in_any_part: bool) -> pl.Series:
         .join(sizes, on=["pair", "ours"])
         .join(alike, on="pair")
     )
-    plain = ~pl.col("also_denied") & ((flipped > pl.col("len") / 2) | (flipped > pl.col("other_size") / 2))
+    # Two shared words in three are often a name, with the third as the thing denied.
+    most = 0.5 if in_any_part else 0.7
+    plain = ~pl.col("also_denied") & ((flipped > most * pl.col("len")) | (flipped > pl.col("other_size") / 2))
     central = pl.col("alike") | (flipped >= pl.col("other_size") / 3) | in_any_part
     swapped = pl.col("ours").n_unique() == 2
     return denials.group_by("pair").agg(opposed=(plain & central).any() | swapped).filter("opposed").collect()["pair"]

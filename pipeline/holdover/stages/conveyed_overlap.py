@@ -24,10 +24,11 @@ OVERLAPS = (
     "second",
     "third",
     "near",
+    "around",
 )
 RUN = 8
 USUAL_STEMS = 1400
-STOP_WORD_WEIGHT = 0.8
+STOP_WORD_WEIGHT = 0.7
 BLOCK_CELLS = 1 << 21
 
 
@@ -37,8 +38,8 @@ def measure_overlap(passages: pl.DataFrame, pairs: pl.DataFrame, encoded: Encode
     `closest` is the row of the closest passage, null if none shares a stem. `nested` is the share of the shorter of the
     two that the longer holds, and `terms` counts the statement's stems.
     The rest are shares of the statement, with a stem weighing less the more often this summary uses it: the share
-    found `anywhere`; in the `first`, `second` and `third` best sentence; in the best run of 8 stems
-    (`near`).
+    found `anywhere`; in the `first`, `second` and `third` best sentence; in the best run of 8 stems (`near`), and
+    in the best two runs in a row (`around`).
     """
     sentences_of = dict(_rows_by_summary(passages))
     statement = pairs["statement"].to_numpy().astype(np.int64)
@@ -106,8 +107,8 @@ class _Summary:
         row, terms = self.encoded.terms.take(statements)
         stems = terms >> 1
         uses = self.terms.counts[stems]
-        rarity = 6.5 * np.log1p(60 / (uses * self.scale + 1))
-        weights = np.rint(rarity * np.where(terms & 1, STOP_WORD_WEIGHT, 1)).clip(1)
+        rarity = 6.4 * np.log1p(60 / (np.arange(uses.max(initial=0) + 1) * self.scale + 1)) ** 0.6
+        weights = np.rint(rarity[uses] * np.where(terms & 1, STOP_WORD_WEIGHT, 1)).clip(1)
         total = np.bincount(row, weights, count).clip(1)
         found = np.flatnonzero(uses)
         row, stems, weights = row[found], stems[found], weights[found]
@@ -121,11 +122,10 @@ class _Summary:
         closest = (covered + jaccard * total[:, None]).argmax(axis=1)
         table = np.zeros((self.blank + 1, count), np.uint8)
         table[self.terms.starts[stems], row] = weights
-        shares = [
-            np.bincount(row, weights, count),
-            *_largest(covered, 3),
-            _best_run(table.take(self.slots, axis=0)),
-        ]
+        anywhere, runs = np.bincount(row, weights, count), _runs(table.take(self.slots, axis=0))
+        # A stem that stands in both runs counts twice, so their sum needs a ceiling.
+        around = np.minimum((runs[:-RUN] + runs[RUN:]).max(axis=0), anywhere)
+        shares = [anywhere, *_largest(covered, 3), runs.max(axis=0), around]
         return [
             jaccard.max(axis=1),
             self.sentences[closest],
@@ -136,21 +136,21 @@ class _Summary:
 
 
 def _without_repeats(slots: Ints, blank: int) -> Ints:
-    """Blank each stem that also stands just before, so that no run counts it twice, and pad the last run."""
+    """Blank each stem that also stands just before, so that no run counts it twice, and pad the last runs."""
     order = _order(slots, blank)
     keys = slots[order] << 32 | order
-    padded = np.concatenate([slots, np.full(RUN, blank)])
+    padded = np.concatenate([slots, np.full(2 * RUN, blank)])
     padded[keys[1:][keys[1:] - keys[:-1] < RUN] & 0xFFFFFFFF] = blank
     return padded
 
 
-def _best_run(weights: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Each column's largest sum of RUN adjacent rows. No weight passes 27, so the sums fit a byte."""
+def _runs(weights: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The sum of each RUN adjacent rows. No weight passes 15, so two such sums fit a byte."""
     width = 1
     while width < RUN:
         weights = weights[:-width] + weights[width:]
         width *= 2
-    return np.asarray(weights.max(axis=0))
+    return weights
 
 
 def _largest(values: Floats, count: int) -> Iterator[Floats]:

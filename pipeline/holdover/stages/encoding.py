@@ -11,6 +11,8 @@ from holdover.text.lemmas import describe_words
 from holdover.text.tokens import STOP_WORDS, words_of_lines
 
 _HUMP = "([a-z])([A-Z])"
+# Line numbers, counts, the `ll` of "we'll" and the `py` of a file's name: a faithful summary often leaves them out.
+_SCRAP = "^(?:[0-9]+|[a-z0-9]{1,2})$"
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Encoded:
     tokens: Bags
     """Distinct words: the sets that Jaccard compares."""
     terms: Bags
-    """Distinct stems, each as twice its id, plus one for a stop word of the language."""
+    """Distinct stems, each as twice its id, plus one for a stop word of the language or a scrap."""
     stems: Bags
     """Stems in order."""
     vocabulary: pl.Series
@@ -39,7 +41,7 @@ def encode(statements: pl.DataFrame, passages: pl.DataFrame, stop_words: Collect
     bags, vocabulary = to_bags(listed)
     described = describe_words(vocabulary, stop_words)
     stem_of, _ = number(described["stem"])
-    term_of = 2 * stem_of + described["stop"].to_numpy()
+    term_of = 2 * stem_of + (described["stop"] | vocabulary.str.contains(_SCRAP)).to_numpy()
     kept = np.flatnonzero((~vocabulary.is_in(STOP_WORDS)).to_numpy()[bags.ids])
     sentence, word = np.repeat(np.arange(count), bags.sizes)[kept], bags.ids[kept]
     return Encoded(

@@ -12,7 +12,7 @@ from holdover.text import languages
 from holdover.text.lemmas import english_stop_words
 
 # Raise this when a change to any stage changes results, so that stores are scored again and never mix methods.
-RULES_VERSION = "1"
+RULES_VERSION = "2"
 
 
 class Scored(NamedTuple):
