@@ -65,16 +65,17 @@ def main():
     wait_for(lambda: list(bucket.objects.filter(Prefix="store/_staging/")) or run.poll() is not None)
     wait_for(busy_workers)[0].kill()
     nodes = set()
-    while run.poll() is None:
+    while run.poll() is None and len(nodes) < 2:
         for worker in busy_workers():
             nodes.update(parent.pid for parent in worker.parents()[:1])
         time.sleep(0.05)
+    printed, _ = run.communicate()
 
     paths = ("source_path", "read_from")
     listed = [found.key for found in bucket.objects.filter(Prefix="store/")]
     parts = json.loads(bucket.Object("store/holdover.json").get()["Body"].read())["parts"]
     seen = {
-        "run": json.loads(run.stdout.read())["run"],
+        "run": json.loads(printed)["run"],
         "nodes": len(nodes),
         "equal": rows("s3://fleet/store", without=paths) == rows(local.path, without=paths),
         "stray": sum(key.startswith(("store/events/", "store/_staging/")) for key in listed) - len(parts) - 1,
