@@ -99,3 +99,12 @@ def test_in_a_browser_charts_draw_offline_and_markup_stays_text(home, report):
         assert MARKUP in page.inner_text("main")
         assert page.locator("img, script, #bold").count() == 0
         assert {url.partition(":")[0] for url in asked} == {"file"}
+
+        # A reader's font may be wider than the one that the chart was laid out for.
+        page.add_style_tag(content="svg text { letter-spacing: 2px; pointer-events: auto }")
+        label = charts[0].get_by_text("decision", exact=True)
+        label.scroll_into_view_if_needed()
+        box = label.bounding_box()
+        assert box["x"] + 2 < charts[0].bounding_box()["x"]
+        first_letter = [box["x"] + 2, box["y"] + box["height"] / 2]
+        assert page.evaluate("at => document.elementFromPoint(...at).tagName", first_letter) == "text"
