@@ -12,6 +12,8 @@ from holdover.settings import CLASSES
 SLICES = ("harness_version", "model", "project", "trigger")
 # A new version or model is held against the whole baseline. A new project would differ from it by nature.
 _NEW_VALUES_COUNT = ("harness_version", "model")
+# Testing all slices at once halves the time of a small fleet, but doubles the memory of a large one.
+_ROUNDS_IN_ONE_PASS = 5000
 WINDOW_DAYS = (1, 7, 28, 91)
 BASELINE_DAYS = 28
 # The chance of any false alarm in a report, shared between the fleet's tests and the slices'.
@@ -56,10 +58,9 @@ def check_for_drops(
     windows = [window for window in windows if _has_enough(window.sided(rounds))][:2] or windows[:2][-1:]
 
     found = pl.concat(
-        contrast(_sliced(window.sided(rounds), tallied), ["column", "value", "new", "class"]).with_columns(
-            days=window.days
-        )
+        contrast(part.join(tallied, on="round_id"), ["column", "value", "new", "class"]).with_columns(days=window.days)
         for window in windows
+        for part in _sliced(window.sided(rounds))
     )
     is_slice = pl.col("column").is_not_null()
     whole = found.filter(~is_slice).with_columns(alarm=beyond_noise(FLEET_ERROR_RATE))
@@ -85,8 +86,8 @@ def _has_enough(sided: pl.DataFrame) -> bool:
     return all(sided.filter(second=side)["store_id"].n_unique() >= THIN_SESSIONS for side in (False, True))
 
 
-def _sliced(sided: pl.DataFrame, tallied: pl.DataFrame) -> pl.DataFrame:
-    """The tally of each common `value` of each `column`, with the rounds that it is held against; and the fleet's."""
+def _sliced(sided: pl.DataFrame) -> list[pl.DataFrame]:
+    """The rounds of each common `value` of each `column`, with those that it is held against; and the fleet's."""
     rounds = sided.unpivot(SLICES, index=["round_id", "store_id", "stratum", "second"], variable_name="column")
     sessions, second, new = pl.col("store_id").filter, pl.col("second"), pl.col("new")
     values = rounds.group_by("column", "value").agg(
@@ -102,4 +103,5 @@ def _sliced(sided: pl.DataFrame, tallied: pl.DataFrame) -> pl.DataFrame:
     fleet = sided.select("round_id", "stratum", "second")
     own = rounds.drop("store_id").join(common, on=["column", "value"]).filter(second | ~new)
     baseline = fleet.filter(~second).join(common.filter(new), how="cross")
-    return pl.concat([fleet, own, baseline], how="diagonal").join(tallied, on="round_id")
+    sliced = pl.concat([fleet, own, baseline], how="diagonal")
+    return sliced.partition_by("column") if sided.height > _ROUNDS_IN_ONE_PASS else [sliced]
