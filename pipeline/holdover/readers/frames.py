@@ -13,7 +13,12 @@ from holdover import schema
 from holdover.readers.model import Event, Round, Session
 from holdover.schema.table import TIME
 
-_EVENT_FIELDS = [name for name in Event.__struct_fields__ if name not in ("key", "block")]
+_EVENT_TYPES = {
+    name: pl.String() if name == "timestamp" else type_
+    for name, type_ in schema.EVENTS.schema.items()
+    if name in ("item_id", *Event.__struct_fields__)
+}
+_EVENTS_AT_ONCE = 1500
 _ROUND_FIELDS = ("harness_version", "model", "summariser_model", "trigger", "tokens_before")
 _SESSION_KEYS = ("source_path", "reading_id", "session_id", "store_id")
 # Without a known span, nothing can be said to have been cut.
@@ -28,18 +33,44 @@ class Frames(NamedTuple):
     rounds: pl.DataFrame
 
 
+class _Columns:
+    """Events on their way to a frame. They go a few at a time, while the processor's cache still has them."""
+
+    def __init__(self) -> None:
+        self._frames: list[pl.DataFrame] = []
+        self._waiting: dict[str, list[object]] = {name: [] for name in _EVENT_TYPES}
+
+    def add(self, events: list[Event]) -> tuple[list[str], list[str]]:
+        """Gives their ids and their digests."""
+        values, names = list(chain.from_iterable(map(astuple, events))), Event.__struct_fields__
+        own = {name: values[at :: len(names)] for at, name in enumerate(names)}
+        own["item_id"] = list(map(xxh3_64_hexdigest, map(str.encode, own["key"]), own["block"]))
+        for name, column in self._waiting.items():
+            column += own[name]
+        if len(self._waiting["item_id"]) >= _EVENTS_AT_ONCE:
+            self._convert()
+        return own["item_id"], own["digest"]
+
+    def frame(self) -> pl.DataFrame:
+        self._convert()
+        return pl.concat(self._frames, rechunk=True)
+
+    def _convert(self) -> None:
+        self._frames.append(
+            pl.DataFrame([pl.Series(name, self._waiting[name], type_) for name, type_ in _EVENT_TYPES.items()])
+        )
+        for column in self._waiting.values():
+            column.clear()
+
+
 def to_frames(found: Iterable[tuple[str, Session]]) -> Frames:
     """The frames of these sessions, each given with its source path. No session is held once it is taken apart."""
-    columns: dict[str, list[object]] = {name: [] for name in ("item_id", *_EVENT_FIELDS)}
+    columns = _Columns()
     session_rows, round_rows = [], []
     for path, session in found:
         reasons = _settle_rounds(session)
-        values = list(chain.from_iterable(map(astuple, session.events)))
-        own = {name: values[at :: len(Event.__struct_fields__)] for at, name in enumerate(Event.__struct_fields__)}
-        ids = own["item_id"] = list(map(xxh3_64_hexdigest, map(str.encode, own["key"]), own["block"]))
-        for name, column in columns.items():
-            column += own[name]
-        content = [session.store_id, *ids, *own["digest"]]
+        ids, digests = columns.add(session.events)
+        content = [session.store_id, *ids, *digests]
         content += [f"{round_.key}{reason}" for round_, reason in zip(session.rounds, reasons, strict=True)]
         keys = (path, xxh3_64_hexdigest("".join(content).encode()), session.session_id, session.store_id)
         shared = (*keys, session.harness, session.beginning_missing)
@@ -66,14 +97,9 @@ def to_frames(found: Iterable[tuple[str, Session]]) -> Frames:
         .explode("sequence")
         .drop_nulls()
     )
-    types = schema.EVENTS.schema
-    events = pl.DataFrame(
-        [
-            *sessions.select(_SESSION_KEYS)[places["session"]],
-            places["sequence"],
-            _time(pl.Series("timestamp", columns.pop("timestamp"), pl.String)),
-            *(pl.Series(name, column, types[name]) for name, column in columns.items()),
-        ]
+    events = columns.frame()
+    events = events.with_columns(
+        *sessions.select(_SESSION_KEYS)[places["session"]], places["sequence"], _time(events["timestamp"])
     )
     times = (
         places.with_columns(events["timestamp"])
@@ -83,7 +109,7 @@ def to_frames(found: Iterable[tuple[str, Session]]) -> Frames:
     sessions = sessions.with_columns(session=pl.int_range(pl.len())).join(
         times, on="session", how="left", maintain_order="left"
     )
-    return Frames(sessions.drop("session"), events.select(types.names()), rounds)
+    return Frames(sessions.drop("session"), events.select(schema.EVENTS.schema.names()), rounds)
 
 
 def _settle_rounds(session: Session) -> list[str | None]:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
-from itertools import chain
 from typing import Any, TypeVar
 
 import msgspec
@@ -99,12 +98,14 @@ class Log:
             readline, last = stream.readline, self.max_lines or 1 << 62
             lines = Lines(stream, open_messages=open_messages, last=last * _LINES_IN_A_RECORD)
             lines.held = lines.first()
-            following, bad_in_a_row = iter(partial(readline, MAX_LINE_BYTES), b""), 0
+            bad_in_a_row = 0
             while lines.number < last:
-                number, waiting, lines.held = lines.number, chain(filter(None, [lines.held]), following), b""
+                number, data, lines.held = lines.number, lines.held or readline(MAX_LINE_BYTES), b""
                 try:
-                    for number, data in zip(range(lines.number + 1, last + 1), waiting, strict=False):
+                    while data:
+                        number += 1
                         yield number, decode(data)
+                        data = readline(MAX_LINE_BYTES) if number < last else b""
                 except (ValueError, RecursionError):
                     bad_in_a_row = bad_in_a_row + 1 if number == lines.number + 1 else 1
                     lines.number = number
