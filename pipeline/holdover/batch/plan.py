@@ -9,7 +9,7 @@ from holdover import files
 # Raise this when a reader changes its results, so that files that still exist are read again.
 READERS_VERSION = 1
 # A batch is scored as one frame, so the largest bounds a worker's memory. The smallest is worth its fixed cost.
-MAX_BATCH_BYTES = 224 << 20
+MAX_BATCH_BYTES = 320 << 20
 MIN_BATCH_BYTES = 16 << 20
 # For less than this, starting workers takes longer than the work.
 POOL_FROM_BYTES = 48 << 20
@@ -60,13 +60,13 @@ def cost(item: Input) -> int:
 def batches(inputs: Sequence[Input], workers: int) -> list[list[Input]]:
     """Largest files first, in batches that shrink towards the end, so that the workers finish together."""
     left = sum(map(cost, inputs))
-    least = max(MIN_BATCH_BYTES, min(MAX_BATCH_BYTES // 4, left // workers))
+    least = max(MIN_BATCH_BYTES, min(MAX_BATCH_BYTES // 6, left // workers))
     planned: list[list[Input]] = []
     room = 0
     for item in sorted(inputs, key=lambda item: (-cost(item), item.path)):
         if room <= 0:
             planned.append([])
-            room = min(MAX_BATCH_BYTES, max(least, left * 2 // (3 * workers)))
+            room = min(MAX_BATCH_BYTES, max(least, left * 4 // (5 * workers)))
         planned[-1].append(item)
         room -= cost(item)
         left -= cost(item)

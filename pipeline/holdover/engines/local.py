@@ -31,6 +31,8 @@ KEEP_MEMORY = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,muzzy_decay_ms:0",
 }
+# Without glibc's cache of small blocks, a worker is a little quicker and smaller. The user's own tunables come first.
+UNLESS_SET = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 
 
 def cores() -> int:
@@ -46,11 +48,12 @@ def _places(workers: int) -> Sequence[int | None]:
 
 class _Worker:
     def __init__(self, core: int | None) -> None:
+        environment = {**UNLESS_SET, **os.environ, **ONE_THREAD, **KEEP_MEMORY}
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "holdover.engines.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, **ONE_THREAD, **KEEP_MEMORY, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env={**environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             # Ctrl-C goes to the run alone, which then stops its workers.
             start_new_session=True,
         )
