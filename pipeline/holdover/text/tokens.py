@@ -6,7 +6,11 @@ import polars as pl
 STOP_WORDS = ["the", "a", "an", "and", "or", "of", "to", "in", "is", "are", "was", "were"]
 STOP_WORDS += ["be", "been", "it", "this", "that", "for", "on", "with", "as", "at", "by"]
 
-_BLANKED = bytes(byte if byte > 127 or byte == 10 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
+_BLANKED = bytes(byte if byte == 10 or bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
+# Beyond ASCII most lines have nothing, or only dashes, quotes, arrows and emoji, which are no part of any word.
+_MAY_BE_WIDE_WORD = (
+    r"[^\x00-\x7f\u2010-\u206f\u2190-\u245f\u2500-\u2775\u2794-\u2bff\ufe0f\U0001f300-\U0001faff]|[0-9A-Za-z]\ufe0f"
+)
 
 
 def words(text: pl.Expr) -> pl.Expr:
@@ -19,7 +23,7 @@ def words_of_lines(lines: pl.Series) -> pl.Series:
     """The `words` of texts that hold no line break, in half the time: blanking and splitting needs no match a word."""
     if lines.is_empty():
         return pl.Series("words", dtype=pl.List(pl.String))
-    joined = _wide_cleared(lines).str.join("\n ").cast(pl.Binary).item()
+    joined = lines.str.join("\n ").cast(pl.Binary).item()
     blanked = np.frombuffer(b" " + joined.translate(_BLANKED) + b"\n", np.uint8)
     # One blank is left before each word.
     kept = blanked != 32
@@ -28,16 +32,16 @@ def words_of_lines(lines: pl.Series) -> pl.Series:
     ends = np.flatnonzero(spaced == 10)
     sizes = np.diff(ends, prepend=-1) - 1
     line = pl.lit(pl.Series([spaced.tobytes()])).first().bin.slice(pl.Series(ends - sizes), pl.Series(sizes))
-    return pl.select(words=line.cast(pl.String).str.split(" ").list.slice(1)).to_series()
+    plain = pl.select(words=line.cast(pl.String)).to_series()
+    return _with_wide_words(plain, lines).str.split(" ").list.slice(1)
 
 
-def _wide_cleared(lines: pl.Series) -> pl.Series:
-    """Beyond ASCII, only lower-cased words are left. Most lines have nothing there, or dashes and arrows alone."""
+def _with_wide_words(plain: pl.Series, lines: pl.Series) -> pl.Series:
+    """Put right the few lines whose words go beyond ASCII."""
     wide = (lines.str.len_bytes() > lines.str.len_chars()).arg_true()
-    cleared = lines.gather(wide).str.to_lowercase().str.replace_all(r"[^\x00-\x7f\p{L}\p{N}\p{M}]", " ")
-    lettered = wide.filter(cleared.str.len_bytes() > cleared.str.len_chars())
-    matched = lines.gather(lettered).to_frame().select(words(pl.first()).list.join(" ")).to_series()
-    return lines.clone().scatter(wide, cleared).scatter(lettered, matched)
+    rows = wide.filter(lines.gather(wide).str.contains(_MAY_BE_WIDE_WORD))
+    spaced = (" " + words(pl.first()).list.join(" ")).str.strip_chars_end(" ")
+    return plain.scatter(rows, lines.gather(rows).to_frame().select(spaced).to_series())
 
 
 def tokens(words: pl.Expr) -> pl.Expr:
