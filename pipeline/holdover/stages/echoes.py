@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from holdover.text.bags import sorted_keys, to_bags
+from holdover.text.bags import maybe_among, sorted_keys, to_bags
 from holdover.text.minhash import jaccard, propose_pairs
 from holdover.text.tokens import STOP_WORDS
 
@@ -16,18 +16,21 @@ MIN_SHARED = 3
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-def redundancy(sentences: pl.DataFrame) -> pl.Series:
-    """For each sentence, the share of its adjacent token pairs that another sentence of the same `cut` also has."""
+def redundancy(sentences: pl.DataFrame, rows: pl.Series) -> pl.Series:
+    """For each of these rows, the share of its adjacent token pairs that another sentence of its `cut` also has."""
     row, word = _hashed(sentences["words"], STOP_WORDS)
     adjacent = np.flatnonzero(row[1:] == row[:-1])
     row = row[adjacent]
     pair = (word[adjacent] * _ODD + word[adjacent + 1]) * _ODD + sentences["cut"].to_numpy()[row]
-    order = pl.Series(pair).arg_sort().to_numpy()
+    wanted = np.zeros(sentences.height, np.bool_)
+    wanted[rows.to_numpy()] = True
+    order = maybe_among(pair, pair[wanted[row]])
+    order = order[pl.Series(pair[order]).arg_sort().to_numpy()]
     pair, row = pair[order], row[order]
     firsts = np.flatnonzero(np.diff(pair, prepend=~pair[:1]))
     elsewhere = np.minimum.reduceat(row, firsts) != np.maximum.reduceat(row, firsts)
     repeated = np.bincount(row, np.repeat(elsewhere, np.diff(firsts, append=len(row))), sentences.height)
-    return pl.Series("redundancy", repeated / np.bincount(row, minlength=sentences.height).clip(1))
+    return pl.Series("redundancy", repeated / np.bincount(row, minlength=sentences.height).clip(1)).gather(rows)
 
 
 def may_repeat(statements: pl.DataFrame) -> pl.Expr:

@@ -37,8 +37,10 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Sco
     blocks = events.filter(extract.is_read(settings) & pl.col("cut").is_not_null())
     sentences = extract.classify(extract.split(blocks, settings), blocks, settings)
     sentences = sentences.with_columns(cut=events["cut"].gather(sentences["block"]))
-    statements = _statements(sentences.with_columns(echoes.redundancy(sentences)), events, rounds)
-    statements = statements.with_columns(links.link_reasons(statements))
+    statements = _statements(sentences, events, rounds)
+    statements = statements.with_columns(
+        links.link_reasons(statements), echoes.redundancy(sentences, statements["sentence"])
+    )
 
     summaries = _summaries(events, rounds)
     passages = extract.split_summaries(summaries, settings)

@@ -23,6 +23,14 @@ def sorted_keys(keys: NDArray[Key]) -> NDArray[Key]:
     return pl.Series(keys).sort().to_numpy()
 
 
+def maybe_among(keys: NDArray[np.uint64], others: NDArray[np.uint64]) -> NDArray[np.intp]:
+    """The places of all the hashes that are among the others, and of a few more."""
+    bits = min(26, len(others).bit_length() + 3)
+    flags, shift = np.zeros(1 << bits, np.bool_), np.uint64(64 - bits)
+    flags[(others >> shift).view(np.int64)] = True
+    return np.flatnonzero(flags.take((keys >> shift).view(np.int64)))
+
+
 @dataclass(frozen=True)
 class Bags:
     """A list of ids for each sentence, stored end to end."""

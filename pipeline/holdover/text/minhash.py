@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from holdover.text.bags import Bags, to_bags
+from holdover.text.bags import Bags, maybe_among, to_bags
 
 PERMUTATIONS = 128
 # datasketch's own banding for 0.6 misses 60% of the pairs at 0.6, and exact scoring cannot bring them back.
@@ -97,8 +97,8 @@ def propose_pairs(
     sides = [side.filter(keys[side[name].to_numpy(), 0] != 0) for side, name in ((left, "left"), (right, "right"))]
     ours, theirs = (_grouped(keys, side, name) for side, name in zip(sides, ("left", "right"), strict=True))
     # Nearly every key has no partner. A table of flags weeds those out far faster than the join would.
-    places_right = _maybe_among(theirs, ours)
-    places_left = _maybe_among(ours, theirs[places_right])
+    places_right = maybe_among(theirs, ours)
+    places_left = maybe_among(ours, theirs[places_right])
 
     def banded(side: pl.DataFrame, grouped: NDArray[np.uint64], places: NDArray[np.intp]) -> pl.LazyFrame:
         rows: pl.DataFrame = side[places // keys.shape[1]]
@@ -119,14 +119,6 @@ def _grouped(keys: NDArray[np.uint64], side: pl.DataFrame, name: str) -> NDArray
     grouped = keys.take(side[name].to_numpy(), axis=0)
     grouped += side["group"].to_numpy().astype(np.uint64)[:, None] * _ODD
     return grouped.ravel()
-
-
-def _maybe_among(keys: NDArray[np.uint64], others: NDArray[np.uint64]) -> NDArray[np.intp]:
-    """The places of all the keys that are among the others, and of a few more."""
-    bits = min(26, len(others).bit_length() + 3)
-    flags, shift = np.zeros(1 << bits, np.bool_), np.uint64(64 - bits)
-    flags[(others >> shift).view(np.int64)] = True
-    return np.flatnonzero(flags.take((keys >> shift).view(np.int64)))
 
 
 def jaccard(ours: pl.Expr, theirs: pl.Expr) -> pl.Expr:
