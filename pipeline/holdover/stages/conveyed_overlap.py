@@ -124,8 +124,8 @@ class _Summary:
         table[self.terms.starts[stems], row] = weights
         anywhere, runs = np.bincount(row, weights, count), _runs(table.take(self.slots, axis=0))
         # A stem that stands in both runs counts twice, so their sum needs a ceiling.
-        around = np.minimum((runs[:-RUN] + runs[RUN:]).max(axis=0), anywhere)
-        shares = [anywhere, *_largest(covered, 3), runs.max(axis=0), around]
+        around = np.minimum(_highest(runs[:-RUN] + runs[RUN:]), anywhere)
+        shares = [anywhere, *_largest(covered, 3), _highest(runs), around]
         return [
             jaccard.max(axis=1),
             self.sentences[closest],
@@ -151,6 +151,15 @@ def _runs(weights: NDArray[np.uint8]) -> NDArray[np.uint8]:
         weights = weights[:-width] + weights[width:]
         width *= 2
     return weights
+
+
+def _highest(values: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Each column's largest value. Folding the rows in half is several times as quick as `max` over short rows."""
+    while len(values) > 1:
+        half = (len(values) + 1) // 2
+        values = np.maximum(values[:half], values[-half:])
+    highest: NDArray[np.uint8] = values[0]
+    return highest
 
 
 def _largest(values: Floats, count: int) -> Iterator[Floats]:

@@ -23,7 +23,8 @@ def describe_words(vocabulary: pl.Series, stop_words: Collection[str] | None = N
     word = pl.col("word")
     described = vocabulary.to_frame("word")
     if stop_words is None:
-        described = described.join(_english(), on="word", how="left", maintain_order="left")
+        known = _english().filter(word.is_in(vocabulary.implode()))
+        described = described.join(known, on="word", how="left", maintain_order="left")
     else:
         described = described.with_columns(
             lemma=word, stop=word.is_in(pl.Series(list(stop_words), dtype=pl.String).implode())
