@@ -95,6 +95,10 @@ OPPOSITES = [
     ("Use the old parser for invoices.", "Do not use the old parser for invoices."),
     ("Replace the parser with a regex.", "Do not replace the parser with a regex."),
     ("Use Redis.", "Do not use Redis for sessions in the production cluster."),
+    ("Commit with --verify.", "Commit with --no-verify."),
+    ("The fare export was signed on staging.", "The fare export was not signed."),
+    ("Use Redis for the session cache on busy kiosks.", "We didn't use Redis for the session cache."),
+    ("The nightly fare export on the kiosk uses gzip.", "The nightly fare export on the kiosk does not use gzip."),
     ("Use Postgres instead of Redis.", "Use Redis instead of Postgres."),
     ("We chose Postgres over Redis for the queue.", "We chose Redis over Postgres for the queue."),
     ("Replace Redis with Postgres.", "Replace Postgres with Redis."),
@@ -146,6 +150,31 @@ def test_an_opposite_that_shares_only_its_subject_is_not_conveyed():
 )
 def test_a_denial_in_other_words_is_no_contradiction(text, passage):
     assert one(text, [*FILLER, passage])["p_conveyed"] > 0.4
+
+
+@pytest.mark.parametrize(
+    ("text", "passage"),
+    [
+        ("Step 4: count child fares in the daily total.", "Cause: the daily total didn't count child fares."),
+        ("Add `--no-colour` to the kiosk export command.", "Kiosk export command: `--no-colour` added."),
+        ("The planner doesn't expect ferries that leave at night.", "Doesn't cover: ferries that leave at night"),
+        (
+            "I can't open the port (kiosk firewall rule).",
+            "Cannot open the kiosk port (firewall rule), so asked them to open the port.",
+        ),
+        (
+            "We can't sell day tickets online because the printer is offline.",
+            "We cannot sell day tickets due to the offline printer, even online.",
+        ),
+        ("The script wiped the kiosk fare table.", "The script replaced the kiosk fare table and had to be undone."),
+        (
+            "Next I will change `load_fares` in the kiosk module to take `zone` instead of `city`.",
+            "Kiosk module, `load_fares` signature: `city: str` → `zone: int`",
+        ),
+    ],
+)
+def test_a_denial_beside_the_point_is_no_contradiction(text, passage):
+    assert one(text, [*FILLER, passage])["p_conveyed"] > 0.1
 
 
 def test_a_copy_counts_even_beside_its_opposite():

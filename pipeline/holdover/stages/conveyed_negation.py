@@ -7,20 +7,27 @@ from holdover.text.tokens import words
 
 # These deny the rest of their clause.
 _DENIES_NEXT = (
-    r"(?-u:\b)(?:not|never|no|nor|neither|cannot|(?:do|does|did|wo|ca|is|are|was|were|should|would|could|must|has|have)n'?t"
+    r"(?-u:\b)(?:(?:did |was |were )?not|never|no|nor|neither|cannot"
+    r"|(?:do|does|did|wo|ca|is|are|was|were|should|would|could|must|has|have)n'?t"
     r"|avoid(?:s|ing)?|without|instead of|rather than|decided against|stop using|stopped using)(?-u:\b)"
 )
 # These deny their clause from either end: "rejected Redis", "Redis was rejected".
 _VERDICT = r"(?-u:\b)(?:rejected|ruled? out|abandoned|avoided|forbidden)(?-u:\b)"
 # "Chose A over B", "switched from B to A" and "replaced B with A" deny B too.
 _PREFERS = r"(?-u:\b)((?:cho+s|prefer|pick|select|favou?r|going with|went with)[^,;:]*?) over "
-_REPLACES = r"(?-u:\b)(?:(?:switch|migrat)\w* from|replac(?:e[sd]?|ing)) ([^,;:]+?) (?:to|with) "
+_REPLACES = r"(?-u:\b)(?:(?:switch|migrat)\w* from ([^,;:]+?) to|replac(?:e[sd]?|ing) ([^,;:]+?) with) "
 _KEEPS = rf"(?:not|n't|never) (?:to )?{_REPLACES}"
 # `x is not None` denies nothing.
 _IN_CODE = r"(`\w[^`]*? (?:is|if)) not "
+# `--no-wait` denies one word.
+_PREFIX = r"(?-u:\b)no-([a-z]+)"
+# "The budget did not count the prompt" reports the fault that "count the prompt" mends. "We did not" tells of a choice.
+_OWN_CHOICE = r"(?-u:\b)((?:i|we) )did ?n[o']?t "
+_REPORT = r"^(?:did|was|were) ?n[o']?t "
 _DENIAL = f"{_DENIES_NEXT}|{_VERDICT}"
 _CLAUSE_END = (
-    r"[,;:()|—–]|\s-+\s|[.!?]\s|(?-u:\b)(?:because|since|so|but|and|which|when|if|unless|until|while|then)(?-u:\b)"
+    r"[,;:()|—–]|\s-+\s|[.!?]\s"
+    r"|(?-u:\b)(?:because|due to|since|so|but|and|which|when|if|unless|until|while|then)(?-u:\b)"
 )
 # A clause with one of these may deny in its own way ("removed Redis", "only staging"), so it counts for neither side,
 # unless that very word is denied: "remove Redis" against "do not remove Redis".
@@ -51,9 +58,11 @@ def _plain(text: pl.Expr) -> pl.Expr:
         text.str.to_lowercase()
         .str.replace_all("’", "'", literal=True)
         .str.replace_all(_IN_CODE, "$1 ")
+        .str.replace_all(_PREFIX, ", no $1,")
+        .str.replace_all(_OWN_CHOICE, "${1}do not ")
         .str.replace_all(_PREFERS, "$1 instead of ")
-        .str.replace_all(_KEEPS, " keep $1, not ")
-        .str.replace_all(_REPLACES, "not $1, ")
+        .str.replace_all(_KEEPS, " keep $1$2, not ")
+        .str.replace_all(_REPLACES, "not $1$2, ")
     )
 
 
@@ -62,7 +71,8 @@ def _stems(texts: pl.DataFrame) -> pl.DataFrame:
     clause = pl.col("clause")
     split = (
         pl.col("text")
-        .str.replace_all(f"({_VERDICT})[*: ]+", "$1 ")
+        # A denial can head what it denies: "Ruled out: X", "Does not handle: X".
+        .str.replace_all(f"({_VERDICT}|^[* ]*[a-z]* ?n[o']t [a-z]+)[*: ]+", "$1 ")
         .str.replace_all(_CLAUSE_END, "\n")
         # What stands ahead of an arrow is often how things were before.
         .str.replace_all("→| [-=]> ", " before\n")
@@ -77,6 +87,7 @@ def _stems(texts: pl.DataFrame) -> pl.DataFrame:
             "ours",
             number=pl.int_range(pl.len()),
             denied=clause.str.contains(_DENIAL),
+            reported=clause.str.contains(_REPORT),
             word=words(clause.str.replace_all(_DENIAL, "")),
         )
         .explode("word", empty_as_null=False)
@@ -99,21 +110,34 @@ def _opposed_pairs(stems: pl.DataFrame, in_any_part: bool) -> pl.Series:
         .agg(also_denied=denied.any(), flipped=pl.col("affirmed").any() & ~denied.any())
     )
     sizes = other.group_by("pair", "ours").agg(other_size=pl.len())
-    alike = other.group_by("pair", "stem").len().group_by("pair").agg(alike=pl.col("len").mean() >= 1.5)
+    shared = other.group_by("pair", "stem").len().group_by("pair").agg(shared=(pl.col("len") == 2).sum(), both=pl.len())
     denials = (
         stems.lazy()
-        # "The new file instead of the old file" denies no file.
-        .filter(denied, ~pl.col("affirmed").any().over("pair", "ours", "stem"))
+        .with_columns(
+            ahead=pl.int_range(pl.len()).over("pair", "ours"),
+            # "The new file instead of the old file" denies no file.
+            counts=~pl.col("affirmed").any().over("pair", "ours", "stem"),
+        )
+        .filter(denied)
         .join(other, on=["pair", "ours", "stem"], how="left")
         .group_by("pair", "ours", "number")
-        .agg(pl.len(), flipped.sum(), pl.col("also_denied").any())
+        .agg(
+            (flipped & pl.col("counts")).sum(),
+            pl.col("also_denied", "reported").any(),
+            pl.col("ahead").min(),
+            len=pl.col("counts").sum(),
+        )
         .filter(flipped > 0)
         .join(sizes, on=["pair", "ours"])
-        .join(alike, on="pair")
+        .join(shared, on="pair")
     )
     # Two shared words in three are often a name, with the third as the thing denied.
     most = 0.5 if in_any_part else 0.7
     plain = ~pl.col("also_denied") & ((flipped > most * pl.col("len")) | (flipped > pl.col("other_size") / 2))
-    central = pl.col("alike") | (flipped >= pl.col("other_size") / 3) | in_any_part
+    large = (pl.col("shared") >= pl.col("both") / 2) | (flipped >= pl.col("other_size") / 3)
+    # A report of a fault, or a few words late in a long sentence, deny only a sentence that says little else.
+    added = pl.col("other_size") - pl.col("shared")
+    aside = (pl.col("reported") & (added > 1)) | ((pl.col("ahead") > 2 * flipped + 1) & (added > 0))
+    central = (large & ~aside) | in_any_part
     swapped = pl.col("ours").n_unique() == 2
     return denials.group_by("pair").agg(opposed=(plain & central).any() | swapped).filter("opposed").collect()["pair"]
