@@ -2,6 +2,7 @@ import gzip
 import json
 import shutil
 import stat
+import threading
 from pathlib import Path
 
 import duckdb
@@ -12,6 +13,7 @@ from polars.testing import assert_frame_equal
 import holdover
 from holdover import schema
 from holdover.batch import plan
+from holdover.batch.job import Job, run_job
 from holdover.stages.score import score
 from logs import CHOICE, REJECTION, TAIL, ClaudeLog, ferry, write_fleet
 from programs import TABLES, rows, spawn
@@ -96,6 +98,23 @@ def test_a_run_after_an_upgrade_scores_the_store_again_once_and_goes_on(home, cl
     assert "conveyed older, now" in cli("run", two).err
     assert rows(None) == rows("clean")
     assert "scored again" not in cli("run", two).err
+    assert holdover.open().runs.collect()["rescored"].to_list() == [False, True, False, False]
+
+
+def test_two_runs_that_meet_after_an_upgrade_score_the_store_again_once(home, monkeypatch):
+    log = ferry().write(home)
+    holdover.run(log)
+    monkeypatch.setattr("holdover.stages.conveyed.MODEL_VERSION", "next")
+    arrived = threading.Event()
+    second = threading.Thread(target=run_job, args=[Job([log], warn=lambda message: arrived.set())])
+
+    def let_the_second_in(message):
+        if "scored again" in message:
+            second.start()
+            assert arrived.wait(60)
+
+    run_job(Job([log], warn=let_the_second_in))
+    second.join()
     assert holdover.open().runs.collect()["rescored"].to_list() == [False, True, False, False]
 
 

@@ -48,64 +48,68 @@ def run_job(job: Job) -> dict[str, Any]:
     check_choice("engine", job.engine, engines.ENGINES)
     if job.workers is not None and job.workers < 1:
         raise UsageError("there must be at least one worker")
-    exists = manifest.is_store(root)
-    if exists and not job.rescore:
-        upgrade(job)
-    started, clock = datetime.now(UTC), time.monotonic()
+    started = datetime.now(UTC)
     inputs, looked_in = _discover(job, root)
     new = None
-    if not exists:
+    if not manifest.is_store(root):
         check_free(root)
         if not inputs:
             raise _no_logs(looked_in or [root], 0)
         new = (first := Settings(**job.chosen), method(first))
 
     with open_draft(root, job.warn, new) as draft:
-        if settings := choose_settings(draft, job.chosen, job.rescore):
-            rescore_store(draft, settings, job.engine, job.workers or engines.cores(job.engine))
-        sessions_before, rounds_before = _totals(draft)
-        known = draft.read("_sources")
-        fingerprints = dict(zip(known["source_path"].to_list(), known["fingerprint"].to_list(), strict=True))
-        fresh = [item for item in inputs if fingerprints.get(tasks.printable(item.path)) != item.fingerprint]
-        _convert_and_commit(draft, job, fresh)
-
-        paths = pl.DataFrame(
-            {"source_path": [tasks.printable(item.path) for item in inputs]}, {"source_path": pl.String}
-        )
-        seen = draft.read("sources").join(paths, on="source_path", how="semi")
-        statuses = dict(seen["status"].value_counts().rows())
-        sessions, rounds = _totals(draft)
-        record = {
-            "started": started,
-            "seconds": time.monotonic() - clock,
-            "settings": json.dumps(draft.state.settings),
-            "versions": json.dumps(versions(draft.settings)),
-            "tags": json.dumps(dict(job.tags)),
-            "rescored": job.rescore,
-            "files": len(inputs),
-            "files_read": len(fresh),
-            **{status: statuses.get(status, 0) for status in ("damaged", "skipped", "failed")},
-            "sessions": draft.read("sessions").join(paths, on="source_path", how="semi")["store_id"].n_unique(),
-            "new_sessions": sessions - sessions_before,
-            "new_rounds": rounds - rounds_before,
-        }
-        draft.replace("runs", pl.concat([draft.read("runs"), pl.DataFrame([record], schema.RUNS.schema)]))
-        draft.commit()
+        if not job.rescore and upgrade(draft, job):
+            started = datetime.now(UTC)
+        record, seen = _run(draft, job, inputs, started)
     _report_files(seen, job.warn)
     if record["skipped"] + record["failed"] == len(inputs) and not job.rescore:
         raise _no_logs(looked_in, len(inputs))
     return record
 
 
-def upgrade(job: Job) -> None:
-    """Score the job's store again, as a run of its own, if another version's rules or models scored it."""
-    root = manifest.locate(job.store)
-    state = manifest.load(root)
-    kept = Settings(**state.settings)
+def upgrade(draft: Draft, job: Job) -> bool:
+    """Score the store again, as a run of its own, if another version's rules or models scored it. True if so."""
+    kept = draft.settings
+    changes = method_changes(draft.state.method, kept)
     # A run that names other settings is about to be refused, and must leave the store as it is.
-    if state.parts and replace(kept, **job.chosen) == kept and (changes := method_changes(state.method, kept)):
-        job.warn(f"{root} was scored by another version ({'; '.join(changes)}), so all of it is scored again first")
-        run_job(Job(store=root, rescore=True, workers=job.workers, engine=job.engine, warn=job.warn))
+    if not (changes and draft.state.parts and replace(kept, **job.chosen) == kept):
+        return False
+    job.warn(f"{draft.root} was scored by another version ({'; '.join(changes)}), so all of it is scored again first")
+    _run(draft, Job(rescore=True, workers=job.workers, engine=job.engine, warn=job.warn), [], datetime.now(UTC))
+    return True
+
+
+def _run(draft: Draft, job: Job, inputs: list[Input], started: datetime) -> tuple[dict[str, Any], pl.DataFrame]:
+    """Gives the run's row of `runs`, and the inputs' rows of `sources`."""
+    if settings := choose_settings(draft, job.chosen, job.rescore):
+        rescore_store(draft, settings, job.engine, job.workers or engines.cores(job.engine))
+    sessions_before, rounds_before = _totals(draft)
+    known = draft.read("_sources")
+    fingerprints = dict(zip(known["source_path"].to_list(), known["fingerprint"].to_list(), strict=True))
+    fresh = [item for item in inputs if fingerprints.get(tasks.printable(item.path)) != item.fingerprint]
+    _convert_and_commit(draft, job, fresh)
+
+    paths = pl.DataFrame({"source_path": [tasks.printable(item.path) for item in inputs]}, {"source_path": pl.String})
+    seen = draft.read("sources").join(paths, on="source_path", how="semi")
+    statuses = dict(seen["status"].value_counts().rows())
+    sessions, rounds = _totals(draft)
+    record = {
+        "started": started,
+        "seconds": (datetime.now(UTC) - started).total_seconds(),
+        "settings": json.dumps(draft.state.settings),
+        "versions": json.dumps(versions(draft.settings)),
+        "tags": json.dumps(dict(job.tags)),
+        "rescored": job.rescore,
+        "files": len(inputs),
+        "files_read": len(fresh),
+        **{status: statuses.get(status, 0) for status in ("damaged", "skipped", "failed")},
+        "sessions": draft.read("sessions").join(paths, on="source_path", how="semi")["store_id"].n_unique(),
+        "new_sessions": sessions - sessions_before,
+        "new_rounds": rounds - rounds_before,
+    }
+    draft.replace("runs", pl.concat([draft.read("runs"), pl.DataFrame([record], schema.RUNS.schema)]))
+    draft.commit()
+    return record, seen
 
 
 def _discover(job: Job, root: str) -> tuple[list[Input], list[str]]:

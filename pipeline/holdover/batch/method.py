@@ -41,8 +41,6 @@ def choose_settings(draft: Draft, chosen: Mapping[str, Any], rescore: bool) -> S
             f"{draft.root} was made with {'; '.join(changes)}. "
             "Add --rescore to score all of it again, or use another --store"
         )
-    if method_changes(draft.state.method, kept):
-        raise UsageError(f"another version of holdover has just scored {draft.root}; run again")
     return None
 
 

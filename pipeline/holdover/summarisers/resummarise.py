@@ -156,7 +156,8 @@ def _text_or_cause(reply: Reply | Failure) -> tuple[str | None, str | None]:
 
 def _save_as_they_come(job: Resummarising, recipe: str, summaries: Iterable[Summary]) -> None:
     # Before the first summary is asked for, so that a failure here loses none.
-    upgrade(Job(store=job.store.path, warn=job.warn))
+    with open_draft(job.store.path, job.warn) as draft:
+        upgrade(draft, Job(warn=job.warn))
     waiting: list[Summary] = []
     replace, chars, due = job.replace, 0, time.monotonic() + SAVE_SECONDS
 
