@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from holdover.analysis.contrast import ALL, beyond_noise, contrast, stratum
+from holdover.analysis.intervals import ROUNDED
 from holdover.analysis.rates import THIN_SESSIONS
 from holdover.settings import CLASSES
 
@@ -65,7 +66,7 @@ def check_for_drops(
     is_slice = pl.col("column").is_not_null()
     whole = found.filter(~is_slice).with_columns(alarm=beyond_noise(FLEET_ERROR_RATE))
     parts = found.filter(is_slice, ~pl.col("thin")).with_columns(alarm=beyond_noise(SLICE_ERROR_RATE))
-    tests = pl.concat([whole, parts]).with_columns(pl.col(pl.Float64).round(10))
+    tests = pl.concat([whole, parts]).with_columns(ROUNDED)
     tests = tests.sort("p_worse", "days", "column", "value", "class", nulls_last=True)
 
     alarms = tests.filter("alarm").sort(is_slice, maintain_order=True)

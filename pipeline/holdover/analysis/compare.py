@@ -7,6 +7,7 @@ import polars as pl
 from holdover.analysis import rates
 from holdover.analysis.cohorts import cohort
 from holdover.analysis.contrast import ALL, beyond_noise, contrast, stratum, tally_rounds
+from holdover.analysis.intervals import ROUNDED
 from holdover.errors import UsageError
 from holdover.settings import CLASSES, CONVEYED_FROM, ORIGINAL
 from holdover.store.tables import Tables
@@ -106,7 +107,7 @@ def judge_classes(rows: pl.DataFrame) -> tuple[str, pl.DataFrame]:
         .then(pl.lit("too_little_data"))
         .otherwise(pl.lit("no_difference"))
     )
-    found = contrast(rows, ["class"]).with_columns(pl.col(pl.Float64).round(10), verdict=change)
+    found = contrast(rows, ["class"]).with_columns(ROUNDED, verdict=change)
     found = found.sort(pl.col("class").cast(pl.Enum([ALL, *CLASSES])))
     verdicts = found["verdict"].to_list() or ["too_little_data"]
     clear = [verdict for verdict in ("worse", "better") if verdict in verdicts]

@@ -9,6 +9,8 @@ import polars as pl
 # Student's t at 97.5% for 1 to 3 degrees of freedom. From 3 up, the series below is within 0.2% of it.
 _T_SMALL = (12.706, 4.303, 3.182)
 _Z = 1.959964
+# Figures are given to ten digits, so that the order in which sums were taken does not show.
+ROUNDED = pl.col(pl.Float64).round(10)
 
 
 def t_quantile(degrees: pl.Expr) -> pl.Expr:

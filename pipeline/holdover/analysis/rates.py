@@ -113,9 +113,9 @@ def summarise(tallied: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
 
 
 def in_order(frame: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
-    """Sorted by its groups, and rounded so that the order in which sums were taken does not show."""
+    """Rounded, and sorted by its groups."""
     keys = [pl.col(name).cast(pl.Enum(CLASSES)) if name == "class" else pl.col(name) for name in by]
-    frame = frame.with_columns(pl.col(pl.Float64).round(10))
+    frame = frame.with_columns(intervals.ROUNDED)
     return frame.sort(keys, nulls_last=True) if keys else frame
 
 

@@ -12,7 +12,8 @@ from holdover.readers.model import SPAN_KINDS, Event, Round, Session
 _LOST_SUMMARY = re.compile(rf'"isCompactSummary":\s*true|"(?:content|text)":\s*"{wrappers.SUMMARY_OPENING}')
 _LOST_TAIL = re.compile(r'"(?:preservedSegment|preservedMessages|messagesSummarized)":')
 _UUID = re.compile(r'"uuid":\s*"([\w-]+)"')
-_HOOK_OUTPUT = ("hook_additional_context", "hook_success")
+# An attachment of any other type is only a link.
+_READ_ATTACHMENTS = ("queued_command", "hook_additional_context", "hook_success")
 _NO_MESSAGE = Message()
 
 
@@ -73,7 +74,7 @@ class Thread:
             start = len(self.session.events)
             if kind == "assistant" or kind == "user":
                 role = self._message(line, record, key)
-            elif record.attachment:
+            elif record.attachment and record.attachment.type in _READ_ATTACHMENTS:
                 self._attachment(line, record, record.attachment, key)
             if self._repeats.is_record_again(uuid, parent, record.timestamp, start):
                 self._previous = self._replayed[uuid]
@@ -210,11 +211,12 @@ class Thread:
                 self.session.add(key, index + (place << 32), line, time, "harness", kind, piece)
 
     def _attachment(self, line: int, record: Record, attachment: Attachment, key: str) -> None:
-        # A prompt that was typed while a tool ran is logged as an attachment.
-        typed = not attachment.is_meta and (attachment.origin is None or attachment.origin.kind == "human")
-        if attachment.type == "queued_command" and attachment.command_mode in (None, "prompt") and typed:
-            self._prompt(key, 0, line, record.timestamp, text_of(attachment.prompt))
-        elif attachment.type in _HOOK_OUTPUT and (text := text_of(attachment.content)):
+        if attachment.type == "queued_command":
+            # A prompt that was typed while a tool ran.
+            typed = not attachment.is_meta and (attachment.origin is None or attachment.origin.kind == "human")
+            if typed and attachment.command_mode in (None, "prompt"):
+                self._prompt(key, 0, line, record.timestamp, text_of(attachment.prompt))
+        elif text := text_of(attachment.content):
             self.session.add(key, 0, line, record.timestamp, "harness", "injected", text)
 
     def _compaction(self, line: int, record: Record, key: str) -> str | None:
@@ -319,7 +321,7 @@ def _is_only_a_link(record: Record) -> bool:
     """Whether a system record or an attachment has nothing that is read."""
     kind = record.attachment.type if record.attachment else None
     compaction = record.is_compact_summary or record.subtype == "compact_boundary"
-    return not (compaction or record.forked_from or kind == "queued_command" or kind in _HOOK_OUTPUT)
+    return not (compaction or record.forked_from or kind in _READ_ATTACHMENTS)
 
 
 def _text(message: Message | None) -> str:
