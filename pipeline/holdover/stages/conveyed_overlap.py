@@ -154,7 +154,7 @@ def _runs(weights: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def _highest(values: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Each column's largest value. Folding the rows in half is several times as quick as `max` over short rows."""
+    """Each column's largest value. Folding the rows in half is twice as quick as `max` over short rows."""
     while len(values) > 1:
         half = (len(values) + 1) // 2
         values = np.maximum(values[:half], values[-half:])

@@ -44,24 +44,16 @@ def encode(statements: pl.DataFrame, passages: pl.DataFrame, stop_words: Collect
     term_of = 2 * stem_of + (described["stop"] | vocabulary.str.contains(_SCRAP)).to_numpy()
     kept = np.flatnonzero((~vocabulary.is_in(STOP_WORDS)).to_numpy()[bags.ids])
     sentence, word = np.repeat(np.arange(count), bags.sizes)[kept], bags.ids[kept]
-    tokens, terms = _distinct(sentence, word, term_of, count)
     return Encoded(
-        tokens=tokens.rows(np.arange(sentences.height)),
-        terms=terms.rows(own),
+        tokens=_distinct(sentence, word, count, flag_bits=0).rows(np.arange(sentences.height)),
+        terms=_distinct(sentence, term_of[word], count, flag_bits=1).rows(own),
         stems=Bags.of(sentence, stem_of[word], count).rows(own),
         vocabulary=vocabulary,
     )
 
 
-def _distinct(sentence: Ints, word: Ints, term_of: Ints, sentences: int) -> tuple[Bags, Bags]:
-    """Each sentence's words once, and its terms once. Of terms that differ only in their flag, the lowest stays."""
-    # With the words ranked by their terms, one sort serves both.
-    by_term = pl.Series(term_of).arg_sort().to_numpy().astype(np.int64)
-    rank = np.empty_like(by_term)
-    rank[by_term] = np.arange(len(by_term))
-    keys = sorted_keys(sentence << 32 | rank[word])
-    keys = keys[np.diff(keys, prepend=-1) != 0]
-    sentence, word = keys >> 32, by_term[keys & 0xFFFFFFFF]
-    term = term_of[word]
-    new = np.diff(sentence << 32 | term >> 1, prepend=-1) != 0
-    return Bags.of(sentence, word, sentences), Bags.of(sentence[new], term[new], sentences)
+def _distinct(sentence: Ints, ids: Ints, sentences: int, flag_bits: int) -> Bags:
+    """Each sentence's ids once. Of ids that differ only in their flag, the lowest stays."""
+    keys = sorted_keys(sentence << 32 | ids)
+    keys = keys[np.diff(keys >> flag_bits, prepend=-1) != 0]
+    return Bags.of(keys >> 32, keys & 0xFFFFFFFF, sentences)

@@ -23,6 +23,7 @@ def describe_words(vocabulary: pl.Series, stop_words: Collection[str] | None = N
     word = pl.col("word")
     described = vocabulary.to_frame("word")
     if stop_words is None:
+        # A join would hash the whole table, which is far longer than a batch's vocabulary.
         known = _english().filter(word.is_in(vocabulary.implode()))
         described = described.join(known, on="word", how="left", maintain_order="left")
     else:
