@@ -35,6 +35,31 @@ def test_each_claim_gets_its_verdict_and_only_a_proved_one_an_address(home, cli)
     assert cli("show", claims[2]["address"], "--json").json["text"] == REJECTION
 
 
+PRINTER = "The kiosk prints white text on black paper so that the large fares stay visible in bright sunlight."
+LOCK = "The export fails because the nightly job holds the lock on the fare table."
+OPTION = "For the 14d pass we take option B, which opens one PR for each zone."
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        ("Big fares remain visible in sunlight since the kiosk uses white text on black paper.", "dropped"),
+        ("The fare table's lock is kept by the nightly job, and that breaks the export.", "dropped"),
+        ("Option B was taken for the 14d pass: each zone gets one PR.", "dropped"),
+        ("The kiosk prints black text on white paper so that the large fares stay visible in sunlight.", "unknown"),
+        ("The kiosk prints white text on black paper, as the owner likes the look of old tickets.", "unknown"),
+        ("The export fails because the nightly job fills the disk.", "unknown"),
+        ("Option B, one PR for each zone, was taken for the 14d pass because it is cheaper.", "unknown"),
+        ("Only the nightly job holds the lock on the fare table.", "unknown"),
+        ("For the 14d pass we take option C, which opens one PR for each zone.", "unknown"),
+        ("You were against option B for the 14d pass.", "unknown"),
+    ],
+)
+def test_a_claim_may_use_other_words_but_not_other_facts(claim, verdict, home, cli):
+    log = ClaudeLog().assistant(PRINTER).assistant(LOCK).assistant(OPTION).compact("Work on tickets.")
+    assert verify(cli, home, log, [claim])["claims"][0]["verdict"] == verdict
+
+
 def test_it_says_how_much_of_the_loss_the_list_left_out(home, cli):
     answer = verify(cli, home, ferry(), [REJECTION])
     assert (answer["lost_total"], answer["left_out_share"], answer["left_out"][0]["text"]) == (2, 0.5, RULE)

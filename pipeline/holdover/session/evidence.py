@@ -3,13 +3,13 @@
 import polars as pl
 
 from holdover import schema
-from holdover.session.rewording import FRAMING_WORDS, is_doubtful
+from holdover.session.rewording import FRAMING_WORDS, is_rewording
 from holdover.session.sentences import content_stems, weighed
 from holdover.stages.conveyed_negation import contradicts
 from holdover.text.tokens import words
 
-# A reworded claim is proved by a sentence that holds this share of its words by weight.
-MIN_COVERAGE = 0.75
+# A claim is compared with the sentences that hold this share of its words by weight.
+MIN_COVERAGE = 0.35
 # Two sentences hold more words by chance, and must hold this much more.
 _SECOND_SENTENCE = 0.12
 MIN_SHARED = 3
@@ -26,9 +26,10 @@ def find_evidence(claims: list[str], sentences: pl.DataFrame, events: pl.DataFra
 
     A passage is the sentences from `first` to `last`, or a whole tool event. `coverage` is 1 if it is `verbatim`.
     """
-    asked = pl.DataFrame({"said": claims}).with_row_index("claim").with_columns(pl.col("said").str.replace(_FRAME, ""))
-    asked = asked.with_columns(words=words(pl.col("said")))
-    passages = pl.concat([_verbatim(asked, sentences), _reworded(asked, sentences)], how="diagonal_relaxed")
+    asked = unframed(claims)
+    alike = alike_passages(asked, sentences)
+    reworded = alike.filter(is_rewording(alike)).select("claim", "first", "last", "coverage", verbatim=False)
+    passages = pl.concat([_verbatim(asked, sentences), reworded], how="diagonal_relaxed")
     passages = passages.hstack(
         sentences.select("address", "place", "kind", "speaker", "line", "cut_round")[passages["first"]]
     )
@@ -40,6 +41,12 @@ def find_evidence(claims: list[str], sentences: pl.DataFrame, events: pl.DataFra
     proofs = passages.filter(whole | ~contradicts(passages["said"], passages["text"], in_any_part=True))
     found = pl.concat([proofs.drop("said"), _in_tool_text(asked, events)], how="diagonal_relaxed")
     return found.sort("claim", ~pl.col("verbatim"), -pl.col("coverage"), pl.col("last") - pl.col("first"), "line")
+
+
+def unframed(claims: list[str]) -> pl.DataFrame:
+    """What each `claim` (its number) `said`, less an opening such as "I forgot that", and its `words`."""
+    asked = pl.DataFrame({"said": claims}).with_row_index("claim").with_columns(pl.col("said").str.replace(_FRAME, ""))
+    return asked.with_columns(words=words(pl.col("said")))
 
 
 def _joined(passages: pl.DataFrame, sentences: pl.DataFrame, column: str) -> pl.Series:
@@ -98,7 +105,8 @@ def _in_tool_text(asked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     return found[hits["block"]].with_columns(hits["claim"], coverage=1.0, verbatim=True)
 
 
-def _reworded(asked: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
+def alike_passages(asked: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
+    """For each `claim`, the passages of one or two sentences that hold most of what it `said`, with their `text`."""
     stems = content_stems(sentences, "sentence").drop("word")
     wanted = weighed(
         content_stems(asked, "claim").filter(~pl.col("word").is_in(FRAMING_WORDS)), stems, sentences.height
@@ -121,5 +129,4 @@ def _reworded(asked: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
         .group_by("claim", maintain_order=True)
         .head(_CANDIDATES)
     )
-    doubtful = is_doubtful(asked["said"].gather(found["claim"]), _joined(found, sentences, "text"))
-    return found.filter(~doubtful).select("claim", "first", "last", "coverage", verbatim=False)
+    return found.with_columns(said=asked["said"].gather(found["claim"]), text=_joined(found, sentences, "text"))

@@ -1,4 +1,4 @@
-"""Stems and stop words, from a table that fitting/build_lemmas.py builds from spaCy."""
+"""Stems, stop words and kindred words, from tables that scripts in fitting/ build from spaCy and WordNet."""
 
 from collections.abc import Collection
 from functools import cache
@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 TABLE = Path(__file__).parent.parent / "models" / "lemmas.parquet"
+KINDRED = TABLE.with_name("kindred.parquet")
 STEM_LETTERS = 6
 
 
@@ -49,3 +50,10 @@ def english_stop_words() -> frozenset[str]:
 def english_words() -> pl.Series:
     """Every word that inflects, in each of its forms, and every stop word. Most names are not among them."""
     return pl.concat([_english()["word"], _english()["lemma"], _english()["lemma"] + "ly"]).unique()
+
+
+@cache
+def kindred_stems() -> pl.DataFrame:
+    """Each `stem` with each `kin` that can stand for it: a synonym, or a wider, narrower or derived word."""
+    pairs = pl.read_parquet(KINDRED)
+    return pl.concat([pairs, pairs.select(stem="kin", kin="stem")])
