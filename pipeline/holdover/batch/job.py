@@ -48,7 +48,7 @@ def run_job(job: Job) -> dict[str, Any]:
     check_choice("engine", job.engine, engines.ENGINES)
     if job.workers is not None and job.workers < 1:
         raise UsageError("there must be at least one worker")
-    started = datetime.now(UTC)
+    start = _now()
     inputs, looked_in = _discover(job, root)
     new = None
     if not manifest.is_store(root):
@@ -59,8 +59,8 @@ def run_job(job: Job) -> dict[str, Any]:
 
     with open_draft(root, job.warn, new) as draft:
         if not job.rescore and upgrade(draft, job):
-            started = datetime.now(UTC)
-        record, seen = _run(draft, job, inputs, started)
+            start = _now()
+        record, seen = _run(draft, job, inputs, start)
     _report_files(seen, job.warn)
     if record["skipped"] + record["failed"] == len(inputs) and not job.rescore:
         raise _no_logs(looked_in, len(inputs))
@@ -75,12 +75,20 @@ def upgrade(draft: Draft, job: Job) -> bool:
     if not (changes and draft.state.parts and replace(kept, **job.chosen) == kept):
         return False
     job.warn(f"{draft.root} was scored by another version ({'; '.join(changes)}), so all of it is scored again first")
-    _run(draft, Job(rescore=True, workers=job.workers, engine=job.engine, warn=job.warn), [], datetime.now(UTC))
+    _run(draft, Job(rescore=True, workers=job.workers, engine=job.engine, warn=job.warn), [], _now())
     return True
 
 
-def _run(draft: Draft, job: Job, inputs: list[Input], started: datetime) -> tuple[dict[str, Any], pl.DataFrame]:
+def _now() -> tuple[datetime, float]:
+    """The time of day, and a clock that nobody can set."""
+    return datetime.now(UTC), time.monotonic()
+
+
+def _run(
+    draft: Draft, job: Job, inputs: list[Input], start: tuple[datetime, float]
+) -> tuple[dict[str, Any], pl.DataFrame]:
     """Gives the run's row of `runs`, and the inputs' rows of `sources`."""
+    started, clock = start
     if settings := choose_settings(draft, job.chosen, job.rescore):
         rescore_store(draft, settings, job.engine, job.workers or engines.cores(job.engine))
     sessions_before, rounds_before = _totals(draft)
@@ -95,7 +103,7 @@ def _run(draft: Draft, job: Job, inputs: list[Input], started: datetime) -> tupl
     sessions, rounds = _totals(draft)
     record = {
         "started": started,
-        "seconds": (datetime.now(UTC) - started).total_seconds(),
+        "seconds": time.monotonic() - clock,
         "settings": json.dumps(draft.state.settings),
         "versions": json.dumps(versions(draft.settings)),
         "tags": json.dumps(dict(job.tags)),
