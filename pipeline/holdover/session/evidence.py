@@ -106,7 +106,7 @@ def _in_tool_text(asked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
 
 
 def alike_passages(asked: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
-    """For each `claim`, the passages of one or two sentences that hold most of what it `said`, with their `text`."""
+    """For each `claim`, the passages of one or two sentences that are most like what it `said`, with their `text`."""
     stems = content_stems(sentences, "sentence").drop("word")
     wanted = weighed(
         content_stems(asked, "claim").filter(~pl.col("word").is_in(FRAMING_WORDS)), stems, sentences.height

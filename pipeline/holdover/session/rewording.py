@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from holdover.session.differences import differs_in_fact
+from holdover.stages.conveyed import linear
 from holdover.text.lemmas import describe_words, english_words, kindred_stems
 from holdover.text.tokens import words
 
@@ -21,6 +22,7 @@ _FRAMING = """user assistant agent said say told asked wanted wants decided deci
     hasn haven"""
 FRAMING_WORDS = _FRAMING.split()
 _CLAUSE_END = r"(?i)[;:—]\s|\b(?:because|since|so|but|due to|in order to|to avoid|before|after|unless|until)\b"
+MIN_CLAUSE_COVERAGE = 0.5
 # A claim that repeats this share of its word pairs is a copy, and a new word in a copy is a new fact.
 COPIED_FROM = 0.6
 
@@ -45,8 +47,7 @@ def is_rewording(passages: pl.DataFrame) -> pl.Series:
 
 def log_odds(weights: Mapping[str, float]) -> pl.Expr:
     """The logistic model of the FEATURES, less its threshold, overruled where there is a plain doubt."""
-    modelled = sum((weights[name] * feature for name, feature in FEATURES.items()), pl.lit(weights["intercept"]))
-    return pl.when("doubtful").then(-inf).otherwise(modelled)
+    return pl.when("doubtful").then(-inf).otherwise(linear(weights, FEATURES))
 
 
 def compare(passages: pl.DataFrame) -> pl.DataFrame:
@@ -57,9 +58,9 @@ def compare(passages: pl.DataFrame) -> pl.DataFrame:
     pairs = pairs.join(_new_words(pairs), on="pair", how="left", maintain_order="left").with_columns(
         copied=ours.list.set_intersection(theirs).list.len() / ours.list.len()
     )
-    altered = (pl.col("copied") >= COPIED_FROM) & (pl.col("longest_gap") > 0)
+    altered = FEATURES["altered_copy"] >= COPIED_FROM
     # A true choice with an invented reason.
-    unproved = pl.col("weakest_clause") <= 0.5
+    unproved = pl.col("weakest_clause") <= MIN_CLAUSE_COVERAGE
     return pairs.with_columns(doubtful=altered | unproved | pl.col("foreign") | differs_in_fact(pairs))
 
 
@@ -83,7 +84,8 @@ def _new_words(pairs: pl.DataFrame) -> pl.DataFrame:
     held = pl.when(~label).then(explained.mean().over("clause"))
     return (
         ours.filter(content)
-        .with_columns(found=among(theirs), explained=among(theirs) | among(kin))
+        .with_columns(found=among(theirs))
+        .with_columns(explained=found | among(kin))
         .with_columns(held=held, gap=(~found).sum().over("pair", found.rle_id()))
         .group_by("pair")
         .agg(

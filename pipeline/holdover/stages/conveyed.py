@@ -71,10 +71,14 @@ def _copies(statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFram
     return found.group_by("index").agg(pl.col("passage").min())
 
 
+def linear(weights: Mapping[str, float], features: Mapping[str, pl.Expr]) -> pl.Expr:
+    """The log odds that a logistic model gives."""
+    return sum((weights[name] * feature for name, feature in features.items()), pl.lit(weights["intercept"]))
+
+
 def probability(weights: Mapping[str, float]) -> pl.Expr:
     """A logistic model of the FEATURES, overruled where the answer is plain."""
-    logit = sum((weights[name] * feature for name, feature in FEATURES.items()), pl.lit(weights["intercept"]))
-    modelled = 1 / (1 + (-logit).exp())
+    modelled = 1 / (1 + (-linear(weights, FEATURES)).exp())
     return (
         pl.when(pl.col("anywhere") == 0)
         .then(0.0)
