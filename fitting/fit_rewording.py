@@ -2,7 +2,7 @@
 
 usage: python fitting/fit_rewording.py CLAIMS.jsonl      (needs the `fit` extra)
 
-Each line has `log` (a path), `claim`, and `kind`. Those of kind `reworded` and `invented` are fitted.
+Each line has `log` (a path), `claim`, and `kind`. Those of kind `reworded`, `invented` and `opposite` are fitted.
 """
 
 import json
@@ -18,7 +18,7 @@ from holdover.session.scored import score_session
 from holdover.session.sentences import all_sentences, placed_events
 from holdover.settings import Settings
 
-# The share of invented claims that may pass.
+# The share of `invented` claims that may pass. These should be a natural mix; `opposite` ones only add hard cases.
 ERROR_RATE = 0.0125
 
 
@@ -34,7 +34,7 @@ def gather(claims: pl.DataFrame) -> pl.DataFrame:
 
 def fit(evidence: pl.DataFrame) -> dict[str, float]:
     # No passage proves an invention, but only the most alike one is sure to be a true claim's source.
-    sure = evidence.filter(~pl.col("true") | pl.col("id").is_first_distinct())
+    sure = evidence.filter(~pl.col("true") | pl.col("id").is_first_distinct()).filter(~pl.col("doubtful"))
     model = LogisticRegression(C=3, max_iter=1000).fit(sure.select(**rewording.FEATURES), sure["true"])
     return dict(
         zip([*rewording.FEATURES, "intercept"], [*model.coef_[0].tolist(), model.intercept_.item()], strict=True)
@@ -59,4 +59,4 @@ def main(claims: pl.DataFrame) -> None:
 
 
 if __name__ == "__main__":
-    main(pl.read_ndjson(sys.argv[1]).filter(pl.col("kind").is_in(["reworded", "invented"])))
+    main(pl.read_ndjson(sys.argv[1]).filter(pl.col("kind").is_in(["reworded", "invented", "opposite"])))

@@ -60,6 +60,21 @@ def test_a_claim_may_use_other_words_but_not_other_facts(claim, verdict, home, c
     assert verify(cli, home, log, [claim])["claims"][0]["verdict"] == verdict
 
 
+STAMP = "Paper tickets get a stamp at the gate, while season passes are scanned on the boat."
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        ("Season passes are scanned on the boat, and paper tickets are stamped at the gate.", "dropped"),
+        ("On the boat paper tickets are scanned; at the gate, a season pass is stamped.", "unknown"),
+    ],
+)
+def test_the_same_words_in_other_roles_prove_nothing(claim, verdict, home, cli):
+    log = ClaudeLog().assistant(STAMP).compact("Work on tickets.")
+    assert verify(cli, home, log, [claim])["claims"][0]["verdict"] == verdict
+
+
 def test_it_says_how_much_of_the_loss_the_list_left_out(home, cli):
     answer = verify(cli, home, ferry(), [REJECTION])
     assert (answer["lost_total"], answer["left_out_share"], answer["left_out"][0]["text"]) == (2, 0.5, RULE)

@@ -36,8 +36,7 @@ def differs_in_fact(pairs: pl.DataFrame) -> pl.Series:
     denies = said.str.contains(_DENIES) & ~text.str.contains(_MAY_DENY)
     swapped = pl.col("pair").is_in(_swapped(pairs).implode())
     differs = pairs.select(sprawling | asks | narrowed | denies | swapped | _renamed() | _reversed()).to_series()
-    compared = (pairs[side].str.replace_all(r"(?i)\b(?:rather )?than\b", "instead of") for side in ("said", "text"))
-    return differs | contradicts(*compared, in_any_part=True)
+    return differs | contradicts(pairs["said"], pairs["text"], in_any_part=True)
 
 
 def _renamed() -> pl.Expr:

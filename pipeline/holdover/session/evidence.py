@@ -28,18 +28,12 @@ def find_evidence(claims: list[str], sentences: pl.DataFrame, events: pl.DataFra
     """
     asked = unframed(claims)
     alike = alike_passages(asked, sentences)
-    reworded = alike.filter(is_rewording(alike)).select("claim", "first", "last", "coverage", verbatim=False)
-    passages = pl.concat([_verbatim(asked, sentences), reworded], how="diagonal_relaxed")
+    reworded = alike.filter(is_rewording(alike)).select("claim", "first", "last", "coverage", "text", verbatim=False)
+    passages = pl.concat([_undenied(_verbatim(asked, sentences), asked, sentences), reworded], how="diagonal_relaxed")
     passages = passages.hstack(
         sentences.select("address", "place", "kind", "speaker", "line", "cut_round")[passages["first"]]
     )
-    passages = passages.with_columns(
-        said=asked["said"].gather(passages["claim"]), text=_joined(passages, sentences, "text")
-    )
-    # Punctuation shapes a denial's reach, so a sentence that is given whole is not put to that test.
-    whole = passages.select(words(pl.col("said")) == words(pl.col("text"))).to_series()
-    proofs = passages.filter(whole | ~contradicts(passages["said"], passages["text"], in_any_part=True))
-    found = pl.concat([proofs.drop("said"), _in_tool_text(asked, events)], how="diagonal_relaxed")
+    found = pl.concat([passages, _in_tool_text(asked, events)], how="diagonal_relaxed")
     return found.sort("claim", ~pl.col("verbatim"), -pl.col("coverage"), pl.col("last") - pl.col("first"), "line")
 
 
@@ -75,6 +69,14 @@ def _verbatim(asked: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
         hits = hits.sort(at).join_asof(starts, left_on=at, right_on="start", by="block", check_sortedness=False)
         hits = hits.drop("start").rename({"sentence": name})
     return hits.select("claim", "first", "last", coverage=1.0, verbatim=True)
+
+
+def _undenied(passages: pl.DataFrame, asked: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
+    """The passages, with their `text`, less those that hold a claim's words only to deny them."""
+    said, text = asked["said"].gather(passages["claim"]), _joined(passages, sentences, "text")
+    # Punctuation shapes a denial's reach, so a sentence that is given whole is not put to that test.
+    whole = words(pl.lit(said)) == words(pl.lit(text))
+    return passages.with_columns(text=text).filter(whole | ~contradicts(said, text, in_any_part=True))
 
 
 def _occurrences(asked: pl.DataFrame, texts: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """Tells a rewording of a passage from an invention that borrows its words.
 
-Some differences rule a claim out. A logistic model weighs the words that are merely new.
+Some differences rule a claim out. A logistic model weighs the words that are new, and how the others are arranged.
 """
 
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
+from holdover.session.arrangement import arrangement
 from holdover.session.differences import differs_in_fact
 from holdover.stages.conveyed import linear
 from holdover.text.lemmas import describe_words, english_words, kindred_stems
@@ -36,6 +37,12 @@ FEATURES = {
     # A long passage holds more words by chance.
     "left_over": pl.col("left_over").sqrt(),
     "second_sentence": pl.col("last") - pl.col("first"),
+    "shared": pl.col("shared").sqrt(),
+    "flipped": pl.col("flipped"),
+    "undone": pl.col("undone"),
+    "regrouped": pl.col("regrouped"),
+    # Whoever rewords a sentence finds new words. The old ones in new groups say something else.
+    "reshuffled": pl.col("regrouped") / (1 + pl.col("new")),
 }
 
 
@@ -53,7 +60,9 @@ def log_odds(weights: Mapping[str, float]) -> pl.Expr:
 def compare(passages: pl.DataFrame) -> pl.DataFrame:
     """What the FEATURES read, and whether the claim is `doubtful` whatever they say."""
     pairs = passages.select("said", "text", "first", "last", ours=words(pl.col("said")), theirs=words(pl.col("text")))
-    pairs = pairs.with_row_index("pair")
+    pairs = pairs.with_row_index("pair").join(
+        arrangement(pairs["said"], pairs["text"]), on="pair", maintain_order="left"
+    )
     ours, theirs = (_word_pairs(pl.col(side)) for side in ("ours", "theirs"))
     pairs = pairs.join(_new_words(pairs), on="pair", how="left", maintain_order="left").with_columns(
         copied=ours.list.set_intersection(theirs).list.len() / ours.list.len()
@@ -92,6 +101,7 @@ def _new_words(pairs: pl.DataFrame) -> pl.DataFrame:
             weakest_clause=pl.min("held").fill_null(explained.mean()),
             unexplained=1 - explained.mean(),
             longest_gap=pl.max("gap"),
+            new=(~found).sum(),
             foreign=(~explained & ~pl.col("word").is_in(english_words().implode())).any(),
         )
         .join(unused.filter(content).group_by("pair").len("left_over"), on="pair", how="left")

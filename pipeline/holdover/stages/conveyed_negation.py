@@ -48,9 +48,9 @@ def contradicts(ours: pl.Series, theirs: pl.Series, *, in_any_part: bool = False
 
 
 def stances(texts: pl.Series) -> pl.DataFrame:
-    """The content `stem`s of each `row`, and whether its clause has them `denied`."""
+    """The content `word`s and `stem`s of each `row`, the number of their `clause`, and whether it has them `denied`."""
     rows = texts.to_frame("text").with_row_index("pair").with_columns(_plain(pl.col("text")), side=pl.lit("ours"))
-    return _stems(rows).select("stem", "denied", row="pair").unique(maintain_order=True)
+    return _stems(rows).select("word", "stem", "denied", row="pair", clause="number")
 
 
 def _plain(text: pl.Expr) -> pl.Expr:
