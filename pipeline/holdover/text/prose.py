@@ -21,11 +21,12 @@ _PIECES = [
     r"(?:^[*_(]*(?:(?:Step|Phase|Option) )?|[:;] )[0-9]{1,2}\. ",
     r"[^.!?。！？｡\r]",
     # A stop inside a name or a number. After `.**` a bold lead-in stays with the sentence that it introduces.
-    r"""[.!?]+["”’')\]]*(?:`[^`\r]*`|[^.!?。！？｡"”’')\]\s])""",
+    r"""[.!?][.!?"”’')\]]*(?:`[^`\r]*`|[^.!?。！？｡"”’')\]\s])""",
 ]
-_SENTENCE = rf"""(?:{"|".join(_PIECES)})*(?:[.!?。！？｡]+["”’')\]」』）]*)?\s*"""
+_SENTENCE = rf"""(?:{"|".join(_PIECES)})*(?:[.!?。！？｡]+["”’')\]」』）]*)*\s*"""
 # Most lines are one sentence, and this tells so far sooner than cutting them would.
-MAY_HOLD_SEVERAL = r"""[.!?]["”’')\]]*[\s.!?]\s*\S|[。！？｡\r]"""
+# It is kept short, so that the engine can look for its few beginnings as plain strings.
+MAY_HOLD_SEVERAL = r"""[.!?][\s"”’')\]]|[。！？｡\r]"""
 
 
 def split_prose(blocks: pl.DataFrame, *, with_code: bool = False) -> pl.DataFrame:
