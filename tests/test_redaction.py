@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import random
 
 import pytest
 from mcp import Client
@@ -94,12 +95,85 @@ def test_mcp_replies_are_redacted_unless_raw_is_asked_for(path, cli):
     assert leaks("".join(asyncio.run(replies()))) == []
 
 
+PASSWORD, HEX = "plumTart88", "c0ffee5eed012345" * 2
+# Each secret, with the words around it, and what is left.
+FORMS = [
+    *(
+        (words.format(PASSWORD), words.format("[secret]"))
+        for words in (
+            "sshpass -p {} ssh ferry",
+            "redis-cli -h cache -a {} ping",
+            "docker login -u ada -p {} registry",
+            "mongosh -u ada -p {}",
+            "Server=db;Uid=sa;Pwd={};Pooling=no",
+            "<db.password>{}</db.password>",
+            "- name: DB_PASSWORD\n  value: {}",
+            "| password | {} |",
+            "Password (staging): {}",
+            "the password for the admin user: {}",
+            "token → {}",
+            "The pass is {}.",
+            "pw: {}",
+            "passcode: {}",
+            "if (password := {}",
+            'setPassword("{}")',
+            'auth=("ada", "{}")',
+            'getenv("API_KEY", "{}")',
+        )
+    ),
+    *(
+        (words.format(HEX), words.format("[secret]"))
+        for words in (
+            "/fares?key={}&port=2",
+            "/fares?X-Amz-Signature={}",
+            'encryptionKey: "{}"',
+            '"auth": "{}"',
+            "Use the key `{}` on staging.",
+            "`{}` is our signing key",
+        )
+    ),
+    *((prefix + HEX, "[key]") for prefix in ("key-", "dapi", "sbp_", "pplx-", "glrt-", "hvs.", "tskey-auth-")),
+    (f'environ["API_KEY"] = "{PASSWORD}"', 'environ["API_KEY"] = [secret]'),
+    (f'password == "{PASSWORD}"', "password == [secret]"),
+    ('Set the password to "plum and tart".', "Set the password to [secret]."),
+    ("CREATE USER ada IDENTIFIED BY 'plum';", "CREATE USER ada IDENTIFIED BY [secret];"),
+    ('"Authorization": "Basic YWRhOnBsdW10YXJ0"', '"Authorization": "Basic [token]"'),
+    (f"-H 'Cookie: theme=dark; sid={HEX}'", "-H 'Cookie: [token]'"),
+    ("?to=ada%40example.org", "?to=[email]"),
+    ("ip-10-41-7-203.internal", "[ip].internal"),
+    ("/mnt/c/Users/Ada Quill/notes", "~/notes"),
+    ('"C:\\Users\\Ada Quill"', '"~"'),
+    ("\\\\wsl$\\Debian\\home\\ada\\notes", "\\\\wsl$\\Debian~\\notes"),
+    ("%2FUsers%2Fada%2Fnotes", "~%2Fnotes"),
+    ("~ada/notes", "~/notes"),
+]
+
+
+@pytest.mark.parametrize(("text", "left"), FORMS, ids=range(len(FORMS)))
+def test_a_secret_is_masked_and_the_words_around_it_stay(text, left):
+    assert redact_texts([text]) == [left]
+
+
+def test_masking_again_changes_nothing():
+    pieces = [text for text, _ in FORMS] + [words.format(secret) for secret, words in PLANTED.items()]
+    pieces += ["**Password:** plum", "api_key => plum", "and so on"]
+    draw = random.Random(1)
+    texts = [draw.choice([" ", "\n", ", "]).join(draw.sample(pieces, 3)) for _ in range(2000)]
+    masked = redact_texts(texts, ["moonshot-ledger"])
+    assert redact_texts(masked, ["moonshot-ledger"]) == masked
+
+
 @pytest.mark.parametrize(
     "text",
     [
         "The token is expired, so we decided to refresh it.",
         "See src/tickets/search/index_builder_for_every_port.py, line 12.",
         "Commit 4f2a9c1 moved to version 2.1.200.",
+        f"{HEX} is the commit that broke it.",
+        'Rows are identified by "port name", with primaryKey: true and auth: required.',
+        "cache[fare_key] = fare",
+        "| token | 200000 |",
+        "docker run -p 8080:80 ferry",
     ],
 )
 def test_ordinary_text_is_left_as_it_is(text):

@@ -181,6 +181,22 @@ def test_redaction_keeps_secrets_out_of_every_table(afterwards, home, cli):
     assert SECRET not in everything_in("data/store")
 
 
+def test_a_redacted_store_is_masked_again_only_when_asked(home, cli, monkeypatch):
+    log = ClaudeLog().assistant("We decided to log in with sshpass -p plumTart88 because the box takes no keys.")
+    path = log.compact("We log in by password.").user("Which box?").write(home)
+    with monkeypatch.context() as earlier_version:
+        earlier_version.setattr("holdover.text.redaction.RULES", ())
+        cli("run", path, "--redact")
+    path.unlink()
+    projects = holdover.open().rounds.collect()["project"].to_list()
+    cli("run", "--rescore")
+    assert "plumTart88" in everything_in("data/store")
+    cli("run", "--rescore", "--redact")
+    assert "plumTart88" not in everything_in("data/store")
+    assert "sshpass -p [secret] because" in holdover.open().statements.collect()["text"].item()
+    assert holdover.open().rounds.collect()["project"].to_list() == projects
+
+
 def test_an_erased_session_leaves_every_table_and_does_not_come_back(home, cli):
     private = ClaudeLog("private").assistant("I chose the marzipan plan for the merger.").compact().user("Which plan?")
     path = private.write(home / "logs")

@@ -90,7 +90,8 @@ def _run(
     """Gives the run's row of `runs`, and the inputs' rows of `sources`."""
     started, clock = start
     if settings := choose_settings(draft, job.chosen, job.rescore):
-        rescore_store(draft, settings, job.engine, job.workers or engines.cores(job.engine))
+        workers = job.workers or engines.cores(job.engine)
+        rescore_store(draft, settings, job.engine, workers, mask=bool(job.chosen.get("redact")))
     sessions_before, rounds_before = _totals(draft)
     known = draft.read("_sources")
     fingerprints = dict(zip(known["source_path"].to_list(), known["fingerprint"].to_list(), strict=True))

@@ -53,10 +53,13 @@ def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[tuple[s
     return [(name, old.get(name), new[name]) for name in new if old.get(name) != new[name]]
 
 
-def rescore_store(draft: Draft, settings: Settings, engine: str, workers: int) -> None:
-    """Score every part again from its events. One commit at the end means that methods are never mixed."""
+def rescore_store(draft: Draft, settings: Settings, engine: str, workers: int, *, mask: bool) -> None:
+    """Score every part again from its events. One commit at the end means that methods are never mixed.
+
+    With `mask`, the text is redacted first, even if it was before: an earlier version may have missed something.
+    """
     sessions = draft.read("_sessions")
-    to_redact = sessions.partition_by("part", as_dict=True) if settings.redact and not draft.settings.redact else {}
+    to_redact = sessions.partition_by("part", as_dict=True) if mask else {}
     planned = [
         tasks.Rescoring(draft.root, settings, name, part, to_redact.get((name,)))
         for name, part in draft.state.parts.items()
@@ -75,7 +78,7 @@ def rescore_store(draft: Draft, settings: Settings, engine: str, workers: int) -
     if redacted:
         draft.replace("_sessions", pl.concat(redacted).sort(schema.READING))
     owners.settle(draft, sessions)
-    if settings.redact and not draft.settings.redact:
+    if mask:
         _redact_side_tables(draft, sessions)
     if (summaries := draft.read("summaries")).height:
         draft.replace("summary_fates", score_summaries(draft, summaries, settings))
