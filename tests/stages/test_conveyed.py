@@ -89,6 +89,21 @@ OPPOSITES = [
     ("Use Redis for the session cache.", "Redis was rejected for the session cache."),
     ("Use Redis for the session cache.", "**Ruled out:** Redis for the session cache."),
     ("We should use Redis for the session cache.", "Redis is not to be used for the session cache."),
+    *(
+        ("Use Redis for the session cache.", denial.format("Redis for the session cache"))
+        for denial in (
+            "Do _not_ use {}.",
+            "Do not, under any circumstances, use {}.",
+            "We needn't use {}.",
+            "The user declined to use {}.",
+            "Refrain from using {}.",
+            "The team voted against using {}.",
+            "Using {} is not an option.",
+            "Using {} is prohibited.",
+            "{} is off the table.",
+        )
+    ),
+    ("Force pushes are allowed on feature branches.", "Force pushes aren't allowed on feature branches."),
     ("Drop the legacy fares table.", "Do not drop the legacy fares table."),
     ("Remove the retry loop from the client.", "We will not remove the retry loop from the client."),
     ("Read the fares from the cache.", "Never read the fares from the cache."),
@@ -144,6 +159,9 @@ def test_an_opposite_that_shares_only_its_subject_is_not_conveyed():
             "Keep the parser in the fares package.",
             "The user asked: should we not keep the parser in the fares package?",
         ),
+        ("Do not push to the release branch.", "Pushing to the release branch is not allowed."),
+        ("Run the linter before each commit.", "Don't forget to run the linter before each commit."),
+        ("We use Redis for the session cache.", "We not only use Redis for the session cache, but for queues."),
         ("No, use Postgres for the job queue.", "Use Postgres for the job queue."),
         ("Use Postgres for the job queue.", "Use Postgres for the job queue, not Redis."),
     ],

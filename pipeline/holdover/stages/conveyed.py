@@ -11,7 +11,7 @@ from holdover.stages.conveyed_negation import contradicts
 MODEL_PATH = Path(__file__).parent.parent / "models" / "conveyed.json"
 _MODEL = json.loads(MODEL_PATH.read_text(encoding="utf-8"))
 # Raise this when a change to the code alters scores. New weights bring their own version.
-_REVISION = 2
+_REVISION = 3
 MODEL_VERSION = f"{_REVISION}-{_MODEL['version']}"
 P_COPIED = 0.99
 P_CONTRADICTED = 0.05

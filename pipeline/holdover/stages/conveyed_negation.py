@@ -8,11 +8,21 @@ from holdover.text.tokens import words
 # These deny the rest of their clause.
 _DENIES_NEXT = (
     r"(?-u:\b)(?:(?:did |was |were )?not|never|no|nor|neither|cannot"
-    r"|(?:do|does|did|wo|ca|is|are|was|were|should|would|could|must|has|have)n'?t"
-    r"|avoid(?:s|ing)?|without|instead of|rather than|decided against|stop using|stopped using)(?-u:\b)"
+    r"|(?:do|does|did|wo|ca|is|are|was|were|should|would|could|must|has|have|need|sha)n'?t"
+    r"|avoid(?:s|ing)?|without|instead of|rather than|stop using|stopped using"
+    r"|(?:decided|opted|voted|advise[sd]?|recommend(?:s|ed)?) against"
+    r"|(?:refuse[sd]?|decline[sd]?|unable) to|refrain from)(?-u:\b)"
 )
 # These deny their clause from either end: "rejected Redis", "Redis was rejected".
-_VERDICT = r"(?-u:\b)(?:rejected|ruled? out|abandoned|avoided|forbidden)(?-u:\b)"
+_VERDICT = (
+    r"(?-u:\b)(?:rejected|ruled? out|abandoned|avoided|forbidden|prohibited|banned|disallowed|vetoed"
+    r"|off the table|out of the question)(?-u:\b)"
+)
+_NOT_ALLOWED = r"(?:n't| not| never| no longer)[*_]* (?:allowed|permitted|acceptable|an option)(?-u:\b)"
+# What only adds stress: "do _not_ use", "do not, under any circumstances, use".
+_STRESSED = r"(?:(?-u:\b)_{1,2}(not|never)_{1,2}(?-u:\b)|(not|n't|never), (?:ever|(?:under|for|in|on|at) any \w+),)"
+# These have a "not", and affirm.
+_AFFIRMS = r"(?-u:\b)(?:(?:do not|don't|never) (?:forget|hesitate) to |not only ([^.;]*? but ))"
 # "Chose A over B", "switched from B to A" and "replaced B with A" deny B too.
 _PREFERS = r"(?-u:\b)((?:cho+s|prefer|pick|select|favou?r|going with|went with)[^,;:]*?) over "
 _REPLACES = r"(?-u:\b)(?:(?:switch|migrat)\w* from ([^,;:]+?) to|replac(?:e[sd]?|ing) ([^,;:]+?) with) "
@@ -57,6 +67,9 @@ def _plain(text: pl.Expr) -> pl.Expr:
     return (
         text.str.to_lowercase()
         .str.replace_all("’", "'", literal=True)
+        .str.replace_all(_STRESSED, "$1$2")
+        .str.replace_all(_AFFIRMS, "$1")
+        .str.replace_all(_NOT_ALLOWED, " forbidden")
         .str.replace_all(_IN_CODE, "$1 ")
         .str.replace_all(_PREFIX, ", no $1,")
         .str.replace_all(_OWN_CHOICE, "${1}do not ")
