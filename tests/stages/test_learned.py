@@ -22,6 +22,28 @@ def test_a_textbook_sentence_is_always_found(speaker, this, that, home):
     assert {"decision", "rejected", "reason"} <= set(statements(home, getattr(ClaudeLog(), speaker)(said))[said])
 
 
+def test_a_textbook_sentence_is_found_whoever_chose_and_whatever_stands_around_it(home):
+    choices = [
+        f"{opening} because the ferry leaves at noon."
+        for opening in (
+            "The team decided on tulips instead of roses",
+            "Yesterday we decided on tulips instead of roses",
+            "✅ We decided on tulips instead of roses",
+            "**We decided** on tulips **instead of** roses",
+            "It was decided to plant tulips rather than roses",
+            "I picked tulips over roses",
+            "We went with tulips, not roses,",
+        )
+    ]
+    refusals = [
+        f"{opening} because the ferry leaves at noon."
+        for opening in ("Rejected roses", "I ruled roses out", "We won't be using roses")
+    ]
+    found = statements(home, ClaudeLog().assistant("\n\n".join(choices + refusals)))
+    assert [found[said] for said in choices] == [["decision", "rejected", "reason"]] * len(choices)
+    assert [said for said in refusals if {"rejected", "reason"} <= set(found[said])] == refusals
+
+
 def test_only_the_user_sets_a_constraint(home):
     assert "constraint" in statements(home, ClaudeLog().user(RULE))[RULE]
     assert "constraint" not in statements(home, ClaudeLog().assistant(RULE)).get(RULE, [])

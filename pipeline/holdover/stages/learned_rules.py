@@ -13,11 +13,17 @@ _CHOOSE = (
     r"|(?:the|my|our) decision is to)\b|^[*_]*decision[*_]*:[*_]* \S)"
 )
 _REPLACE = rf"{_START}(?:(?:we will|we'll|let's) \w+|use|(?:i|we) (?:will use|picked))\b.* (?:instead of|rather than) "
+# A choice, what it beat and why leave no doubt, whoever chose and whatever stands around them.
+_WEIGHED = (
+    r"\b(?:decided[\s*]+(?:on|to)|chose|opted[\s*]+(?:for|to)|settled[\s*]+on|went[\s*]+with|(?:i|we) picked)\b"
+    rf"(?:.*\b(?:instead\s+of|rather\s+than)|[^,;:]*(?: over|, not))\b.*{_WHY}"
+)
 _REFUSE = (
-    rf"(?:{_CLAUSE}(?:{_WE} (?:ruled out|rejected|abandoned|decided (?:against|not to)|(?:chose|opted) not to)"
-    r"|(?:let's not|(?:i|we) (?:won't|will not)|(?:i'm|i am|we're|we are) not going to) (?:use|adopt|go with)"
+    rf"(?:{_CLAUSE}(?:{_WE} (?:ruled (?:\S+ )?out|rejected|abandoned|decided (?:against|not to)|(?:chose|opted) not to)"
+    r"|(?:let's not|(?:i|we) (?:won't|will not)|(?:i'm|i am|we're|we are) not going to) (?:use|be using|adopt|go with)"
     r"|(?:i would|i'd) avoid|ruled out)\b"
     r"|\b(?:(?:is|are|was|were|been) (?:off the table|ruled out)|considered (?:and|but) (?:dropped|rejected))\b"
+    r"|^[*_]*rejected\b.*\bbecause\b"
     rf"|{_START}(?:i|we) tried\b.*\bbut\b.*\b(?:did not|didn't|does not|doesn't) work\b)"
 )
 _STAND = r"\b(?:stays?|wins?|remains?)\b[^.;:]{0,30} because\b"
@@ -28,7 +34,7 @@ _RULE = (
     r"|keep\b.*\b(?:unchanged|at or (?:below|above)|at all times|below|under)\b|all .* must )"
     r"|\bmust (?:never|always|not)\b|\bfrom now on\b)"
 )
-PATTERNS = (_CHOOSE, _REPLACE, _REFUSE, _STAND, _EXPLAIN, _RULE)
+PATTERNS = (_CHOOSE, _REPLACE, _WEIGHED, _REFUSE, _STAND, _EXPLAIN, _RULE)
 
 
 def _says(pattern: str) -> pl.Expr:
@@ -45,9 +51,9 @@ def may_be_plain() -> pl.Expr:
 
 def plain_classes(from_user: pl.Expr) -> list[pl.Expr]:
     """Whether a sentence that `may_be_plain` surely is a decision, a rejection, a reason, a constraint."""
-    refused = _says(_REFUSE)
-    chosen = (_says(f"{_CHOOSE}|{_REPLACE}") & ~refused) | _says(_STAND)
-    rejected = refused | (chosen & _says(r" (?:instead of|rather than) |\bchose\b.* over "))
+    refused, weighed = _says(_REFUSE), _says(_WEIGHED)
+    chosen = (_says(f"{_CHOOSE}|{_REPLACE}") & ~refused) | _says(_STAND) | weighed
+    rejected = refused | weighed | (chosen & _says(r" (?:instead of|rather than) |\bchose\b.* over "))
     constraint = from_user & _says(_RULE) & ~_says(rf"{_START}never mind")
     reason = _says(_EXPLAIN) | ((chosen | rejected | constraint) & _says(_WHY))
     return [
