@@ -49,6 +49,23 @@ def test_only_the_user_sets_a_constraint(home):
     assert "constraint" not in statements(home, ClaudeLog().assistant(RULE)).get(RULE, [])
 
 
+def test_a_plain_rule_is_a_constraint_and_a_report_is_none(home):
+    rules = [
+        "IMPORTANT: never push to main.",
+        "**Note:** always run the tests before committing.",
+        "⚠️ Never edit the generated client.",
+        "Make sure you never commit the fare tables.",
+        "Never re-run the seed script.",
+        "Always `cargo fmt` before a commit.",
+        "dont touch the vendor folder",
+        "Under no circumstances edit the lock file.",
+        "Going forward, write short commit messages.",
+    ]
+    reports = ["Always fails on the second run for me.", "Never worked on this laptop."]
+    found = statements(home, ClaudeLog().user("\n\n".join(rules + reports)))
+    assert [said for said in rules + reports if "constraint" in found.get(said, [])] == rules
+
+
 def test_narration_and_code_are_no_statements(home):
     log = ClaudeLog().assistant(
         f"Let me read the file first.\n```python\n# {CHOICE}\n```\nAll tests pass now.\n{REJECTION}"

@@ -3,7 +3,8 @@
 import polars as pl
 
 _WE = r"(?:i|we)(?:'ve|'ll|'d|'m|'re| have| had| am| are| will| would)?(?: also| therefore| then| finally| ultimately)?"
-_START = r"^[*_]*(?:(?:so|ok|okay|yes|no|and|but|also|please|then|in the end|for now|from now on),? )*"
+_FILLER = r"(?:(?:so|ok|okay|yes|no|and|but|also|please|then|in the end|for now|from now on),? )*"
+_START = rf"^[*_]*{_FILLER}"
 _CLAUSE = rf"(?:{_START}|[,;:] (?:and |so |but )?)"
 _WHY = r"\b(?:because|since|so that|due to)\b"
 
@@ -28,11 +29,16 @@ _REFUSE = (
 )
 _STAND = r"\b(?:stays?|wins?|remains?)\b[^.;:]{0,30} because\b"
 _EXPLAIN = rf"{_START}(?:the (?:reason|rationale) (?:for|why|we|i|is)\b|the root cause (?:is|was) \w)"
+# A rule often comes behind a sign or a label: "IMPORTANT: never...".
+_RULE_START = rf"""^[^a-z0-9`"]*(?:(?:important|critical|note|rule|reminder|remember)[*_]*[:,!][*_]* )?{_FILLER}"""
+# Not a verb in -s or -ed: "Always fails on CI" and "Never worked for me" are reports.
+_COMMAND = r"(?:`|[a-z-]*(?:[a-ce-rt-z]|[asu]s|[a-df-z]d|eed|mbed) )"
 _RULE = (
-    rf"(?:{_START}(?:(?:you (?:should|must) )?(?:never|always) \w+ "
-    r"|(?:do not|don't) (?:ever|add|use|rename|change|modify|touch|edit|store|commit|push|delete|remove|introduce) "
+    rf"(?:{_RULE_START}(?:(?:you (?:should|must) |make sure (?:you|to) )?(?:never(?:, ever,)?|always) {_COMMAND}"
+    r"|(?:do not|don'?t) (?:ever|add|use|rename|change|modify|touch|edit|store|commit|push|delete|remove|introduce) "
+    r"|i (?:never|always) want you |going forward\b|in (?:the )?future, (?:please|always|never|do not|don't) "
     r"|keep\b.*\b(?:unchanged|at or (?:below|above)|at all times|below|under)\b|all .* must )"
-    r"|\bmust (?:never|always|not)\b|\bfrom now on\b)"
+    r"|\bmust (?:never|always|not)\b|\bfrom now on\b|\bunder no circumstances\b)"
 )
 PATTERNS = (_CHOOSE, _REPLACE, _WEIGHED, _REFUSE, _STAND, _EXPLAIN, _RULE)
 
@@ -54,7 +60,7 @@ def plain_classes(from_user: pl.Expr) -> list[pl.Expr]:
     refused, weighed = _says(_REFUSE), _says(_WEIGHED)
     chosen = (_says(f"{_CHOOSE}|{_REPLACE}") & ~refused) | _says(_STAND) | weighed
     rejected = refused | weighed | (chosen & _says(r" (?:instead of|rather than) |\bchose\b.* over "))
-    constraint = from_user & _says(_RULE) & ~_says(rf"{_START}never mind")
+    constraint = from_user & _says(_RULE) & ~_says(rf"{_RULE_START}never mind")
     reason = _says(_EXPLAIN) | ((chosen | rejected | constraint) & _says(_WHY))
     return [
         chosen.alias("decision"),
