@@ -8,7 +8,7 @@ import pytest
 from mcp import Client
 
 from holdover.mcp import build_server
-from holdover.text.redaction import redact_texts
+from holdover.text.redaction import redact_texts, repository_names
 from logs import ClaudeLog
 
 RANDOM = "q7Zx4Lm9Tb2Vn6Rk8Wd3"
@@ -152,6 +152,29 @@ FORMS = [
 @pytest.mark.parametrize(("text", "left"), FORMS, ids=range(len(FORMS)))
 def test_a_secret_is_masked_and_the_words_around_it_stay(text, left):
     assert redact_texts([text]) == [left]
+
+
+@pytest.mark.parametrize(
+    "folder",
+    [
+        "/srv/moonshot-ledger/",
+        "D:\\MoonshotLedger",
+        "/srv/moonshot-ledger/.worktrees/ada/2",
+        "/srv/moonshot-ledger/.claude/worktrees/fix-fares",
+        "/srv/moonshot-ledger.worktrees/fix-fares",
+        "/srv/.claude-worktrees/moonshot-ledger/fix-fares",
+        "/srv/.codex/worktrees/9a6a/moonshot-ledger",
+    ],
+)
+def test_the_repository_is_masked_however_it_is_spelled(folder):
+    said = "[moonshot-ledger](x), MoonshotLedgerClient, MOONSHOT_LEDGER_URL, ls\\nmoonshot-ledger, a%2Fmoonshot-ledger"
+    left = "[[repo]](x), [repo]Client, [repo]_URL, ls\\n[repo], a%2F[repo]"
+    assert redact_texts([said], repository_names([folder])) == [left]
+
+
+def test_an_odd_name_for_a_repository_masks_nothing_else():
+    names = repository_names(["/srv/token", "/srv/c++", "/srv/--", "/srv/cli"])
+    assert redact_texts(["a [token], in c, for the CLIENT"], names) == ["a [token], in c, for the CLIENT"]
 
 
 def test_masking_again_changes_nothing():

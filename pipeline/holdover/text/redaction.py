@@ -10,6 +10,14 @@ from holdover.text.redaction_rules import RULES
 
 # Long runs of random letters: a key of no known shape, or a line from the middle of a private one.
 _LONG_RUN = r"[A-Za-z0-9+/_-]{32,}={0,2}"
+# A line break in JSON, and a slash in a URL, end in a letter.
+_BEFORE_NAME = r"^|[^\p{L}\p{N}]|\\[nrt]|%2f"
+_AFTER_NAME = r"$|[^\p{L}\p{N}]|(?-i:\p{Lu}\p{Ll})"
+# The words of the masks are among them, so that no mask is masked.
+_COMMON_NAMES = {"app", "src", "tmp", "repo", "root", "work", "workspace", "project", "code", "main"}
+_COMMON_NAMES |= {"key", "secret", "token", "password", "private", "email", "ip"}
+# A worktree's folder is named after its branch, and the repository stands further up.
+_ABOVE_WORKTREE = re.compile(r"/([^/.][^/]*?)(?:/\.claude/|/\.?|\.)worktrees/|/\.claude-worktrees/([^/]+)/")
 
 
 def redact(text: pl.Expr, names: Iterable[str] = ()) -> pl.Expr:
@@ -18,13 +26,17 @@ def redact(text: pl.Expr, names: Iterable[str] = ()) -> pl.Expr:
         text = text.str.replace_all(pattern, replacement)
     text = text.map_batches(_mask_random_runs, return_dtype=pl.String)
     if listed := sorted(set(names), key=lambda name: (-len(name), name)):
-        spelled = "|".join(re.sub(r"[\W_]", lambda _: r"[\W_]", name) for name in listed)
+        spelled = "|".join(map(_spellings, listed))
         # Twice, as a match uses up the character between two neighbours.
         for _ in range(2):
-            text = text.str.replace_all(
-                rf"(?i)(^|[^\p{{L}}\p{{N}}\[])(?:{spelled})($|[^\p{{L}}\p{{N}}])", "${1}[repo]${2}"
-            )
+            text = text.str.replace_all(rf"(?i)({_BEFORE_NAME})(?:{spelled})({_AFTER_NAME})", "${1}[repo]${2}")
     return text
+
+
+def _spellings(name: str) -> str:
+    """`fare-table` is also `fare_table`, `FareTable` and `fare table`."""
+    parts = re.split(r"(?<=[^\W_])[\W_](?=[^\W_])|(?<=[a-z])(?=[A-Z])", name)
+    return r"[\W_]?".join(re.sub(r"[\W_]", lambda _: r"[\W_]", part) for part in parts)
 
 
 def _mask_random_runs(texts: pl.Series) -> pl.Series:
@@ -40,13 +52,13 @@ def _mask_random_runs(texts: pl.Series) -> pl.Series:
 
 
 def repository_names(projects: Iterable[str | None]) -> list[str]:
-    """The last part of each project's folder. A home folder, or one with a common name, says nothing more."""
+    """The last part of each project's folder, and of a worktree's repository. A common name says nothing."""
     names = set()
     for project in projects:
-        parts = [part for part in re.split(r"[\\/]", project or "") if part]
-        if parts and len(parts[-1]) > 1 and not parts[-1].startswith(("~", "[")):
-            names.add(parts[-1])
-    return sorted(names - {"app", "src", "tmp", "repo", "root", "work", "workspace", "project", "code", "main"})
+        path = (project or "").replace("\\", "/").rstrip("/")
+        names.add(path.rpartition("/")[2])
+        names.update(*_ABOVE_WORKTREE.findall(path))
+    return sorted(name for name in names - _COMMON_NAMES if len(name) > 1 and not name.startswith(("~", "[")))
 
 
 def redact_texts(texts: list[str], names: Iterable[str] = ()) -> list[str]:
