@@ -177,6 +177,14 @@ def test_an_odd_name_for_a_repository_masks_nothing_else():
     assert redact_texts(["a [token], in c, for the CLIENT"], names) == ["a [token], in c, for the CLIENT"]
 
 
+@pytest.mark.parametrize("name", ["email", "Token"])
+def test_a_repository_named_like_a_mask_is_masked_and_the_mask_is_not(name):
+    names = repository_names([f"/srv/{name}"])
+    assert redact_texts([f"the {name} repository, [email], [token]"], names) == [
+        "the [repo] repository, [email], [token]"
+    ]
+
+
 def test_masking_again_changes_nothing():
     pieces = [text for text, _ in FORMS] + [words.format(secret) for secret, words in PLANTED.items()]
     pieces += ["**Password:** plum", "api_key => plum", "and so on"]

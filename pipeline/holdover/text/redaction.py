@@ -11,11 +11,10 @@ from holdover.text.redaction_rules import RULES
 # Long runs of random letters: a key of no known shape, or a line from the middle of a private one.
 _LONG_RUN = r"[A-Za-z0-9+/_-]{32,}={0,2}"
 # A line break in JSON, and a slash in a URL, end in a letter.
-_BEFORE_NAME = r"^|[^\p{L}\p{N}]|\\[nrt]|%2f"
+_BEFORE_NAME = r"^|[^\p{L}\p{N}\[]|\\[nrt]|%2f"
 _AFTER_NAME = r"$|[^\p{L}\p{N}]|(?-i:\p{Lu}\p{Ll})"
-# The words of the masks are among them, so that no mask is masked.
 _COMMON_NAMES = {"app", "src", "tmp", "repo", "root", "work", "workspace", "project", "code", "main"}
-_COMMON_NAMES |= {"key", "secret", "token", "password", "private", "email", "ip"}
+_MASK_WORDS = {word for _, replacement in RULES for word in re.findall(r"\[(\w+)", replacement)}
 # A worktree's folder is named after its branch, and the repository stands further up.
 _ABOVE_WORKTREE = re.compile(r"/([^/.][^/]*?)(?:/\.claude/|/\.?|\.)worktrees/|/\.claude-worktrees/([^/]+)/")
 
@@ -25,11 +24,17 @@ def redact(text: pl.Expr, names: Iterable[str] = ()) -> pl.Expr:
     for pattern, replacement in RULES:
         text = text.str.replace_all(pattern, replacement)
     text = text.map_batches(_mask_random_runs, return_dtype=pl.String)
-    if listed := sorted(set(names), key=lambda name: (-len(name), name)):
-        spelled = "|".join(map(_spellings, listed))
+    named = set(names)
+    # Behind a bracket a name is a link's text, unless a mask opens with the same word.
+    like_masks = {name for name in named if name.lower() in _MASK_WORDS}
+    return _mask_names(_mask_names(text, named - like_masks, rf"{_BEFORE_NAME}|\["), like_masks, _BEFORE_NAME)
+
+
+def _mask_names(text: pl.Expr, names: set[str], before: str) -> pl.Expr:
+    if spelled := "|".join(map(_spellings, sorted(names, key=lambda name: (-len(name), name)))):
         # Twice, as a match uses up the character between two neighbours.
         for _ in range(2):
-            text = text.str.replace_all(rf"(?i)({_BEFORE_NAME})(?:{spelled})({_AFTER_NAME})", "${1}[repo]${2}")
+            text = text.str.replace_all(rf"(?i)({before})(?:{spelled})({_AFTER_NAME})", "${1}[repo]${2}")
     return text
 
 
