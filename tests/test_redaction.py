@@ -95,42 +95,42 @@ def test_mcp_replies_are_redacted_unless_raw_is_asked_for(path, cli):
     assert leaks("".join(asyncio.run(replies()))) == []
 
 
+def in_each(secret, *surroundings):
+    return [(words.format(secret), words.format("[secret]")) for words in surroundings]
+
+
 PASSWORD, HEX = "plumTart88", "c0ffee5eed012345" * 2
 # Each secret, with the words around it, and what is left.
 FORMS = [
-    *(
-        (words.format(PASSWORD), words.format("[secret]"))
-        for words in (
-            "sshpass -p {} ssh ferry",
-            "redis-cli -h cache -a {} ping",
-            "docker login -u ada -p {} registry",
-            "mongosh -u ada -p {}",
-            "Server=db;Uid=sa;Pwd={};Pooling=no",
-            "<db.password>{}</db.password>",
-            "- name: DB_PASSWORD\n  value: {}",
-            "| password | {} |",
-            "Password (staging): {}",
-            "the password for the admin user: {}",
-            "token → {}",
-            "The pass is {}.",
-            "pw: {}",
-            "passcode: {}",
-            "if (password := {}",
-            'setPassword("{}")',
-            'auth=("ada", "{}")',
-            'getenv("API_KEY", "{}")',
-        )
+    *in_each(
+        PASSWORD,
+        "sshpass -p {} ssh ferry",
+        "redis-cli -h cache -a {} ping",
+        "docker login -u ada -p {} registry",
+        "mongosh -u ada -p {}",
+        "Server=db;Uid=sa;Pwd={};Pooling=no",
+        "<db.password>{}</db.password>",
+        "- name: DB_PASSWORD\n  value: {}",
+        "| password | {} |",
+        "Password (staging): {}",
+        "the password for the admin user: {}",
+        "token → {}",
+        "The pass is {}.",
+        "pw: {}",
+        "passcode: {}",
+        "if (password := {}",
+        'setPassword("{}")',
+        'auth=("ada", "{}")',
+        'getenv("API_KEY", "{}")',
     ),
-    *(
-        (words.format(HEX), words.format("[secret]"))
-        for words in (
-            "/fares?key={}&port=2",
-            "/fares?X-Amz-Signature={}",
-            'encryptionKey: "{}"',
-            '"auth": "{}"',
-            "Use the key `{}` on staging.",
-            "`{}` is our signing key",
-        )
+    *in_each(
+        HEX,
+        "/fares?key={}&port=2",
+        "/fares?X-Amz-Signature={}",
+        'encryptionKey: "{}"',
+        '"auth": "{}"',
+        "Use the key `{}` on staging.",
+        "`{}` is our signing key",
     ),
     *((prefix + HEX, "[key]") for prefix in ("key-", "dapi", "sbp_", "pplx-", "glrt-", "hvs.", "tskey-auth-")),
     (f'environ["API_KEY"] = "{PASSWORD}"', 'environ["API_KEY"] = [secret]'),
