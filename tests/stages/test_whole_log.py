@@ -1,4 +1,4 @@
-"""What only a whole log can show: decay, links, repeats and places."""
+"""What only a whole log can show: decay, repeats and places."""
 
 import polars as pl
 import pytest
@@ -7,7 +7,7 @@ import holdover
 from holdover.settings import MAX_AGE
 from logs import CHOICE, REJECTION, RULE, ClaudeLog, ferry, write_fleet
 
-WHAT, WHY = "We decided to shard the bookings by port.", "The reason is that each harbour must keep selling offline."
+WHAT = "We decided to shard the bookings by port."
 
 
 def column(store, name):
@@ -20,20 +20,6 @@ def test_a_statement_is_followed_through_a_bounded_number_of_later_summaries(hom
         log.compact(CHOICE if number < 2 else "Nothing.").user("On.")
     by_age = holdover.run(log.write(home)).rates("age")
     assert by_age.select("age", "quoted").rows() == [(age, float(age < 2)) for age in range(MAX_AGE + 1)]
-
-
-@pytest.mark.parametrize("said", [f"{WHAT} {WHY}", f"{WHAT[:-1]} because each harbour must keep selling offline."])
-def test_kept_the_what_lost_the_why(said, home):
-    ClaudeLog("lost").assistant(said).compact(WHAT).write(home / "logs")
-    ClaudeLog("kept").assistant(said).compact(said).write(home / "logs")
-    found = holdover.run("logs").kept_what_lost_why()
-    assert (found["pairs"], found["kept_what"], found["lost_why"]) == (2, 2, 1)
-    assert found["examples"][0]["why"].endswith("each harbour must keep selling offline.")
-
-
-def test_a_reason_in_another_message_explains_nothing(home):
-    store = holdover.run(ClaudeLog().assistant(WHAT).assistant(WHY).compact().write(home))
-    assert column(store, "explains") == {WHAT: None, WHY: None}
 
 
 def test_a_lost_statement_that_comes_back_after_the_cut_is_marked(home):

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from holdover.settings import CONVEYED_FROM
-from holdover.stages.links import halves
+from holdover.stages.links_halves import halves
 from holdover.store.tables import Tables
 
 # Repeats and very long sentences make poor examples, so more are fetched than shown.
@@ -34,17 +34,20 @@ def kept_what_lost_why(store: Tables, rounds: pl.DataFrame, limit: int = 10) -> 
     statements = store.scan_around("statements", theirs).filter(in_rounds).collect()
     fates = store.scan_around("fates", theirs).filter(in_rounds, pl.col("age") == 0)
     passages = fates.select("passage", explains="item_id").collect()
-    itself, half = pl.col("explains") == pl.col("item_id"), halves(pl.col("text")).struct
+    reasons = surest.join(statements.select("item_id", "explains", "text", "address"), on="item_id")
+    itself = pl.col("explains") == pl.col("item_id")
     examples = (
-        surest.join(statements.select("item_id", "explains", "text", "address"), on="item_id")
+        reasons.hstack(halves(reasons["text"]))
         .join(statements.select(explains="item_id", explained="text"), on="explains")
         .join(passages, on="explains", how="left")
         .sort("doubt", "item_id")
         .select(
-            pl.when(itself).then(half.field("what")).otherwise("explained").alias("what"),
-            pl.when(itself).then(half.field("why")).otherwise("text").alias("why"),
+            pl.when(itself).then("what").otherwise("explained").alias("what"),
+            pl.when(itself).then("why").otherwise("text").alias("why"),
             *("passage", "address", "p_what", "p_why"),
         )
+        # A store that an earlier version scored may have halved a sentence that this one leaves whole.
+        .drop_nulls("why")
         .unique(["what", "why"], keep="first", maintain_order=True)
         .sort(~pl.all_horizontal(pl.col("what", "why").str.len_chars().is_between(30, 200)), maintain_order=True)
         .head(limit)

@@ -4,54 +4,71 @@ import polars as pl
 
 from holdover.settings import Settings
 from holdover.stages.fates import measure
+from holdover.stages.links_halves import halves
 from holdover.text.tokens import words
 
 # More than white space and a list marker between two sentences means that something else stood there, such as code.
 _MAX_GAP_BYTES = 12
-_WHY_FIRST = r"(?i)^\W*(?:because|since|given that) (?<why>[^,]{8,}), (?<what>.{8,})"
-_WHY_LAST = r"(?i)^(?<what>.{8,}?)[ (](?:because|since|so that|due to|given that|to avoid|to prevent) (?<why>.{8,})"
+_ITEM = r"(?:(?:[-*+•>]|#{1,6}|[0-9]{1,3}[.)]) |\|)"
+_NEW_ITEM, _NEW_PARAGRAPH = rf"^[ \t\r]*\n\s*{_ITEM}", r"^[ \t\r]*\n[ \t\r]*\n"
+# A reason that opens so is about what came before it.
+_NAMES_REASON = (
+    r"^[^A-Za-z`]*(?i-u:because |(?:the |my |our )?(?:main |key )?(?:reason|rationale)|why(?: not)?[*_]*[:?])"
+)
+_POINTS_BACK = r"^(?:Th(?:is|at) (?:way|would|will|also|[a-z]+[^s ]s)|Doing so) "
 
 
-def link_reasons(statements: pl.DataFrame) -> pl.Series:
+def link_reasons(statements: pl.DataFrame, texts: pl.Series) -> pl.Series:
     """For each statement that is a reason, the `item_id` of what it explains: itself, a neighbour, or null.
 
-    The statements are in order, with `block`, `offset` and `sentence`, which also counts sentences without a class.
+    The statements are in order, with `offset`, `block`, which is a row of the `texts`, and `sentence`, which also
+    counts sentences without a class.
     """
-    classes, item_id = pl.col("classes"), pl.col("item_id")
-    what = classes.list.contains("decision") | classes.list.contains("rejected")
-    offset = pl.col("offset").cast(pl.Int64)
-    gap = offset - (offset + pl.col("text").str.len_bytes()).shift()
-    adjacent = (pl.col("block") == pl.col("block").shift()) & (pl.col("sentence") == pl.col("sentence").shift() + 1)
+    classes, item_id, text = pl.col("classes"), pl.col("item_id"), pl.col("text")
+    what, why, new_item, new_paragraph = map(pl.col, ("what", "why", "new_item", "new_paragraph"))
     marked = statements.select(
         item_id,
-        what=what,
+        text,
+        *_breaks_before(statements, texts),
+        what=classes.list.contains("decision") | classes.list.contains("rejected"),
         why=classes.list.contains("reason"),
-        leads_in=what & pl.col("text").str.contains(r":\W*$"),
-        gap=pl.when(adjacent & (gap <= _MAX_GAP_BYTES)).then(gap),
     )
-    what, why, gap = pl.col("what"), pl.col("why"), pl.col("gap")
-    before, after = pl.when(what.shift()).then(gap), pl.when(what).then(gap).shift(-1)
+    adjacent = new_item.is_not_null()
+    # The next item of a list is another point. A new paragraph often draws a conclusion, but seldom gives a reason.
+    goes_on = ~new_item & (~new_paragraph | text.str.contains(_POINTS_BACK))
+    before = what.shift() & adjacent & (goes_on | text.str.contains(_NAMES_REASON))
+    after = (what & ~new_item).shift(-1)
     # "Going with B, for two reasons:" is explained by the whole run of reasons that follows it.
-    lead_in = pl.when(what | ~why | gap.is_null()).then(pl.when("leads_in").then(item_id).otherwise(pl.lit("")))
+    leads_in = what & text.str.contains(r":\W*$")
+    ends_run = what | ~why | ~adjacent | (new_paragraph & ~new_item & ~leads_in.shift())
+    lead_in = pl.when(ends_run).then(pl.when(leads_in).then(item_id).otherwise(pl.lit(""))).forward_fill()
     return marked.select(
         explains=pl.when(~why)
         .then(None)
         .when(what)
         .then(item_id)
-        .when(lead_in.forward_fill() != "")
-        .then(lead_in.forward_fill())
-        .when(before <= after.fill_null(_MAX_GAP_BYTES))
+        .when(lead_in != "")
+        .then(lead_in)
+        .when(before)
         .then(item_id.shift())
-        .when(after.is_not_null())
+        .when(after)
         .then(item_id.shift(-1))
     ).to_series()
 
 
-def halves(text: pl.Expr) -> pl.Expr:
-    """A struct of the `what` and the `why` of "X because Y" or "Since Y, X". Both are null for any other sentence."""
-    why_first = text.str.extract_groups(_WHY_FIRST)
-    why_last = text.str.extract_groups(_WHY_LAST)
-    return pl.struct(pl.coalesce(why_first.struct[name], why_last.struct[name]) for name in ("what", "why"))
+def _breaks_before(statements: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
+    """Whether each statement opens a `new_item` or a `new_paragraph`. Null unless it comes right after another."""
+    offset = pl.col("offset").cast(pl.Int64)
+    end = (offset + pl.col("text").str.len_bytes()).shift()
+    adjacent = (pl.col("block") == pl.col("block").shift()) & (pl.col("sentence") == pl.col("sentence").shift() + 1)
+    near = adjacent & (offset - end <= _MAX_GAP_BYTES)
+    size = pl.when(near).then(offset - end).otherwise(0)
+    gap = pl.lit(texts.gather(statements["block"])).cast(pl.Binary).bin.slice(offset - size, size).cast(pl.String)
+    # The cue extractor leaves a list marker in its sentence.
+    start = statements.select(pl.when(near).then(gap + pl.col("text").str.head(_MAX_GAP_BYTES))).to_series()
+    return pl.DataFrame(
+        {"new_item": start.str.contains(_NEW_ITEM), "new_paragraph": start.str.contains(_NEW_PARAGRAPH)}
+    )
 
 
 def measure_with_links(
@@ -61,7 +78,8 @@ def measure_with_links(
     first = pairs.filter(age=0)
     first = first.hstack(statements.select("item_id", "explains", "text")[first["statement"]])
     itself = pl.col("explains") == pl.col("item_id")
-    whole = first.filter(itself).with_columns(halves(pl.col("text")).struct.unnest()).drop_nulls("why")
+    whole = first.filter(itself)
+    whole = whole.hstack(halves(whole["text"])).drop_nulls("why")
     # The halves of "X because Y" are scored along with the statements, as each summary is then indexed once.
     parts = pl.concat(
         whole.select("summary", text=half, words=words(pl.col(half)), classes=pl.lit([name]))

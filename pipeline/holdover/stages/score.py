@@ -12,7 +12,7 @@ from holdover.text import languages
 from holdover.text.lemmas import english_stop_words
 
 # Raise this when a change to any stage changes results, so that stores are scored again and never mix methods.
-RULES_VERSION = "2"
+RULES_VERSION = "3"
 
 
 class Scored(NamedTuple):
@@ -39,7 +39,7 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Sco
     sentences = sentences.with_columns(cut=events["cut"].gather(sentences["block"]))
     statements = _statements(sentences, events, rounds)
     statements = statements.with_columns(
-        links.link_reasons(statements), echoes.redundancy(sentences, statements["sentence"])
+        links.link_reasons(statements, events["text"]), echoes.redundancy(sentences, statements["sentence"])
     )
 
     summaries = _summaries(events, rounds)
