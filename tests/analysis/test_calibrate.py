@@ -17,6 +17,18 @@ def test_weights_undo_the_sampling():
     assert figures["bias"] == pytest.approx(1.9 / 3 - 2 / 3)
 
 
+def test_auc_is_that_of_the_sentences_that_the_sample_stands_for():
+    """Eight at 0.9 are kept; at 0.4 one is kept and one lost; and one at 0.95 is lost."""
+    found = [(0.9, "many", 8, "kept"), (0.4, "few", 3, "kept"), (0.4, "few", 3, "lost"), (0.95, "few", 3, "lost")]
+    rows = pl.DataFrame(found, ["p_conveyed", "stratum", "among", "verdict"], orient="row").with_row_index("id")
+    sample, labels = (
+        rows.drop("verdict").with_columns(found=["reason"]),
+        rows.select("id", "verdict", classes=["reason"]),
+    )
+    by_class = {row["class"]: row["auc"] for row in measure_labels(sample, labels)["classes"]}
+    assert (by_class["reason"], by_class["decision"]) == (pytest.approx(8.5 / 18), None)
+
+
 @pytest.mark.parametrize(
     ("delimiter", "encoding", "title"), [(",", "utf-8", ""), (";", "cp1252", "sep=;\r\n"), ("\t", "utf-16", "Mine\n\n")]
 )

@@ -6,6 +6,7 @@ import polars as pl
 from xxhash import xxh3_64_intdigest
 
 from holdover import schema
+from holdover.analysis.intervals import ROUNDED
 from holdover.analysis.rates import select_rounds
 from holdover.errors import UsageError
 from holdover.settings import CLASSES
@@ -94,13 +95,16 @@ def _figures(rows: pl.DataFrame, names: tuple[str, ...]) -> dict[str, Any]:
     finding = rows.select(
         statements=true.sum(), precision=both / ours, recall=both / theirs, f1=2 * both / (ours + theirs)
     )
-    positive, negative = kept.sum().cast(pl.Float64), (~kept).sum()
+    positive, negative = weight * kept, weight * ~kept
+    # The weight of the lost statements that score lower, and half of those that score the same.
+    lower = pl.col("so_far").last().over(p) - negative.sum().over(p) / 2
     estimated, labelled = ((weight * value).sum() / weight.sum() for value in (p, kept))
-    judging = rows.filter(true, p.is_not_null(), pl.col("verdict").is_not_null()).select(
+    judged = rows.filter(true, p.is_not_null(), pl.col("verdict").is_not_null()).sort(p)
+    judging = judged.with_columns(so_far=negative.cum_sum()).select(
         judged=pl.len(),
-        auc=(p.rank().filter(kept).sum() - positive * (positive + 1) / 2) / (positive * negative),
+        auc=(positive * lower).sum() / (positive.sum() * negative.sum()),
         estimated=estimated,
         labelled=labelled,
         bias=estimated - labelled,
     )
-    return finding.hstack(judging).fill_nan(None).row(0, named=True)
+    return finding.hstack(judging).with_columns(ROUNDED).fill_nan(None).row(0, named=True)
