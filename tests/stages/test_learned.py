@@ -4,7 +4,9 @@ import polars as pl
 import pytest
 
 import holdover
+from holdover.text.languages import unjudged
 from holdover.text.prose import split_prose
+from holdover.text.tokens import words
 from logs import CHOICE, REJECTION, RULE, ClaudeLog, ferry
 
 
@@ -87,6 +89,43 @@ def test_sentences_are_word_for_word_and_do_not_end_at_eg_or_a_list_number():
     expected = ["Use a queue, e.g. a table in v2.1 of `a. b`.", "Café next?", "Two options: 1. this one.", "Done"]
     assert found["text"].to_list() == expected
     assert found["offset"].to_list() == [text.encode().index(sentence.encode()) for sentence in expected]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "We chose the U.S. region.",
+        "It runs at 2 a.m. because no ferry sails then.",
+        "We went with Acme Inc. instead of the yard.",
+        "I ruled out berth No. 5 on p. 12 of the plan.",
+        "Set max. retries to 3.",
+        "Use a queue, e.g.\xa0Redis.",
+        "Run git add . because the fares are new.",
+        "Use the ?? operator here.",
+        "Three ways: 1. keep it, 2. drop it, or 3. mend it.",
+        "The servers are in the U.S.",
+        "Raise it to the max.",
+        "The answer is no.",
+        "Close issues 3, 4.",
+    ],
+)
+def test_an_abbreviation_or_a_mark_of_code_ends_a_sentence_only_where_another_starts(sentence):
+    found = split_prose(pl.DataFrame({"block": [0], "text": [f"{sentence} Then sail."]}))
+    assert found["text"].to_list() == [sentence, "Then sail."]
+
+
+def test_another_language_is_noticed_without_accents_and_around_english_words():
+    others = [
+        "Nemoj nikada mijenjati red plovidbe bez dogovora.",
+        "Tumeamua kutumia feri badala ya daraja kwa sababu ni nafuu.",
+        "Humne ferry use karne ka faisla kiya kyunki bridge nahi hai.",
+        "Huwag gamitin ang lumang barko dahil sira ito.",
+        "我把它改成 the new API 因为旧的已经废弃了",
+        "Тест падает с ошибкой the file was not found, поэтому кэш убран.",
+    ]
+    english = ['We chose the label "渡轮时刻表与票价查询中心" because it fits.', "Sam will treat ya to a ferry ride."]
+    sentences = pl.DataFrame({"text": others + english}).with_columns(words=words(pl.col("text")))
+    assert sentences.filter(unjudged(sentences))["text"].to_list() == others
 
 
 def test_a_statements_rows_do_not_depend_on_the_rest_of_the_corpus(home, demo_store):

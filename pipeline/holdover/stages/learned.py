@@ -16,7 +16,7 @@ WEIGHTS = Path(__file__).parents[1] / "models" / "extractor.npz"
 MIN_CHARS, MAX_CHARS = 20, 600
 
 # Raise this when a change to the code alters sentences or classes. New weights or wordings show in the checksum.
-_REVISION = 2
+_REVISION = 3
 MODEL_VERSION = f"{_REVISION}-{zlib.crc32(WEIGHTS.read_bytes() + ''.join(learned_rules.PATTERNS).encode()):08x}"
 
 _BITS = 1 << np.arange(len(CLASSES), dtype=np.uint8)

@@ -33,6 +33,12 @@ _COMMON_WORDS = {
         nebo nikdy jako ze""",
     "id, ms": """yang dan ini itu tidak untuk dengan dari akan karena saya kita kami jangan sudah bisa pada ke adalah
         menggunakan gunakan harus atau""",
+    "bs, hr, sr": """smo nije nisu jer ili ali koji koja umjesto umesto nikad nikada nemoj bez treba ovo nema samo
+        zato sada""",
+    "hi, ur": """hai hain nahi nahin kyunki kyonki humne ka ki ko mein karo karna karne kiya liye kabhi aur
+        lekin yeh toh hoga""",
+    "sw": "kwa ya wa katika sababu badala kutumia tumia lakini hakuna kwenye hii sasa kamwe",
+    "tl": "ang ng mga sa hindi dahil natin namin kasi huwag gamitin halip kung lang",
     "tr": "bir bu ile daha yerine olarak ama veya gibi asla sonra",
     "fi, hu, ro": "ja ei ole koska mutta ovat tai az egy nem hogy mert pentru sau nu cu pe",
 }
@@ -49,8 +55,9 @@ _SENTENCES = pl.Schema({"block": pl.UInt32(), "offset": pl.UInt32(), "text": pl.
 def unjudged(sentences: pl.DataFrame) -> pl.Series:
     """Whether each sentence (`text`, `words`) is in a language other than English, by its script or its words."""
     text = pl.col("text")
-    doubtful = sentences.select("text", "words").with_row_index("row").filter(~text.str.contains(_SURELY_ENGLISH))
-    beyond_ascii = doubtful.filter(text.str.contains(r"[^\x00-\xbf\u2000-\u2bff\ufe0f\U0001f000-\U0001ffff]"))
+    numbered = sentences.select("text", "words").with_row_index("row")
+    doubtful = numbered.filter(~text.str.contains(_SURELY_ENGLISH))
+    beyond_ascii = numbered.filter(text.str.contains(r"[^\x00-\xbf\u2000-\u2bff\ufe0f\U0001f000-\U0001ffff]"))
     found = pl.concat([_in_other_script(beyond_ascii), _with_foreign_words(doubtful, beyond_ascii["row"])])
     return pl.repeat(False, sentences.height, eager=True).scatter(found, True).alias("unjudged")
 
@@ -59,7 +66,9 @@ def _in_other_script(sentences: pl.DataFrame) -> pl.Series:
     prose = pl.col("text").str.replace_all(_CODE, " ")
     # One Greek letter is a symbol. Other languages borrow English terms, so they need not have most of the letters.
     other = prose.str.extract_all(r"[\p{L}\p{M}&&[^\p{Latin}\p{Common}\p{Inherited}]]{2,}").list.join("")
-    return sentences.filter(other.str.len_bytes() > prose.str.count_matches("[A-Za-z]"))["row"]
+    # Beside English grammar they do, as the rest may be a quoted label.
+    size = pl.when(prose.str.contains(_SURELY_ENGLISH)).then(other.str.len_chars()).otherwise(other.str.len_bytes())
+    return sentences.filter(size > prose.str.count_matches("[A-Za-z]"))["row"]
 
 
 def _with_foreign_words(sentences: pl.DataFrame, accented_rows: pl.Series) -> pl.Series:

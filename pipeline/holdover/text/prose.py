@@ -16,9 +16,15 @@ _FENCE = re.compile(r"(`{3,}(?=[^`]*$)|~{3,})\s*(\w*)")
 # The matches tile the line, so their lengths give the offsets.
 _PIECES = [
     r"`[^`\r]*`",
-    r"(?-u:\b)(?i-u:e\.g|i\.e|eg|ie|vs|cf|viz|approx|incl|excl|esp|resp|a\.k\.a|w\.r\.t|et al|mrs?|dr|fig)\. ",
+    r"(?-u:\b)(?i-u:e\.g|i\.e|eg|ie|vs|cf|viz|approx|incl|excl|esp|resp|a\.k\.a|w\.r\.t|et al|mrs?|dr|fig)\.[ \xa0]",
+    # These may also end a sentence, so they hold only ahead of a small letter or a number.
+    r"(?-u:\b)(?:(?:[A-Za-z]\.){2,}|(?i-u:inc|ltd|corp|min|max|avg|sec|ver|misc)\.) [a-z0-9]",
+    r"(?-u:\b)(?:No|pp?)\. [0-9]",
+    # A mark that stands alone is code: `git add .`, `cd ..`, the `??` operator.
+    r"(?:(?-u:\b)(?:add|cd|in|to|from|at) \.\.?|(?-u:\b)the [!?][!?.]?) [a-z(]",
     r"""(?:(?-u:\b)etc\.|\.\.\.|[.!?]["”')\]]) +[a-z(—–-]""",
     r"(?:^[*_(]*(?:(?:Step|Phase|Option) )?|[:;] )[0-9]{1,2}\. ",
+    r"(?:,|,? (?:and|or)) [0-9]\. [a-z]",
     r"[^.!?。！？｡\r]",
     # A stop inside a name or a number. After `.**` a bold lead-in stays with the sentence that it introduces.
     r"""[.!?][.!?"”’')\]]*(?:`[^`\r]*`|[^.!?。！？｡"”’')\]\s])""",
