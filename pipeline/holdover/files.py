@@ -10,6 +10,8 @@ from typing import BinaryIO, NamedTuple
 from holdover import s3
 from holdover.errors import UsageError
 
+PIPE_REFUSED = "a pipe cannot be read back by an address; save it as a file"
+
 
 class FileInfo(NamedTuple):
     path: str
@@ -35,6 +37,13 @@ def absolute(name: str | os.PathLike[str]) -> str:
 
 def exists(name: str) -> bool:
     return s3.exists(name) if is_remote(name) else os.path.exists(name)
+
+
+def is_pipe(name: str | os.PathLike[str]) -> bool:
+    try:
+        return stat.S_ISFIFO(os.stat(os.path.expanduser(name)).st_mode)
+    except (OSError, ValueError):
+        return False
 
 
 def walk(name: str) -> Iterator[FileInfo]:

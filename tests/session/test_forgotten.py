@@ -72,6 +72,23 @@ def test_a_session_is_found_by_a_prefix_and_an_ambiguous_one_lists_the_choices(h
     assert "constraint" in cli("session", "forgotten", "abc2", "--class", "whim", code=2).err
 
 
+def test_an_id_finds_its_log_beside_the_folder_of_its_subagents(home, cli):
+    log = ferry()
+    log.write(home)
+    (home / log.session_id).mkdir()
+    (home / "other").mkdir()
+    assert cli("session", "forgotten", log.session_id, "--json").json["receipt"]["session_id"] == log.session_id
+    assert "is a folder" in cli("session", "forgotten", "other", code=2).err
+
+
+def test_a_pipe_is_refused_by_name_and_stops_no_run(home, cli):
+    os.mkfifo(home / "pipe.jsonl")
+    assert "pipe.jsonl: a pipe" in cli("session", "forgotten", "pipe.jsonl", code=2).err
+    done = cli("run", "pipe.jsonl", ferry().write(home), "--json")
+    assert "pipe.jsonl: a pipe" in done.err
+    assert done.json["rates"]
+
+
 def test_last_prefers_this_project_and_says_which_it_took(home, cli, monkeypatch):
     here, elsewhere = ferry("here", cwd=str(home / "work")), ferry("elsewhere")
     os.utime(here.write(home / ".claude/projects/a"), (1, 1))

@@ -129,11 +129,15 @@ def _discover(job: Job, root: str) -> tuple[list[Input], list[str]]:
             return [], []
         usual = [files.absolute(path) for path in readers.usual_files()]
         return plan.discover(usual, root), [str(folder) for folder in readers.usual_folders()]
-    named = [files.absolute(path) for path in job.paths]
-    present = [path for path in named if files.exists(path)]
-    for path in sorted(set(named) - set(present)):
-        job.warn(f"{path}: no such file or folder")
-    return plan.discover(present, root), named
+    named, present = {files.absolute(path): path for path in job.paths}, []
+    for path, given in named.items():
+        if files.is_pipe(given):
+            job.warn(f"{given}: {files.PIPE_REFUSED}")
+        elif not files.exists(path):
+            job.warn(f"{path}: no such file or folder")
+        else:
+            present.append(path)
+    return plan.discover(present, root), list(named)
 
 
 def _no_logs(looked_in: list[str], others: int) -> UsageError:

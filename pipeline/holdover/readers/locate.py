@@ -40,8 +40,13 @@ def find_session(
     allowed = confinement(roots) if confined else lambda path: True
     if not name:
         path, wanted, remarks = _newest(_candidates(roots, allowed), project or os.getcwd())
+    elif allowed(name) and files.is_pipe(name):
+        raise UsageError(f"{name}: {files.PIPE_REFUSED}")
     elif allowed(path := files.absolute(name)) and files.exists(path):
-        if os.path.isdir(path):
+        # Claude Code keeps a session's subagents in a folder with the session's id for its name, beside its log.
+        if os.path.isdir(path) and allowed(log := f"{path}.jsonl") and os.path.isfile(log):
+            path = files.absolute(log)
+        elif os.path.isdir(path):
             raise UsageError(f"{name} is a folder; name one log in it, or give the folder to `holdover run`")
     elif before and allowed(path := files.absolute(before)) and files.exists(path):
         wanted = after
