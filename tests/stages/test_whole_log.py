@@ -52,6 +52,29 @@ def test_like_losses_are_grouped_across_sessions_and_opposites_are_not(home):
     assert holdover.run("logs").recurring_losses().select("text", "sessions").rows() == [(RULE, 4), (REJECTION, 3)]
 
 
+@pytest.mark.parametrize(
+    ("one", "other", "groups"),
+    [
+        ("Never edit the generated client.", "Don't edit the generated client.", 1),
+        ("We decided on tulips instead of roses.", "We decided on roses instead of tulips.", 0),
+        ("Always use pnpm, never npm, for installs.", "Always use npm, never pnpm, for installs.", 0),
+        ("We chose Redis for the shared ticket cache.", "We rejected Redis for the shared ticket cache.", 0),
+    ],
+)
+def test_losses_are_grouped_by_what_they_deny_and_not_by_the_word_that_denies(one, other, groups, home):
+    store = holdover.run([ClaudeLog(said).user(said).compact().write(home / "logs") for said in (one, other)])
+    assert (store.statements.collect().height, store.recurring_losses().height) == (2, groups)
+
+
+def test_losses_recur_in_another_language(home):
+    for name in "ab":
+        ClaudeLog(name).assistant("Das geht nicht, weil der Drucker zu alt ist.").compact("Nichts.").write(
+            home / "logs"
+        )
+    store = holdover.run("logs", language="de", cue_words={"reason": ["weil"]})
+    assert store.recurring_losses()["sessions"].to_list() == [2]
+
+
 def test_the_chance_floor_is_scored_against_another_sessions_summary(home):
     ClaudeLog("a").assistant(CHOICE).compact(CHOICE).write(home / "logs")
     assert holdover.run("logs").chance_floor().is_empty()

@@ -3,20 +3,20 @@
 import numpy as np
 import polars as pl
 
+from holdover.stages.conveyed_negation import stances
 from holdover.stages.echoes import MIN_SHARED, SAME_FROM
 from holdover.stages.fates import LOST
 from holdover.store.tables import Tables
 from holdover.text import languages, minhash
 from holdover.text.bags import to_bags
-from holdover.text.lemmas import english_stop_words
 from holdover.text.tokens import words
 
 # The newest rounds are searched, up to these bounds, so a fleet of any size is answered in seconds.
 MAX_ROUNDS, MAX_LOSSES = 1000, 20_000
 # Sets of the same words are one entry of the index. It takes those that most sessions share first.
 MAX_INDEXED = 4000
-# Negations are stop words, but "use X" and "do not use X" are different losses.
-_DENIALS = {"no", "not", "never", "cannot", "t"}
+# Marks a stem that its sentence denies: "never use X" and "don't use X" are one loss, and "use X" is another.
+_DENIED = "!"
 
 
 def recurring_losses(store: Tables, rounds: pl.DataFrame, limit: int = 20) -> pl.DataFrame:
@@ -25,13 +25,10 @@ def recurring_losses(store: Tables, rounds: pl.DataFrame, limit: int = 20) -> pl
     `text`, `classes` and `address` are of one member. Forks count once, as the store holds their history once.
     """
     losses = _losses(store, rounds)
-    language = store.settings.language
-    stop_words = set(languages.stop_words(language) if language else english_stop_words()) - _DENIALS
-    content = words(pl.col("text")).list.filter(~pl.element().is_in(list(stop_words))).list.unique().list.sort()
-    worded = losses.with_columns(tokens=content).with_columns(wording=pl.col("tokens").list.join(" "))
+    tokens = _tokens(losses["text"], store.settings.language).group_by("row").agg(pl.col("tokens").unique().sort())
+    worded = losses.with_row_index("row").join(tokens, on="row").with_columns(wording=pl.col("tokens").list.join(" "))
     wordings = (
-        worded.filter(pl.col("wording") != "")
-        .group_by("wording")
+        worded.group_by("wording")
         .agg(pl.col("tokens").first(), sessions=pl.col("store_id").n_unique())
         .sort("sessions", "wording", descending=[True, False])
         .with_row_index("entry")
@@ -73,6 +70,14 @@ def _losses(store: Tables, rounds: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _tokens(texts: pl.Series, language: str | None) -> pl.DataFrame:
+    """A row for each of the content `tokens` of each `row`. Only English has stems and denials."""
+    if language:
+        found = texts.to_frame("text").select(tokens=words(pl.col("text"))).with_row_index("row").explode("tokens")
+        return found.filter(~pl.col("tokens").is_in(languages.stop_words(language)))
+    return stances(texts).select("row", tokens=pl.when("denied").then(_DENIED + pl.col("stem")).otherwise("stem"))
+
+
 def _group(wordings: pl.DataFrame) -> pl.Series:
     """For each wording, the first entry that it is like. Likeness is not chained, so a group cannot drift."""
     groups = np.arange(wordings.height)
@@ -109,5 +114,6 @@ def _worth_indexing(wordings: pl.DataFrame) -> pl.DataFrame:
 
 def _alike(ours: set[str], theirs: set[str]) -> bool:
     shared = len(ours & theirs)
-    same_sense = ours.isdisjoint(_DENIALS) == theirs.isdisjoint(_DENIALS)
+    differing = ours ^ theirs
+    same_sense = not any(_DENIED + token in differing for token in differing)
     return same_sense and shared >= MIN_SHARED and shared / len(ours | theirs) >= SAME_FROM
