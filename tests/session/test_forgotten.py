@@ -60,6 +60,12 @@ def test_an_empty_answer_has_its_note(log, round_, note, home):
     assert (answer["forgotten"], answer["notes"]) == ([], [note])
 
 
+def test_the_headline_does_not_take_text_that_it_cannot_judge_for_no_loss(home):
+    unread = ClaudeLog("unread").assistant("我们决定按港口拆分订单，因为每个港口都要离线售票。").compact()
+    assert holdover.forgotten(unread.write(home))["headline"].endswith("not English, so what it held is unknown.")
+    assert "unknown" not in holdover.forgotten(ferry().write(home))["headline"]
+
+
 def test_a_session_is_found_by_a_prefix_and_an_ambiguous_one_lists_the_choices(home, cli):
     for name in ("abc1", "abc2"):
         log = ferry(name)
