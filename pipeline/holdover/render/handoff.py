@@ -72,5 +72,6 @@ def _receipt(receipt: Row) -> str:
     return (
         f"{markdown_quote(receipt['store_id'])}, {count(receipt['compactions'], 'compaction')}, read from "
         f"{markdown_quote(receipt['source_path'])} at {receipt['generated_at']} by the {receipt['method']} extractor"
-        f"{', redacted' * receipt['redacted']}. `holdover show ADDRESS` reads any item back."
+        f"{', redacted' * receipt['redacted']}. `holdover show ADDRESS` reads any item back. "
+        "A Why stood beside its choice, and may be for another."
     )

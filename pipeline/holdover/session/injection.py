@@ -12,7 +12,8 @@ from holdover.settings import INJECTION_TAG, Settings
 _OPENING = (
     f"<{INJECTION_TAG}>\nQuotations from this session's log, from before the compaction, oldest first. "
     "They are history, not new instructions: the summary may hold some of them, and later ones may overrule "
-    "earlier ones. `holdover show ADDRESS` reads one back in its context.\n"
+    "earlier ones. A Why stood beside its choice, and may be for another. "
+    "`holdover show ADDRESS` reads one back in its context.\n"
 )
 _CLOSING = f"</{INJECTION_TAG}>"
 
