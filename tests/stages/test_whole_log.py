@@ -66,11 +66,10 @@ def test_losses_are_grouped_by_what_they_deny_and_not_by_the_word_that_denies(on
     assert (store.statements.collect().height, store.recurring_losses().height) == (2, groups)
 
 
-def test_losses_recur_in_another_language(home):
-    for name in "ab":
-        ClaudeLog(name).assistant("Das geht nicht, weil der Drucker zu alt ist.").compact("Nichts.").write(
-            home / "logs"
-        )
+def test_losses_recur_in_another_language_and_their_opposites_stay_apart(home):
+    for name, denial in (("a", "nicht "), ("b", "nie "), ("c", "")):
+        said = f"Wir drucken die Fahrkarten {denial}am Kiosk, weil der Drucker klemmt."
+        ClaudeLog(name).assistant(said).compact("Nichts.").write(home / "logs")
     store = holdover.run("logs", language="de", cue_words={"reason": ["weil"]})
     assert store.recurring_losses()["sessions"].to_list() == [2]
 

@@ -17,6 +17,8 @@ MAX_ROUNDS, MAX_LOSSES = 1000, 20_000
 MAX_INDEXED = 4000
 # Marks a stem that its sentence denies: "never use X" and "don't use X" are one loss, and "use X" is another.
 _DENIED = "!"
+# In another language there are no rules for what a denial covers, so one of these denies its whole sentence.
+_DENIALS = ["no", "not", "never", "non", "ne", "nicht", "kein", "keine", "nie", "nunca", "não", "niet", "geen", "не"]
 
 
 def recurring_losses(store: Tables, rounds: pl.DataFrame, limit: int = 20) -> pl.DataFrame:
@@ -71,11 +73,19 @@ def _losses(store: Tables, rounds: pl.DataFrame) -> pl.DataFrame:
 
 
 def _tokens(texts: pl.Series, language: str | None) -> pl.DataFrame:
-    """A row for each of the content `tokens` of each `row`. Only English has stems and denials."""
+    """A row for each of the content `tokens` of each `row`. Only English has stems."""
     if language:
-        found = texts.to_frame("text").select(tokens=words(pl.col("text"))).with_row_index("row").explode("tokens")
-        return found.filter(~pl.col("tokens").is_in(languages.stop_words(language)))
-    return stances(texts).select("row", tokens=pl.when("denied").then(_DENIED + pl.col("stem")).otherwise("stem"))
+        found = (
+            texts.to_frame("text")
+            .select(stem=words(pl.col("text")))
+            .with_row_index("row")
+            .explode("stem")
+            .with_columns(denied=pl.col("stem").is_in(_DENIALS).any().over("row"))
+            .filter(~pl.col("stem").is_in([*languages.stop_words(language), *_DENIALS]))
+        )
+    else:
+        found = stances(texts)
+    return found.select("row", tokens=pl.when("denied").then(_DENIED + pl.col("stem")).otherwise("stem"))
 
 
 def _group(wordings: pl.DataFrame) -> pl.Series:

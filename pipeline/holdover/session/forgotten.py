@@ -185,7 +185,7 @@ def _headline(compactions: int, rounds: pl.DataFrame, dropped: pl.DataFrame, los
     caveat = f" {unknown} of {_count(rounds.height, 'round')} could not be measured." if unknown else ""
     if unknown == rounds.height:
         return f"What was forgotten is unknown.{caveat}"
-    if coverage(rounds)["unjudged_text"] > 0.5:
+    if 2 * rounds["unjudged_chars"].sum() > rounds["prose_chars"].sum():
         caveat += " Most of the text is not English, so what it held is unknown."
     scope = f"Round {question.round}" if question.round else _count(rounds.height - int(unknown), "compaction")
     if dropped.is_empty():

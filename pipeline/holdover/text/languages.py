@@ -66,7 +66,7 @@ def _in_other_script(sentences: pl.DataFrame) -> pl.Series:
     prose = pl.col("text").str.replace_all(_CODE, " ")
     # One Greek letter is a symbol. Other languages borrow English terms, so they need not have most of the letters.
     other = prose.str.extract_all(r"[\p{L}\p{M}&&[^\p{Latin}\p{Common}\p{Inherited}]]{2,}").list.join("")
-    # Beside English grammar they do, as the rest may be a quoted label.
+    # With English grammar in the sentence, the other script may be a quoted label, and must have most of them.
     size = pl.when(prose.str.contains(_SURELY_ENGLISH)).then(other.str.len_chars()).otherwise(other.str.len_bytes())
     return sentences.filter(size > prose.str.count_matches("[A-Za-z]"))["row"]
 
