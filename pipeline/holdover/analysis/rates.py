@@ -188,5 +188,9 @@ def coverage(rounds: pl.DataFrame) -> dict[str, object]:
         "total": rounds.height,
         "scored": rounds.height - sum(unknown.values()),
         "unknown": unknown,
-        "unjudged_text": int(rounds["unjudged_chars"].sum()) / int(rounds["prose_chars"].sum() or 1),
+        "unjudged_text": unjudged_share(rounds),
     }
+
+
+def unjudged_share(rounds: pl.DataFrame) -> float:
+    return int(rounds["unjudged_chars"].sum()) / int(rounds["prose_chars"].sum() or 1)

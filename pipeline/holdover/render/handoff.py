@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from holdover.render.text import count, markdown_quote
+from holdover.settings import WHY_CAVEAT
 
 Row = Mapping[str, Any]
 MIN_LINES = 10
@@ -72,6 +73,5 @@ def _receipt(receipt: Row) -> str:
     return (
         f"{markdown_quote(receipt['store_id'])}, {count(receipt['compactions'], 'compaction')}, read from "
         f"{markdown_quote(receipt['source_path'])} at {receipt['generated_at']} by the {receipt['method']} extractor"
-        f"{', redacted' * receipt['redacted']}. `holdover show ADDRESS` reads any item back. "
-        "A Why stood beside its choice, and may be for another."
+        f"{', redacted' * receipt['redacted']}. `holdover show ADDRESS` reads any item back. {WHY_CAVEAT}"
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from holdover.analysis.rates import coverage
+from holdover.analysis.rates import unjudged_share
 from holdover.errors import UsageError
 from holdover.session.scored import ScoredSession, iso
 from holdover.settings import CLASSES, CONVEYED_FROM, DEFAULT_LIMIT, MAX_LIMIT, ORDERS, SURVIVAL_RULES, check_choice
@@ -73,7 +73,7 @@ def forgotten(session: ScoredSession, question: Question) -> dict[str, Any]:
         "faded": _items(session, _ordered(faded, question.order).head(limit), (*_FATE_KEYS, "faded_in_round")),
         "unverifiable_total": unverifiable.height,
         "unverifiable": _items(session, _ordered(unverifiable, "newest").head(limit), ("unknown_reason",)),
-        "unjudged_text": coverage(rounds)["unjudged_text"],
+        "unjudged_text": unjudged_share(rounds),
         "notes": _notes(session.rounds.height, rounds, dropped.height, lost.height, question),
     }
     return dict(session.redact(answer)) if question.redact else answer
@@ -185,7 +185,7 @@ def _headline(compactions: int, rounds: pl.DataFrame, dropped: pl.DataFrame, los
     caveat = f" {unknown} of {_count(rounds.height, 'round')} could not be measured." if unknown else ""
     if unknown == rounds.height:
         return f"What was forgotten is unknown.{caveat}"
-    if 2 * rounds["unjudged_chars"].sum() > rounds["prose_chars"].sum():
+    if unjudged_share(rounds) > 0.5:
         caveat += " Most of the text is not English, so what it held is unknown."
     scope = f"Round {question.round}" if question.round else _count(rounds.height - int(unknown), "compaction")
     if dropped.is_empty():

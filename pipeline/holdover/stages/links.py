@@ -5,12 +5,12 @@ import polars as pl
 from holdover.settings import Settings
 from holdover.stages.fates import measure
 from holdover.stages.links_halves import halves
+from holdover.text.prose import ITEM_MARK
 from holdover.text.tokens import words
 
 # More than white space and a list marker between two sentences means that something else stood there, such as code.
 _MAX_GAP_BYTES = 12
-_ITEM = r"(?:(?:[-*+•>]|#{1,6}|[0-9]{1,3}[.)]) |\|)"
-_NEW_ITEM, _NEW_PARAGRAPH = rf"^[ \t\r]*\n\s*{_ITEM}", r"^[ \t\r]*\n[ \t\r]*\n"
+_NEW_ITEM, _NEW_PARAGRAPH = rf"^[ \t\r]*\n\s*(?:{ITEM_MARK} |\|)", r"^[ \t\r]*\n[ \t\r]*\n"
 # A reason that opens so is about what came before it.
 _NAMES_REASON = (
     r"^[^A-Za-z`]*(?i-u:because |(?:the |my |our )?(?:main |key )?(?:reason|rationale)|why(?: not)?[*_]*[:?])"

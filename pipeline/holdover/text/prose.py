@@ -8,7 +8,9 @@ import polars as pl
 
 LAYOUTS = pl.Enum(["plain", "bullet", "numbered", "heading", "table", "quote"])
 
-_MARKER = r"(?:[-*+•>]|#{1,6}|[0-9]{1,3}[.)]|\[[ xX]\])"
+# What opens a list item, a quotation or a heading.
+ITEM_MARK = r"(?:[-*+•>]|#{1,6}|[0-9]{1,3}[.)])"
+_MARKER = rf"(?:{ITEM_MARK}|\[[ xX]\])"
 # After a backtick fence no backtick may follow on the line: that would be inline code.
 _FENCE = re.compile(r"(`{3,}(?=[^`]*$)|~{3,})\s*(\w*)")
 
