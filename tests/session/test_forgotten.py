@@ -1,3 +1,4 @@
+import gzip
 import os
 
 import pytest
@@ -78,11 +79,13 @@ def test_a_session_is_found_by_a_prefix_and_an_ambiguous_one_lists_the_choices(h
     assert "constraint" in cli("session", "forgotten", "abc2", "--class", "whim", code=2).err
 
 
-def test_an_id_finds_its_log_beside_the_folder_of_its_subagents(home, cli):
+@pytest.mark.parametrize(("suffix", "pack"), [("jsonl", bytes), ("jsonl.gz", gzip.compress)])
+def test_an_id_finds_its_log_beside_the_folder_of_its_subagents(home, cli, suffix, pack):
     log = ferry()
-    log.write(home)
-    (home / log.session_id).mkdir()
-    (home / "other").mkdir()
+    (home / f"{log.session_id}.{suffix}").write_bytes(pack(log.text().encode()))
+    for name in (log.session_id, "other"):
+        (home / name).mkdir()
+        (home / f"{name}.csv").write_text("no,log")
     assert cli("session", "forgotten", log.session_id, "--json").json["receipt"]["session_id"] == log.session_id
     assert "is a folder" in cli("session", "forgotten", "other", code=2).err
 

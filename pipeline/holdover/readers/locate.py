@@ -1,5 +1,6 @@
 """Finds one session by its path, its id or a prefix of it, or as the newest. There is no index: logs are looked at."""
 
+import glob
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -43,11 +44,8 @@ def find_session(
     elif allowed(name) and files.is_pipe(name):
         raise UsageError(f"{name}: {files.PIPE_REFUSED}")
     elif allowed(path := files.absolute(name)) and files.exists(path):
-        # Claude Code keeps a session's subagents in a folder with the session's id for its name, beside its log.
-        if os.path.isdir(path) and allowed(log := f"{path}.jsonl") and os.path.isfile(log):
-            path = files.absolute(log)
-        elif os.path.isdir(path):
-            raise UsageError(f"{name} is a folder; name one log in it, or give the folder to `holdover run`")
+        if os.path.isdir(path):
+            path = _log_beside(path, name, allowed)
     elif before and allowed(path := files.absolute(before)) and files.exists(path):
         wanted = after
     elif "/" in name or "\\" in name or ".json" in name:
@@ -58,6 +56,14 @@ def find_session(
     if outcome.status == "damaged":
         remarks.append(f"{path}: {outcome.detail}")
     return Found(path, _pick(path, outcome, wanted, remarks), remarks)
+
+
+def _log_beside(folder: str, name: str, allowed: Callable[[str], bool]) -> str:
+    """A harness may keep a session's other files in a folder that has its log's name, less the suffixes."""
+    namesakes = filter(os.path.isfile, sorted(glob.glob(f"{glob.escape(folder)}.*")))
+    for path, _ in _glance(info for file in namesakes for info in files.walk(file) if allowed(info.path)):
+        return path
+    raise UsageError(f"{name} is a folder; name one log in it, or give the folder to `holdover run`")
 
 
 def _pick(path: str, outcome: Outcome, wanted: str | None, remarks: list[str]) -> Session:
