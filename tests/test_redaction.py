@@ -141,6 +141,8 @@ FORMS = [
     (f"-H 'Cookie: theme=dark; sid={HEX}'", "-H 'Cookie: [token]'"),
     ("?to=ada%40example.org", "?to=[email]"),
     ("ip-10-41-7-203.internal", "[ip].internal"),
+    ("link/ether 02:4e:9a:17:c3:5b, up since 10:41:07", "link/ether [mac], up since 10:41:07"),
+    ("02-4E-9A-17-C3-5B in 2026-03-14-10-41-07.log", "[mac] in 2026-03-14-10-41-07.log"),
     ("/mnt/c/Users/Ada Quill/notes", "~/notes"),
     ('"C:\\Users\\Ada Quill"', '"~"'),
     ("\\\\wsl$\\Debian\\home\\ada\\notes", "\\\\wsl$\\Debian~\\notes"),
