@@ -10,7 +10,7 @@ from torch import nn
 from holdover.stages.learned_network import OUTPUTS, WINDOW, Weights, batches
 from holdover.stages.learned_terms import EDGE, ENDINGS, FIRST_KNOWN, UNKNOWN, Vocabulary, cut_terms
 
-DIMENSIONS, CHANNELS, HIDDEN = 48, 96, 32
+DIMENSIONS, CHANNELS, HIDDEN = 48, 96, 96
 EPOCHS = 5
 _PRETRAINED_DIMENSIONS = 128
 _SUFFIXES = ("ing", "ed", "ly", "tion", "er", "est", "s", "")

@@ -57,7 +57,7 @@ class TunedTeacher:
             yield rows, torch.tensor([pieces[row] for row in rows]), places[rows]
 
     def learn(self, sentences: pl.DataFrame, truth: Truth) -> None:
-        """One epoch, on top of what it has learned so far."""
+        """One epoch, on top of what it has learned so far. A second makes it better, and its student no better."""
         model, targets = self._model.train(), torch.tensor(truth).float()
         epoch = list(self._batches(sentences))
         groups = [{"params": [p for p in part.parameters() if p.requires_grad]} for part in (model.encoder, model.head)]

@@ -1,6 +1,6 @@
 """Refit the `learned` extractor, and print its F1 on repositories that were held out.
 
-usage: python fitting/fit_extractor.py SHARED      (needs the `fit` extra, two MiniLM models, 7 GB and half an hour)
+usage: python fitting/fit_extractor.py SHARED      (needs the `fit` extra, two MiniLM models, 7 GB and an hour)
 
 SHARED has `corpus/` and `labels/`. Classes are learned from labels/training.jsonl and added_labels.csv. The
 sentences of labels/scored.jsonl are kept out of the fit, even as unlabelled text, and serve only to measure.
@@ -13,6 +13,7 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 import torch
+from extractor_comments import as_if_said, read_comments
 from extractor_data import choose_words, read_added_labels, read_events, read_labels, read_lexicon, to_sentences
 from extractor_student import fit_student
 from extractor_teacher import Encoder, Teacher
@@ -30,6 +31,8 @@ HELD_OUT = ["entireio", "jdx", "savekirk", "EntityProcess", "dagster-io", "roo-o
 WORTH_A_LOOK, TUNED_SHARE = 0.1, 0.65
 # Where a sentence has a label, that has this share of the say, and the teachers the rest.
 LABEL_SHARE = 0.4
+# So that the comments do not outweigh the logs.
+LESSON_REPEATS = 2
 
 
 class Fit:
@@ -43,6 +46,7 @@ class Fit:
         added = read_added_labels(self.usable)
         self.labels = pl.concat([self.training.drop_nulls("row").select(added.columns), added])
         self.lexicon, self.encoder = read_lexicon(), Encoder()
+        self.comments = as_if_said(read_comments(), self.usable)
         self.words = choose_words(self.usable, self.lexicon)
         self.quick = Teacher(self.sentences, self.lexicon, self.encoder)
         self.tuned = TunedTeacher(self.sentences["place"].arr.len()[0])
@@ -69,7 +73,9 @@ class Fit:
         return pl.concat([real.select(made.columns), made]), np.vstack([chances, expit(self.tuned.odds(made))])
 
     def student(self, *lessons: tuple[pl.DataFrame, Floats]) -> Weights:
-        sentences, targets = zip(*lessons, strict=True)
+        """It learns from these, and from the comments as the strong teacher now reads them."""
+        comments = self.comments, expit(self.tuned.odds(self.comments))
+        sentences, targets = zip(*lessons * LESSON_REPEATS, comments, strict=True)
         return fit_student(pl.concat(sentences), np.vstack(targets), self.words, self.lexicon, self.encoder)
 
     def margins(self, weights: Weights) -> Floats:

@@ -34,9 +34,9 @@ def test_the_corpus(shared):
 
     lines = tool(shared, "score_labels.py", store.path).splitlines()
     figures = {name: json.loads(found) for name, found in (line.split(maxsplit=1) for line in lines)}
-    for name, published in {"any": 0.68, "reason": 0.59, "decision": 0.57, "rejected": 0.34}.items():
+    for name, published in {"any": 0.71, "reason": 0.63, "decision": 0.59, "rejected": 0.34}.items():
         assert round(figures[name]["f1"], 2) == published
-    assert figures["any"]["auc"] == 0.872
+    assert figures["any"]["auc"] == 0.875
     assert figures["any"]["estimated"] == pytest.approx(figures["any"]["labelled"], abs=0.05)
 
     for name, command, verdict in (("cut", "head -c 1500", "worse"), ("cat", "cat", "better")):

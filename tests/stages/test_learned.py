@@ -68,6 +68,11 @@ def test_a_plain_rule_is_a_constraint_and_a_report_is_none(home):
     assert [said for said in rules + reports if "constraint" in found.get(said, [])] == rules
 
 
+@pytest.mark.parametrize("said", ["Always crashes when the cache is cold.", "Always uses the wrong port for me."])
+def test_a_report_that_opens_like_a_rule_is_no_choice(said, home):
+    assert statements(home, ClaudeLog().user(f"{RULE}\n\n{said}")).keys() == {RULE}
+
+
 def test_narration_and_code_are_no_statements(home):
     log = ClaudeLog().assistant(
         f"Let me read the file first.\n```python\n# {CHOICE}\n```\nAll tests pass now.\n{REJECTION}"

@@ -40,7 +40,8 @@ _RULE = (
     r"|keep\b.*\b(?:unchanged|at or (?:below|above)|at all times|below|under)\b|all .* must )"
     r"|\bmust (?:never|always|not)\b|\bfrom now on\b|\bunder no circumstances\b)"
 )
-PATTERNS = (_CHOOSE, _REPLACE, _WEIGHED, _REFUSE, _STAND, _EXPLAIN, _RULE)
+_ALWAYS = rf"{_RULE_START}(?:never|always) [a-z]+ "
+PATTERNS = (_CHOOSE, _REPLACE, _WEIGHED, _REFUSE, _STAND, _EXPLAIN, _RULE, _ALWAYS)
 
 
 def _says(pattern: str) -> pl.Expr:
@@ -53,6 +54,11 @@ def _says(pattern: str) -> pl.Expr:
 def may_be_plain() -> pl.Expr:
     """One pass that leaves few sentences for `plain_classes`."""
     return _says("|".join(PATTERNS)) & ~pl.col("text").str.ends_with("?")
+
+
+def is_report(from_user: pl.Expr) -> pl.Expr:
+    """Whether a sentence opens like a rule, but tells what happens."""
+    return from_user & _says(_ALWAYS) & ~_says(_RULE)
 
 
 def plain_classes(from_user: pl.Expr) -> list[pl.Expr]:
