@@ -1,9 +1,13 @@
 import json
+from itertools import compress
 
+import numpy as np
 import polars as pl
 import pytest
 
 import holdover
+from holdover.stages.learned import add_plain_classes
+from holdover.stages.learned_network import CLASSES
 from holdover.text.languages import unjudged
 from holdover.text.prose import split_prose
 from holdover.text.tokens import words
@@ -68,9 +72,49 @@ def test_a_plain_rule_is_a_constraint_and_a_report_is_none(home):
     assert [said for said in rules + reports if "constraint" in found.get(said, [])] == rules
 
 
-@pytest.mark.parametrize("said", ["Always crashes when the cache is cold.", "Always uses the wrong port for me."])
-def test_a_report_that_opens_like_a_rule_is_no_choice(said, home):
-    assert statements(home, ClaudeLog().user(f"{RULE}\n\n{said}")).keys() == {RULE}
+def test_a_report_that_opens_like_a_rule_is_no_choice(home):
+    reports = [
+        "Always crashes when the cache is cold.",
+        "Always uses the wrong port for me.",
+        "Never seen that error before today.",
+        "Never had this problem on Linux.",
+        "Always getting a timeout on the login page.",
+    ]
+    found = statements(home, ClaudeLog().user("\n\n".join([RULE, *reports])))
+    assert [said for said, classes in found.items() if classes != ["reason"]] == [RULE]
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("Never embed the fares in the page.", ["constraint"]),
+        ("Always bring the timetable up to date.", ["constraint"]),
+        ("Always fails on CI, so from now on run it here.", ["constraint"]),
+        ("The manifest must not have duplicated keys.", ["constraint"]),
+        ("Keep logging below the debug level.", ["constraint"]),
+        ("The import stays because the ferry needs it.", ["decision", "reason"]),
+        ("Postgres wins because we need transactions.", ["decision", "reason"]),
+        ("Rejected tulips because they are dear.", ["rejected", "reason"]),
+        ("Never mind the timetable for now.", []),
+        ("Always a 500 from the fares endpoint.", []),
+        ("The build must not have run yet.", []),
+        ("All the tests must have been cached.", []),
+        ("Keep looking under the src folder.", []),
+        ("The test stays red because the fixture is missing.", []),
+        ("Rejected bookings are logged because auditors ask.", []),
+    ],
+)
+def test_a_fixed_wording_gives_a_class_only_where_it_leaves_no_doubt(said, expected):
+    found = np.zeros((1, len(CLASSES)), np.bool_)
+    add_plain_classes(found, pl.Series([said]), pl.Series([True]))
+    assert list(compress(CLASSES, found[0])) == expected
+
+
+@pytest.mark.parametrize("said", ["Never secrets in logs, please.", "Always signed commits on this project."])
+def test_a_rule_without_a_verb_keeps_the_class_that_the_model_gave_it(said):
+    found = np.array([[name == "constraint" for name in CLASSES]])
+    add_plain_classes(found, pl.Series([said]), pl.Series([True]))
+    assert list(compress(CLASSES, found[0])) == ["constraint"]
 
 
 def test_narration_and_code_are_no_statements(home):

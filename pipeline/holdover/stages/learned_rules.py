@@ -27,21 +27,39 @@ _REFUSE = (
     r"|^[*_]*rejected\b.*\bbecause\b"
     rf"|{_START}(?:i|we) tried\b.*\bbut\b.*\b(?:did not|didn't|does not|doesn't) work\b)"
 )
-_STAND = r"\b(?:stays?|wins?|remains?)\b[^.;:]{0,30} because\b"
+# Here the word only describes: "Rejected requests are retried because...".
+_REJECTED_THINGS = r"^[*_]*rejected [a-z]+s (?:are|were|get|go|will|can|must|should) "
+# With more between the two, it mostly tells of a state: "The test stays red because...".
+_STAND = r"\b(?:wins?|stays?(?: as (?:it )?is| in place| put| unchanged)?),? because\b"
 _EXPLAIN = rf"{_START}(?:the (?:reason|rationale) (?:for|why|we|i|is)\b|the root cause (?:is|was) \w)"
 # A rule often comes behind a sign or a label: "IMPORTANT: never...".
 _RULE_START = rf"""^[^a-z0-9`"]*(?:(?:important|critical|note|rule|reminder|remember)[*_]*[:,!][*_]* )?{_FILLER}"""
-# Not a verb in -s or -ed: "Always fails on CI" and "Never worked for me" are reports.
+# Not a word in -s or -ed, which is no order: "Always fails on CI", "Always signed commits".
 _COMMAND = r"(?:`|[a-z-]*(?:[a-ce-rt-z]|[asu]s|[a-df-z]d|eed|mbed) )"
+_ORDER = rf"{_RULE_START}(?:you (?:should|must) |make sure (?:you|to) )?(?:never(?:, ever,)?|always) {_COMMAND}"
+# These open like an order. They are left to the model.
+_NO_ORDER = rf"{_RULE_START}(?:never mind|(?:never|always) (?:the|an?|[a-z]*[aeiouy][a-z]*ing))\b"
+# And these surely tell what happens.
+_REPORT = (
+    rf"{_RULE_START}(?:never [a-z]+(?:[ac-df-z]|[a-ln-z]b)ed |(?:never|always) (?:"
+    r"been|had|has|was|did|does|got|seen|saw|heard|knew|thought|ran|said|meant|found|made|came|went|gonna|tried"
+    r"|(?:fail|crash|hang|happen)(?:e?s|ed|ing)|works|uses|returns|throws|shows|gives|gets|getting|seeing|ends|times"
+    r"|finishes|completes|starts|loads|takes|says|the same (?:error|problem|issue)|happy|glad|good to|nice to)\b)"
+)
 _RULE = (
-    rf"(?:{_RULE_START}(?:(?:you (?:should|must) |make sure (?:you|to) )?(?:never(?:, ever,)?|always) {_COMMAND}"
-    r"|(?:do not|don'?t) (?:ever|add|use|rename|change|modify|touch|edit|store|commit|push|delete|remove|introduce) "
+    rf"(?:{_RULE_START}(?:"
+    r"(?:do not|don'?t) (?:ever|add|use|rename|change|modify|touch|edit|store|commit|push|delete|remove|introduce) "
     r"|i (?:never|always) want you |going forward\b|in (?:the )?future, (?:please|always|never|do not|don't) "
     r"|keep\b.*\b(?:unchanged|at or (?:below|above)|at all times|below|under)\b|all .* must )"
     r"|\bmust (?:never|always|not)\b|\bfrom now on\b|\bunder no circumstances\b)"
 )
-_ALWAYS = rf"{_RULE_START}(?:never|always) [a-z]+ "
-PATTERNS = (_CHOOSE, _REPLACE, _WEIGHED, _REFUSE, _STAND, _EXPLAIN, _RULE, _ALWAYS)
+# A guess at what has happened, and a word to go on, have a rule's words too.
+_NO_RULE = (
+    r"\bmust (?:not |never )?have (?:been|run|got|gone|seen|[a-z]+ed (?:the|it|yet))\b"
+    rf"|{_RULE_START}keep (?:going|looking|searching|digging|trying|reading|working) "
+)
+_PLAIN = (_CHOOSE, _REPLACE, _WEIGHED, _REFUSE, _STAND, _EXPLAIN, _ORDER, _REPORT, _RULE)
+PATTERNS = (*_PLAIN, _REJECTED_THINGS, _NO_ORDER, _NO_RULE)
 
 
 def _says(pattern: str) -> pl.Expr:
@@ -53,20 +71,21 @@ def _says(pattern: str) -> pl.Expr:
 
 def may_be_plain() -> pl.Expr:
     """One pass that leaves few sentences for `plain_classes`."""
-    return _says("|".join(PATTERNS)) & ~pl.col("text").str.ends_with("?")
+    return _says("|".join(_PLAIN)) & ~pl.col("text").str.ends_with("?")
 
 
 def is_report(from_user: pl.Expr) -> pl.Expr:
     """Whether a sentence opens like a rule, but tells what happens."""
-    return from_user & _says(_ALWAYS) & ~_says(_RULE)
+    return from_user & _says(_REPORT) & ~_says(_RULE)
 
 
 def plain_classes(from_user: pl.Expr) -> list[pl.Expr]:
     """Whether a sentence that `may_be_plain` surely is a decision, a rejection, a reason, a constraint."""
-    refused, weighed = _says(_REFUSE), _says(_WEIGHED)
+    refused, weighed = _says(_REFUSE) & ~_says(_REJECTED_THINGS), _says(_WEIGHED)
     chosen = (_says(f"{_CHOOSE}|{_REPLACE}") & ~refused) | _says(_STAND) | weighed
     rejected = refused | weighed | (chosen & _says(r" (?:instead of|rather than) |\bchose\b.* over "))
-    constraint = from_user & _says(_RULE) & ~_says(rf"{_RULE_START}never mind")
+    ordered = _says(_ORDER) & ~_says(f"{_NO_ORDER}|{_REPORT}")
+    constraint = from_user & (ordered | (_says(_RULE) & ~_says(_NO_RULE)))
     reason = _says(_EXPLAIN) | ((chosen | rejected | constraint) & _says(_WHY))
     return [
         chosen.alias("decision"),
