@@ -66,6 +66,14 @@ def test_a_plain_rule_is_a_constraint_and_a_report_is_none(home):
         "dont touch the vendor folder",
         "Under no circumstances edit the lock file.",
         "Going forward, write short commit messages.",
+        "Please ask before you delete any file.",
+        "Check with me before you push to the remote.",
+        "No pushing without my approval.",
+        "You're not allowed to touch the fare tables.",
+        "The vendor folder is off limits.",
+        "Whenever you change the schema, update the docs too.",
+        "Make sure the tests pass before every commit.",
+        "After every edit, run the type checker.",
     ]
     reports = ["Always fails on the second run for me.", "Never worked on this laptop."]
     found = statements(home, ClaudeLog().user("\n\n".join(rules + reports)))
@@ -79,6 +87,8 @@ def test_a_report_that_opens_like_a_rule_is_no_choice(home):
         "Never seen that error before today.",
         "Never had this problem on Linux.",
         "Always getting a timeout on the login page.",
+        "Don't know what went wrong there.",
+        "Don't have access to that machine today.",
     ]
     found = statements(home, ClaudeLog().user("\n\n".join([RULE, *reports])))
     assert [said for said, classes in found.items() if classes != ["reason"]] == [RULE]
@@ -100,6 +110,14 @@ def test_a_report_that_opens_like_a_rule_is_no_choice(home):
         ("The build must not have run yet.", []),
         ("All the tests must have been cached.", []),
         ("Keep looking under the src folder.", []),
+        ("You deleted the timetable without asking me.", []),
+        ("It says the method is not allowed.", []),
+        ("Every time you change it, the build breaks.", []),
+        ("Update fails after every push.", []),
+        ("Whenever you are ready, run the migration.", []),
+        ("Add a button that saves after every edit.", []),
+        ("No idea how that got merged without my approval.", []),
+        ("You are not allowed to access this resource.", []),
         ("The test stays red because the fixture is missing.", []),
         ("Rejected bookings are logged because auditors ask.", []),
     ],

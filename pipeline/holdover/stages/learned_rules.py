@@ -44,19 +44,37 @@ _REPORT = (
     rf"{_RULE_START}(?:never [a-z]+(?:[ac-df-z]|[a-ln-z]b)ed |(?:never|always) (?:"
     r"been|had|has|was|did|does|got|seen|saw|heard|knew|thought|ran|said|meant|found|made|came|went|gonna|tried"
     r"|(?:fail|crash|hang|happen)(?:e?s|ed|ing)|works|uses|returns|throws|shows|gives|gets|getting|seeing|ends|times"
-    r"|finishes|completes|starts|loads|takes|says|the same (?:error|problem|issue)|happy|glad|good to|nice to)\b)"
+    r"|finishes|completes|starts|loads|takes|says|the same (?:error|problem|issue)|happy|glad|good to|nice to)\b"
+    r"|(?:do not|don'?t) (?:really |quite |even )?(?:know|understand|recall|remember (?:what|why|how|if|whether)"
+    r"|get (?:it|why|what|how)|have (?:access|time|a clue|any idea))\b)"
 )
+# The labelled logs hold next to none of these two kinds, so the model cannot have learned them.
+_PERMISSION = (
+    rf"{_RULE_START}(?:(?:ask|check with|confirm with)(?: me| us)?(?: first)?"
+    r"(?: for (?:permission|approval|confirmation))? before (?:you|any|each|every|[a-z]+ing) "
+    r"|(?:no(?: [a-z]+){1,2}|(?:do not|don'?t) [^,;]+) without "
+    r"(?:asking|(?:my|our) (?:explicit )?(?:approval|permission|consent|ok))\b"
+    r"|you(?: are not|'re not| aren't| are never) (?:allowed|permitted) to )"
+    r"|\b(?:is|are) (?:strictly )?(?:off[ -]limits|(?:forbidden|banned|prohibited) in (?:this|our) )"
+)
+# With its object, as the bare verb may be a noun: "Update fails after every push".
+_CHORE = r"(?:(?:please|also|always) )*(?:(?:(?:re-?)?run|update|add|bump) (?:`|(?:the|all|it) )|make sure )"
+_EACH = r"(?:before|after) (?:each|every) (?:commit|push|change|edit|step|task|merge|release|pr)\b"
+_WHENEVER = r"(?:whenever|(?:each|every|any) time) you (?:add|change|edit|modify|touch|finish|create|remove|commit)\b"
+_ROUTINE = rf"{_RULE_START}(?:(?:{_WHENEVER}[^,;]*|{_EACH}), {_CHORE}|{_CHORE}(?:\S+ ){{0,3}}{_EACH})"
 _RULE = (
     rf"(?:{_RULE_START}(?:"
     r"(?:do not|don'?t) (?:ever|add|use|rename|change|modify|touch|edit|store|commit|push|delete|remove|introduce) "
     r"|i (?:never|always) want you |going forward\b|in (?:the )?future, (?:please|always|never|do not|don't) "
     r"|keep\b.*\b(?:unchanged|at or (?:below|above)|at all times|below|under)\b|all .* must )"
-    r"|\bmust (?:never|always|not)\b|\bfrom now on\b|\bunder no circumstances\b)"
+    r"|\bmust (?:never|always|not)\b|\bfrom now on\b|\bunder no circumstances\b"
+    rf"|{_PERMISSION}|{_ROUTINE})"
 )
-# A guess at what has happened, and a word to go on, have a rule's words too.
+# A guess at what has happened, a word to go on and a pasted refusal have a rule's words too.
 _NO_RULE = (
     r"\bmust (?:not |never )?have (?:been|run|got|gone|seen|[a-z]+ed (?:the|it|yet))\b"
     rf"|{_RULE_START}keep (?:going|looking|searching|digging|trying|reading|working) "
+    r"|\b(?:allowed|permitted) to (?:access|perform|view) this (?:resource|page|action|operation)\b"
 )
 _PLAIN = (_CHOOSE, _REPLACE, _WEIGHED, _REFUSE, _STAND, _EXPLAIN, _ORDER, _REPORT, _RULE)
 PATTERNS = (*_PLAIN, _REJECTED_THINGS, _NO_ORDER, _NO_RULE)
