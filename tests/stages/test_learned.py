@@ -80,7 +80,12 @@ def test_a_plain_rule_is_a_constraint_and_a_report_is_none(home):
     assert [said for said in rules + reports if "constraint" in found.get(said, [])] == rules
 
 
-def test_a_report_that_opens_like_a_rule_is_no_choice(home):
+@pytest.mark.parametrize("said", ["Always crashes when the cache is cold.", "Always uses the wrong port for me."])
+def test_a_report_that_opens_like_a_rule_is_no_choice(said, home):
+    assert statements(home, ClaudeLog().user(f"{RULE}\n\n{said}")).keys() == {RULE}
+
+
+def test_a_run_of_reports_holds_at_most_reasons(home):
     reports = [
         "Always crashes when the cache is cold.",
         "Always uses the wrong port for me.",
