@@ -1,4 +1,7 @@
 import json
+import random
+
+import pytest
 
 import holdover
 from holdover.readers import read_log
@@ -97,6 +100,30 @@ def test_the_short_way_for_plain_steps_reads_the_same(home, monkeypatch):
     monkeypatch.setattr(Thread, "add_step", lambda *arguments: False)
     assert read(log, home) == quick
     assert [event.text for event in quick.events].count("b") == 1
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_short_way_reads_branches_and_their_copies_the_same(seed, home, monkeypatch):
+    log, dice = ClaudeLog().user("a"), random.Random(seed)
+    for step in range(60):
+        if dice.random() < 0.3:
+            log.last = dice.choice(log.records[-6:])["uuid"]
+        if (kind := dice.choices(["tool", "reply", "prompt", "link", "cut"], [8, 4, 4, 3, 1])[0]) == "tool":
+            log.tool("ls", {"path": str(step)})
+        elif kind == "link":
+            log.add("progress")
+        else:
+            {"reply": log.assistant, "prompt": log.user, "cut": log.compact}[kind](f"{kind} {step}")
+    copied = log.records[dice.randrange(1, 30) :]
+    copy = "".join(json.dumps(record) + "\n" for record in copied)
+    for record in copied:
+        copy = copy.replace(record["uuid"], f"copy-{record['uuid']}")
+    log.records += map(json.loads, copy.splitlines())
+    quick = read(log.user("z"), home)
+    monkeypatch.setattr(Thread, "add_step", lambda *arguments: False)
+    assert read(log, home) == quick
+    targets = [event.target for event in quick.events if event.kind == "tool_call"]
+    assert len(targets) == len(set(targets)) > 0
 
 
 def test_a_rewind_to_before_the_last_cut_leaves_behind_all_that_came_since(home):

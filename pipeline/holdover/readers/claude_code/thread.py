@@ -93,14 +93,13 @@ class Thread:
             self._tree.leaf, self._jumped = uuid, False
 
     def add_step(self, line: int, record: Record) -> bool:
-        """The short way for nine records in ten: one block of a reply or a tool's result, straight after a new record.
+        """The short way for nine records in ten: one block of a reply or of a tool's result.
 
         It does just what `add` would do with these, and gives False for any other.
         """
         uuid, message, nodes = record.uuid, record.message, self._tree.nodes
         if (
-            record.parent_uuid != self._newest
-            or uuid is None
+            uuid is None
             or uuid in nodes
             or record.is_compact_summary
             or record.forked_from
@@ -110,12 +109,12 @@ class Thread:
             or type(block := blocks[0]) is not Block
         ):
             return False
-        session, kind, model, time = self.session, block.type, message.model, record.timestamp
+        session, kind, model, time = self.session, block.type, self.model, record.timestamp
         start = len(session.events)
         if kind == "tool_result" and record.type == "user":
             output = block.content if type(block.content) is str else text_of(block.content)
             session.add(uuid, 0, line, time, "tool", "tool_result", output)
-        elif model != self.model or record.type != "assistant" or record.is_api_error_message:
+        elif model != message.model or record.type != "assistant" or record.is_api_error_message:
             return False
         elif kind == "tool_use":
             session.add_call(uuid, 0, line, time, block.name, block.input, model)
@@ -126,8 +125,18 @@ class Thread:
             session.add(uuid, 0, line, time, "assistant", "text", block.text, model)
         else:
             return False
-        nodes[uuid] = (self._newest, TURN, len(nodes))
-        self._steps.append((uuid, time, start, len(session.events)))
+        if record.parent_uuid == self._newest:
+            nodes[uuid] = (self._newest, TURN, len(nodes))
+            self._steps.append((uuid, time, start, len(session.events)))
+        else:
+            parent = self._replayed.get(record.parent_uuid or "", record.parent_uuid)
+            if self._repeats.is_record_again(uuid, parent, time, start):
+                self._jumped |= parent != self._previous
+                self._previous = self._replayed[uuid]
+                return True
+            nodes[uuid] = (parent, TURN, len(nodes))
+            self._steps.append(None)
+            self._project = self._project or record.cwd
         self._newest = self._previous = self._tree.leaf = uuid
         self.last, self._jumped = record, False
         return True
