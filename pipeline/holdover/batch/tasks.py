@@ -12,6 +12,7 @@ from holdover.readers import Outcome, read_log
 from holdover.readers.frames import Frames, to_frames
 from holdover.readers.model import Session
 from holdover.settings import Settings
+from holdover.stages.echoes import IS_LATER
 from holdover.stages.extract import is_read
 from holdover.stages.redact import redact_sessions
 from holdover.stages.score import Scored, score
@@ -21,7 +22,7 @@ from holdover.store.draft import CATALOGUES
 from holdover.store.manifest import Part
 
 # Scoring takes some thirty times the memory of the text that it reads. Most batches have less than this.
-SLICE_TEXT_BYTES = 4 << 20
+SLICE_TEXT_BYTES = 7 << 20
 
 
 class Conversion(NamedTuple):
@@ -73,7 +74,8 @@ def rescore(task: Rescoring) -> tuple[dict[str, str], pl.DataFrame | None]:
 
 def score_in_slices(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Scored:
     """Score some sessions at a time, so that memory does not depend on how much of a batch is prose."""
-    size = pl.col("size") * (pl.col("cut_round").is_not_null() & is_read(settings) | (pl.col("kind") == "summary"))
+    is_split = pl.col("cut_round").is_not_null() & is_read(settings) | (pl.col("kind") == "summary") | IS_LATER
+    size = pl.col("size") * is_split
     even_share = size.sum() // (size.sum() // SLICE_TEXT_BYTES + 1) + 1
     starts = (
         events.select(pl.int_range(pl.len()).alias("row"), "sequence", slice=(size.cum_sum() - size) // even_share)

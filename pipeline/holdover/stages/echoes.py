@@ -13,6 +13,8 @@ from holdover.text.tokens import STOP_WORDS
 SAME_FROM = 0.6
 # Two shared words name a topic; they do not repeat a statement.
 MIN_SHARED = 3
+# The events in which a lost statement may be said again.
+IS_LATER = (pl.col("kind") == "text") & (pl.col("epoch") > 0) & ~pl.col("aside")
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 

@@ -17,7 +17,7 @@ def is_read(settings: Settings) -> pl.Expr:
     return pl.col("kind").is_in(["text", "thinking"] if settings.thinking else ["text"])
 
 
-def split(blocks: pl.DataFrame, settings: Settings, *, with_code: bool = False) -> pl.DataFrame:
+def split(blocks: pl.DataFrame, settings: Settings, *, with_code: bool | pl.Expr = False) -> pl.DataFrame:
     """The sentences of these blocks, in order: `block`, `offset`, `text` and `words`."""
     if settings.language:
         return languages.split_language(blocks, settings.language, with_code=with_code)
@@ -28,6 +28,19 @@ def split(blocks: pl.DataFrame, settings: Settings, *, with_code: bool = False) 
 def split_summaries(summaries: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """The passages of each `summary`: its sentences, those in code fences too, as all of it is in context."""
     return split(summaries.select(block="summary", text="text"), settings, with_code=True).rename({"block": "summary"})
+
+
+def split_all(
+    blocks: pl.DataFrame, others: pl.DataFrame, summaries: pl.DataFrame, settings: Settings
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """`split` of two sets of blocks, and `split_summaries`. One pass does all, as each has a large fixed cost."""
+    block, sides = pl.col("block"), [blocks, others, summaries.rename({"summary": "block"})]
+    texts = pl.concat(side.select(block, "text") for side in sides)
+    starts = [blocks.height, blocks.height + others.height]
+    found = split(texts.select("text").with_row_index("block"), settings, with_code=block >= starts[1])
+    second, third = found["block"].search_sorted(pl.Series(starts, dtype=pl.UInt32))
+    found = found.with_columns(texts["block"].gather(found["block"]))
+    return found[:second], found[second:third], found[third:].rename({"block": "summary"})
 
 
 def classify(sentences: pl.DataFrame, blocks: pl.DataFrame, settings: Settings) -> pl.DataFrame:

@@ -34,16 +34,17 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Sco
     if rounds.is_empty():
         return Scored(schema.ROUNDS.empty(), schema.STATEMENTS.empty(), schema.FATES.empty())
     events, rounds = _number(events, rounds)
-    blocks = events.filter(extract.is_read(settings) & pl.col("cut").is_not_null())
-    sentences = extract.classify(extract.split(blocks, settings), blocks, settings)
+    is_cut = extract.is_read(settings) & pl.col("cut").is_not_null()
+    blocks, summaries = events.filter(is_cut), _summaries(events, rounds)
+    uncut = events.filter(echoes.IS_LATER, ~is_cut)
+    sentences, uncut_sentences, passages = extract.split_all(blocks, uncut, summaries, settings)
+    sentences = extract.classify(sentences, blocks, settings)
     sentences = sentences.with_columns(cut=events["cut"].gather(sentences["block"]))
     statements = _statements(sentences, events, rounds)
     statements = statements.with_columns(
         links.link_reasons(statements, events["text"]), echoes.redundancy(sentences, statements["sentence"])
     )
 
-    summaries = _summaries(events, rounds)
-    passages = extract.split_summaries(summaries, settings)
     fates = links.measure_with_links(statements, passages, _pairs(statements, summaries, rounds, events), settings)
     fates = fates.with_columns(
         *statements.select(
@@ -59,7 +60,7 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Sco
 
     lost = statements[fates.filter(pl.col("age") == 0, LOST)["statement"]]
     stop_words = languages.stop_words(settings.language) if settings.language else english_stop_words()
-    again = echoes.said_again(lost, _said_later(lost, events, sentences, settings), stop_words)
+    again = echoes.said_again(lost, _said_later(lost, events, sentences, uncut_sentences), stop_words)
     statements = statements.join(
         again.with_columns(lost["statement"]), on="statement", how="left", maintain_order="left"
     )
@@ -166,22 +167,13 @@ def _pairs(
     )
 
 
-def _said_later(lost: pl.DataFrame, events: pl.DataFrame, sentences: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    """The sentences in which a lost statement may be said again, each with the `cut` that came last before it."""
+def _said_later(lost: pl.DataFrame, events: pl.DataFrame, *sentences: pl.DataFrame) -> pl.DataFrame:
+    """Those sentences in which a lost statement may be said again, each with the `cut` that came last before it."""
     last_cut = (pl.col("first_cut") + pl.col("epoch") - 1).cast(pl.UInt32)
-    later = events.filter(pl.col("kind") == "text", pl.col("epoch") > 0, ~pl.col("aside")).select(
-        "block",
-        "text",
-        "speaker",
-        "item_id",
-        cut=last_cut,
-        is_split=extract.is_read(settings) & pl.col("cut").is_not_null(),
-    )
-    later = later.filter(echoes.may_repeat(lost))
-    fresh = extract.split(later.filter(~pl.col("is_split")), settings)
+    later = events.filter(echoes.IS_LATER).select("block", "speaker", "item_id", cut=last_cut)
     return (
-        pl.concat([sentences.select("block", "words"), fresh.select("block", "words")])
-        .join(later.select("block", "speaker", "item_id", "cut"), on="block", maintain_order="left")
+        pl.concat(side.select("block", "words") for side in sentences)
+        .join(later.filter(echoes.may_repeat(lost)), on="block", maintain_order="left")
         .sort("block", maintain_order=True)
     )
 

@@ -85,7 +85,7 @@ def _with_foreign_words(sentences: pl.DataFrame, accented_rows: pl.Series) -> pl
     )
 
 
-def split_language(blocks: pl.DataFrame, language: str, *, with_code: bool = False) -> pl.DataFrame:
+def split_language(blocks: pl.DataFrame, language: str, *, with_code: bool | pl.Expr = False) -> pl.DataFrame:
     """The sentences outside code fences by spaCy's rules for this language: `block`, `offset`, `text`, `words`."""
     pipeline = _pipeline(language)
     rows = []

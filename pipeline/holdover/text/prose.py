@@ -37,8 +37,8 @@ _SENTENCE = rf"""(?:{"|".join(_PIECES)})*(?:[.!?。！？｡]+["”’')\]」』
 MAY_HOLD_SEVERAL = r"""[.!?][\s"”’')\]]|[。！？｡\r]"""
 
 
-def split_prose(blocks: pl.DataFrame, *, with_code: bool = False) -> pl.DataFrame:
-    """One row for each sentence outside code fences, in order.
+def split_prose(blocks: pl.DataFrame, *, with_code: bool | pl.Expr = False) -> pl.DataFrame:
+    """One row for each sentence, in order. Code fences are left out, unless `with_code` holds for that `block`.
 
     `offset` counts UTF-8 bytes into the block's text. `layout` is the kind of Markdown line that the sentence is on,
     and `breaks` what comes before it: 0 another sentence of that line, 1 a line break, 2 a new paragraph.
@@ -67,7 +67,7 @@ def split_prose(blocks: pl.DataFrame, *, with_code: bool = False) -> pl.DataFram
     )
 
 
-def prose_lines(blocks: pl.DataFrame, *, with_code: bool = False) -> pl.DataFrame:
+def prose_lines(blocks: pl.DataFrame, *, with_code: bool | pl.Expr = False) -> pl.DataFrame:
     """The lines outside code fences, less indents, bullets, list numbers and heading marks, as `split_prose`."""
     raw, text = pl.col("raw"), pl.col("text")
     size = raw.str.len_bytes().cast(pl.Int64)
@@ -86,7 +86,7 @@ def prose_lines(blocks: pl.DataFrame, *, with_code: bool = False) -> pl.DataFram
         )
         .collect()
     )
-    return (lines if with_code else lines.filter(~_fenced(lines))).filter(text != "")
+    return lines.filter(~pl.lit(_fenced(lines)) | with_code, text != "")
 
 
 def _unindented_size(line: pl.Expr) -> pl.Expr:
