@@ -74,6 +74,10 @@ def test_a_plain_rule_is_a_constraint_and_a_report_is_none(home):
         "Whenever you change the schema, update the docs too.",
         "Make sure the tests pass before every commit.",
         "After every edit, run the type checker.",
+        "Also, no new dependencies.",
+        "No third-party libraries, please.",
+        "Only edit the files that I name.",
+        "Only commit when I say so.",
     ]
     reports = ["Always fails on the second run for me.", "Never worked on this laptop."]
     found = statements(home, ClaudeLog().user("\n\n".join(rules + reports)))
@@ -119,6 +123,10 @@ def test_a_run_of_reports_holds_at_most_reasons(home):
         ("It says the method is not allowed.", []),
         ("Every time you change it, the build breaks.", []),
         ("Update fails after every push.", []),
+        ("No new dependencies were added.", []),
+        ("No new errors since the restart.", []),
+        ("Only change to the config was the port.", []),
+        ("Only push to main triggers the deploy.", []),
         ("Whenever you are ready, run the migration.", []),
         ("Add a button that saves after every edit.", []),
         ("No idea how that got merged without my approval.", []),

@@ -62,13 +62,23 @@ _CHORE = r"(?:(?:please|also|always) )*(?:(?:(?:re-?)?run|update|add|bump) (?:`|
 _EACH = r"(?:before|after) (?:each|every) (?:commit|push|change|edit|step|task|merge|release|pr)\b"
 _WHENEVER = r"(?:whenever|(?:each|every|any) time) you (?:add|change|edit|modify|touch|finish|create|remove|commit)\b"
 _ROUTINE = rf"{_RULE_START}(?:(?:{_WHENEVER}[^,;]*|{_EACH}), {_CHORE}|{_CHORE}(?:\S+ ){{0,3}}{_EACH})"
+# Only what nobody reports the lack of. "No new errors" and "No tests" tell how things are.
+_BAN = (
+    rf"{_RULE_START}no (?:(?:new|more|extra|additional|external|third[ -]party) (?:dependencies|deps|libraries)"
+    r"|emojis?|hacks|workarounds|force[ -]push(?:es|ing))(?:,? (?:please|allowed|ever))?[.!*_]*$"
+)
+# Not before "to" or "in", where the verb may be a noun: "Only change to the config was the port".
+_LIMIT = (
+    rf"{_RULE_START}only (?:ever )?(?:touch|edit|modify|change|use|commit|push) "
+    r"(?:`|(?:the|files|code|what|when|after|if) )"
+)
 _RULE = (
     rf"(?:{_RULE_START}(?:"
     r"(?:do not|don'?t) (?:ever|add|use|rename|change|modify|touch|edit|store|commit|push|delete|remove|introduce) "
     r"|i (?:never|always) want you |going forward\b|in (?:the )?future, (?:please|always|never|do not|don't) "
     r"|keep\b.*\b(?:unchanged|at or (?:below|above)|at all times|below|under)\b|all .* must )"
     r"|\bmust (?:never|always|not)\b|\bfrom now on\b|\bunder no circumstances\b"
-    rf"|{_PERMISSION}|{_ROUTINE})"
+    rf"|{_PERMISSION}|{_ROUTINE}|{_BAN}|{_LIMIT})"
 )
 # A guess at what has happened, a word to go on and a pasted refusal have a rule's words too.
 _NO_RULE = (
