@@ -86,7 +86,9 @@ def prose_lines(blocks: pl.DataFrame, *, with_code: bool | pl.Expr = False) -> p
         )
         .collect()
     )
-    return lines.filter(~pl.lit(_fenced(lines)) | with_code, text != "")
+    if with_code is not True:
+        lines = lines.filter(~pl.lit(_fenced(lines)) | with_code)
+    return lines.filter(text != "")
 
 
 def _unindented_size(line: pl.Expr) -> pl.Expr:
