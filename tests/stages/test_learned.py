@@ -78,6 +78,8 @@ def test_a_plain_rule_is_a_constraint_and_a_report_is_none(home):
         "No third-party libraries, please.",
         "Only edit the files that I name.",
         "Only commit when I say so.",
+        "Commit after each step.",
+        "Commit and push after every change, please.",
     ]
     reports = ["Always fails on the second run for me.", "Never worked on this laptop."]
     found = statements(home, ClaudeLog().user("\n\n".join(rules + reports)))
@@ -98,6 +100,8 @@ def test_a_run_of_reports_holds_at_most_reasons(home):
         "Always getting a timeout on the login page.",
         "Don't know what went wrong there.",
         "Don't have access to that machine today.",
+        "Don't mind either way, honestly.",
+        "Don't have a strong opinion on that.",
     ]
     found = statements(home, ClaudeLog().user("\n\n".join([RULE, *reports])))
     assert [said for said, classes in found.items() if classes != ["reason"]] == [RULE]
@@ -123,6 +127,7 @@ def test_a_run_of_reports_holds_at_most_reasons(home):
         ("It says the method is not allowed.", []),
         ("Every time you change it, the build breaks.", []),
         ("Update fails after every push.", []),
+        ("Push after every commit is slow on this network.", []),
         ("No new dependencies were added.", []),
         ("No new errors since the restart.", []),
         ("Only change to the config was the port.", []),
@@ -224,3 +229,23 @@ def test_other_languages_are_counted_as_unjudged_until_their_cue_words_are_given
     assert answer["rounds"]["unjudged_text"] == 0
     assert [(row["class"], row["statements"], row["quoted"]) for row in answer["rates"]] == [("reason", 2, 0.5)]
     assert "no language" in cli("run", "--rescore", "--language", "zz", "--cue-words", "cues.json", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("Don't think we need a cache for this.", ["rejected"]),
+        ("Don't believe that is the real error.", ["rejected"]),
+        ("Don't think so, the logs look clean.", ["rejected"]),
+        ("Don't think so hard about the names.", ["rejected", "constraint"]),
+        ("Don't believe it when the linter says clean.", ["rejected", "constraint"]),
+        ("Don't think it matters, but never use port 8080.", ["rejected", "constraint"]),
+        ("Don't know why, but never use port 8080.", ["rejected", "constraint"]),
+        ("Don't know how it works, just don't break the public API.", ["rejected", "constraint"]),
+        ("Always crashes here, but never on the ferry.", []),
+    ],
+)
+def test_an_opinion_or_a_report_is_no_rule_unless_it_leads_up_to_one(said, expected):
+    found = np.array([[name in ("rejected", "constraint") for name in CLASSES]])
+    add_plain_classes(found, pl.Series([said]), pl.Series([True]))
+    assert list(compress(CLASSES, found[0])) == expected

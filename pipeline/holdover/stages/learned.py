@@ -66,6 +66,7 @@ def add_plain_classes(found: npt.NDArray[np.bool_], texts: pl.Series, user: pl.S
     # "The reason is that we must..." explains a choice, and does not make one.
     found[rows[plain @ _BITS == _BITS[CLASSES.index("reason")]]] = False
     found[worded.filter(learned_rules.is_report(pl.col("user")))["row"]] &= np.array(CLASSES) == "reason"
+    found[worded.filter(learned_rules.is_opinion())["row"], CLASSES.index("constraint")] = False
     found[rows] |= plain
 
 

@@ -46,8 +46,17 @@ _REPORT = (
     r"|(?:fail|crash|hang|happen)(?:e?s|ed|ing)|works|uses|returns|throws|shows|gives|gets|getting|seeing|ends|times"
     r"|finishes|completes|starts|loads|takes|says|the same (?:error|problem|issue)|happy|glad|good to|nice to)\b"
     r"|(?:do not|don'?t) (?:really |quite |even )?(?:know|understand|recall|remember (?:what|why|how|if|whether)"
-    r"|get (?:it|why|what|how)|have (?:access|time|a clue|any idea))\b)"
+    r"|get (?:it|why|what|how)|have (?:access|time|a clue|any idea|(?:an?|any) (?:strong )?(?:opinion|preference))"
+    r"|suppose you|feel strongly|(?:care|mind) (?:much|either way|which|whether|at all))\b)"
 )
+# Here too an "I" is left out, but the sentence can still turn something down: "Don't think we need a cache".
+_OPINION = (
+    rf"{_RULE_START}(?:do not|don'?t) (?:really )?(?:think|believe) "
+    r"(?:so(?:[,.!]|$)|(?:i|we|they|there|(?:it|this|that)"
+    r"(?:'s| (?:is|was|will|would|should|can|has|does|did|matters|works|helps)))\b)"
+)
+# A report or an opinion can lead up to a rule: "Don't know why, but never use that port". The model then decides.
+_THEN_ORDER = r"(?:[,;:—] ?| but )(?:(?:but|so|just|please) )*(?:never|always|do not|don'?t) [a-z]{3,} "
 # The labelled logs hold next to none of these two kinds, so the model cannot have learned them.
 _PERMISSION = (
     rf"{_RULE_START}(?:(?:ask|check with|confirm with)(?: me| us)?(?: first)?"
@@ -62,6 +71,8 @@ _CHORE = r"(?:(?:please|also|always) )*(?:(?:(?:re-?)?run|update|add|bump) (?:`|
 _EACH = r"(?:before|after) (?:each|every) (?:commit|push|change|edit|step|task|merge|release|pr)\b"
 _WHENEVER = r"(?:whenever|(?:each|every|any) time) you (?:add|change|edit|modify|touch|finish|create|remove|commit)\b"
 _ROUTINE = rf"{_RULE_START}(?:(?:{_WHENEVER}[^,;]*|{_EACH}), {_CHORE}|{_CHORE}(?:\S+ ){{0,3}}{_EACH})"
+# These need no object, so nothing may follow: "Push after every commit is slow".
+_GIT_ROUTINE = rf"{_RULE_START}(?:commit|push|rebase)(?: and (?:commit|push))? {_EACH}(?:,? please)?[.!*_]*$"
 # Only what nobody reports the lack of. "No new errors" and "No tests" tell how things are.
 _BAN = (
     rf"{_RULE_START}no (?:(?:new|more|extra|additional|external|third[ -]party) (?:dependencies|deps|libraries)"
@@ -78,7 +89,7 @@ _RULE = (
     r"|i (?:never|always) want you |going forward\b|in (?:the )?future, (?:please|always|never|do not|don't) "
     r"|keep\b.*\b(?:unchanged|at or (?:below|above)|at all times|below|under)\b|all .* must )"
     r"|\bmust (?:never|always|not)\b|\bfrom now on\b|\bunder no circumstances\b"
-    rf"|{_PERMISSION}|{_ROUTINE}|{_BAN}|{_LIMIT})"
+    rf"|{_PERMISSION}|{_ROUTINE}|{_GIT_ROUTINE}|{_BAN}|{_LIMIT})"
 )
 # A guess at what has happened, a word to go on and a pasted refusal have a rule's words too.
 _NO_RULE = (
@@ -86,8 +97,8 @@ _NO_RULE = (
     rf"|{_RULE_START}keep (?:going|looking|searching|digging|trying|reading|working) "
     r"|\b(?:allowed|permitted) to (?:access|perform|view) this (?:resource|page|action|operation)\b"
 )
-_PLAIN = (_CHOOSE, _REPLACE, _WEIGHED, _REFUSE, _STAND, _EXPLAIN, _ORDER, _REPORT, _RULE)
-PATTERNS = (*_PLAIN, _REJECTED_THINGS, _NO_ORDER, _NO_RULE)
+_PLAIN = (_CHOOSE, _REPLACE, _WEIGHED, _REFUSE, _STAND, _EXPLAIN, _ORDER, _REPORT, _OPINION, _RULE)
+PATTERNS = (*_PLAIN, _REJECTED_THINGS, _NO_ORDER, _NO_RULE, _THEN_ORDER)
 
 
 def _says(pattern: str) -> pl.Expr:
@@ -104,7 +115,16 @@ def may_be_plain() -> pl.Expr:
 
 def is_report(from_user: pl.Expr) -> pl.Expr:
     """Whether a sentence opens like a rule, but tells what happens."""
-    return from_user & _says(_REPORT) & ~_says(_RULE)
+    return from_user & _says(_REPORT) & ~_holds_rule()
+
+
+def is_opinion() -> pl.Expr:
+    """Whether a sentence opens like a rule, but tells what the speaker thinks."""
+    return _says(_OPINION) & ~_holds_rule()
+
+
+def _holds_rule() -> pl.Expr:
+    return _says(_RULE) | _says(_THEN_ORDER)
 
 
 def plain_classes(from_user: pl.Expr) -> list[pl.Expr]:
