@@ -113,18 +113,19 @@ def may_be_plain() -> pl.Expr:
     return _says("|".join(_PLAIN)) & ~pl.col("text").str.ends_with("?")
 
 
+def holds_rule() -> pl.Expr:
+    """Whether a sentence has a rule's wording, which outweighs `is_report` and `is_opinion`."""
+    return _says(_RULE) | _says(_THEN_ORDER)
+
+
 def is_report(from_user: pl.Expr) -> pl.Expr:
     """Whether a sentence opens like a rule, but tells what happens."""
-    return from_user & _says(_REPORT) & ~_holds_rule()
+    return from_user & _says(_REPORT)
 
 
 def is_opinion() -> pl.Expr:
     """Whether a sentence opens like a rule, but tells what the speaker thinks."""
-    return _says(_OPINION) & ~_holds_rule()
-
-
-def _holds_rule() -> pl.Expr:
-    return _says(_RULE) | _says(_THEN_ORDER)
+    return _says(_OPINION)
 
 
 def plain_classes(from_user: pl.Expr) -> list[pl.Expr]:
