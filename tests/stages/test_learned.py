@@ -19,6 +19,12 @@ def statements(home, log, **settings):
     return dict(found.select("text", "classes").rows())
 
 
+def with_plain_classes(said, from_model=()):
+    found = np.array([[name in from_model for name in CLASSES]])
+    add_plain_classes(found, pl.Series([said]), pl.Series([True]))
+    return list(compress(CLASSES, found[0]))
+
+
 @pytest.mark.parametrize(
     ("this", "that"), [("X", "Y"), ("Postgres", "a flat file"), ("`zq_7`", "Blorf"), ("lunch", "tea")]
 )
@@ -141,16 +147,30 @@ def test_a_run_of_reports_holds_at_most_reasons(home):
     ],
 )
 def test_a_fixed_wording_gives_a_class_only_where_it_leaves_no_doubt(said, expected):
-    found = np.zeros((1, len(CLASSES)), np.bool_)
-    add_plain_classes(found, pl.Series([said]), pl.Series([True]))
-    assert list(compress(CLASSES, found[0])) == expected
+    assert with_plain_classes(said) == expected
 
 
 @pytest.mark.parametrize("said", ["Never secrets in logs, please.", "Always signed commits on this project."])
 def test_a_rule_without_a_verb_keeps_the_class_that_the_model_gave_it(said):
-    found = np.array([[name == "constraint" for name in CLASSES]])
-    add_plain_classes(found, pl.Series([said]), pl.Series([True]))
-    assert list(compress(CLASSES, found[0])) == ["constraint"]
+    assert with_plain_classes(said, from_model=["constraint"]) == ["constraint"]
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("Don't think we need a cache for this.", ["rejected"]),
+        ("Don't believe that is the real error.", ["rejected"]),
+        ("Don't think so, the logs look clean.", ["rejected"]),
+        ("Don't think so hard about the names.", ["rejected", "constraint"]),
+        ("Don't believe it when the linter says clean.", ["rejected", "constraint"]),
+        ("Don't think it matters, but never use port 8080.", ["rejected", "constraint"]),
+        ("Don't know why, but never use port 8080.", ["rejected", "constraint"]),
+        ("Don't know how it works, just don't break the public API.", ["rejected", "constraint"]),
+        ("Always crashes here, but never on the ferry.", []),
+    ],
+)
+def test_an_opinion_or_a_report_is_no_rule_unless_it_leads_up_to_one(said, expected):
+    assert with_plain_classes(said, from_model=["rejected", "constraint"]) == expected
 
 
 def test_narration_and_code_are_no_statements(home):
@@ -229,23 +249,3 @@ def test_other_languages_are_counted_as_unjudged_until_their_cue_words_are_given
     assert answer["rounds"]["unjudged_text"] == 0
     assert [(row["class"], row["statements"], row["quoted"]) for row in answer["rates"]] == [("reason", 2, 0.5)]
     assert "no language" in cli("run", "--rescore", "--language", "zz", "--cue-words", "cues.json", code=2).err
-
-
-@pytest.mark.parametrize(
-    ("said", "expected"),
-    [
-        ("Don't think we need a cache for this.", ["rejected"]),
-        ("Don't believe that is the real error.", ["rejected"]),
-        ("Don't think so, the logs look clean.", ["rejected"]),
-        ("Don't think so hard about the names.", ["rejected", "constraint"]),
-        ("Don't believe it when the linter says clean.", ["rejected", "constraint"]),
-        ("Don't think it matters, but never use port 8080.", ["rejected", "constraint"]),
-        ("Don't know why, but never use port 8080.", ["rejected", "constraint"]),
-        ("Don't know how it works, just don't break the public API.", ["rejected", "constraint"]),
-        ("Always crashes here, but never on the ferry.", []),
-    ],
-)
-def test_an_opinion_or_a_report_is_no_rule_unless_it_leads_up_to_one(said, expected):
-    found = np.array([[name in ("rejected", "constraint") for name in CLASSES]])
-    add_plain_classes(found, pl.Series([said]), pl.Series([True]))
-    assert list(compress(CLASSES, found[0])) == expected
