@@ -167,6 +167,14 @@ def test_a_rule_without_a_verb_keeps_the_class_that_the_model_gave_it(said):
         ("Don't know why, but never use port 8080.", ["rejected", "constraint"]),
         ("Don't know how it works, just don't break the public API.", ["rejected", "constraint"]),
         ("Always crashes here, but never on the ferry.", []),
+        ("Always crashes here, but never with the cache on.", []),
+        ("Never seen that before, don't know why it happens.", []),
+        ("Don't know what went wrong, never saw that error.", []),
+        ("Never ran it myself, always trusted the nightly build.", []),
+        ("Don't know why it hangs, don't think it is the cache.", ["rejected"]),
+        ("Never seen that, don't know why, but never retry a payment.", ["rejected", "constraint"]),
+        ("Don't know why, don't think so, never retry a payment.", ["rejected", "constraint"]),
+        ("Don't know the details, but don't go near the billing code.", ["rejected", "constraint"]),
     ],
 )
 def test_an_opinion_or_a_report_is_no_rule_unless_it_leads_up_to_one(said, expected):

@@ -6,6 +6,7 @@ _WE = r"(?:i|we)(?:'ve|'ll|'d|'m|'re| have| had| am| are| will| would)?(?: also|
 _FILLER = r"(?:(?:so|ok|okay|yes|no|and|but|also|please|then|in the end|for now|from now on),? )*"
 _START = rf"^[*_]*{_FILLER}"
 _CLAUSE = rf"(?:{_START}|[,;:] (?:and |so |but )?)"
+_THEN = r"(?:[,;:—] ?| but )(?:(?:but|so|just|please) )*"
 _WHY = r"\b(?:because|since|so that|due to)\b"
 
 _CHOOSE = (
@@ -38,10 +39,11 @@ _RULE_START = rf"""^[^a-z0-9`"]*(?:(?:important|critical|note|rule|reminder|reme
 _COMMAND = r"(?:`|[a-z-]*(?:[a-ce-rt-z]|[asu]s|[a-df-z]d|eed|mbed) )"
 _ORDER = rf"{_RULE_START}(?:you (?:should|must) |make sure (?:you|to) )?(?:never(?:, ever,)?|always) {_COMMAND}"
 # These open like an order. They are left to the model.
-_NO_ORDER = rf"{_RULE_START}(?:never mind|(?:never|always) (?:the|an?|[a-z]*[aeiouy][a-z]*ing))\b"
+_LIKE_ORDER = r"(?:never mind|(?:never|always) (?:the|an?|[a-z]*[aeiouy][a-z]*ing))\b"
+_NO_ORDER = _RULE_START + _LIKE_ORDER
 # And these surely tell what happens.
-_REPORT = (
-    rf"{_RULE_START}(?:never [a-z]+(?:[ac-df-z]|[a-ln-z]b)ed |(?:never|always) (?:"
+_TELLS = (
+    r"(?:never [a-z]+(?:[ac-df-z]|[a-ln-z]b)ed |(?:never|always) (?:"
     r"been|had|has|was|did|does|got|seen|saw|heard|knew|thought|ran|said|meant|found|made|came|went|gonna|tried"
     r"|(?:fail|crash|hang|happen)(?:e?s|ed|ing)|works|uses|returns|throws|shows|gives|gets|getting|seeing|ends|times"
     r"|finishes|completes|starts|loads|takes|says|the same (?:error|problem|issue)|happy|glad|good to|nice to)\b"
@@ -49,14 +51,22 @@ _REPORT = (
     r"|get (?:it|why|what|how)|have (?:access|time|a clue|any idea|(?:an?|any) (?:strong )?(?:opinion|preference))"
     r"|suppose you|feel strongly|(?:care|mind) (?:much|either way|which|whether|at all))\b)"
 )
+_REPORT = _RULE_START + _TELLS
 # Here too an "I" is left out, but the sentence can still turn something down: "Don't think we need a cache".
-_OPINION = (
-    rf"{_RULE_START}(?:do not|don'?t) (?:really )?(?:think|believe) "
+_THINKS = (
+    r"(?:do not|don'?t) (?:really )?(?:think|believe) "
     r"(?:so(?:[,.!]|$)|(?:i|we|they|there|(?:it|this|that)"
     r"(?:'s| (?:is|was|will|would|should|can|has|does|did|matters|works|helps)))\b)"
 )
+_OPINION = rf"(?:{_RULE_START}|{_REPORT}.*{_THEN}){_THINKS}"
 # A report or an opinion can lead up to a rule: "Don't know why, but never use that port". The model then decides.
-_THEN_ORDER = r"(?:[,;:—] ?| but )(?:(?:but|so|just|please) )*(?:never|always|do not|don'?t) [a-z]{3,} "
+_THEN_ORDER = rf"{_THEN}(?:(?:never|always) {_COMMAND}|(?:do not|don'?t) [a-z]+ )"
+# Or it goes on in the same vein: "Never seen that, don't know why", "Always hangs here, but never with the cache".
+_CIRCUMSTANCE = (
+    r"(?:never|always) (?:with|without|on|in|at|for|from|under|during|before|after|when|while|if|until"
+    r"|here|there|locally|twice|this|that|like)\b"
+)
+_THEN_NO_ORDER = rf"{_THEN}(?:{_TELLS}|{_THINKS}|{_LIKE_ORDER}|{_CIRCUMSTANCE})"
 # The labelled logs hold next to none of these two kinds, so the model cannot have learned them.
 _PERMISSION = (
     rf"{_RULE_START}(?:(?:ask|check with|confirm with)(?: me| us)?(?: first)?"
@@ -98,14 +108,16 @@ _NO_RULE = (
     r"|\b(?:allowed|permitted) to (?:access|perform|view) this (?:resource|page|action|operation)\b"
 )
 _PLAIN = (_CHOOSE, _REPLACE, _WEIGHED, _REFUSE, _STAND, _EXPLAIN, _ORDER, _REPORT, _OPINION, _RULE)
-PATTERNS = (*_PLAIN, _REJECTED_THINGS, _NO_ORDER, _NO_RULE, _THEN_ORDER)
+PATTERNS = (*_PLAIN, _REJECTED_THINGS, _NO_ORDER, _NO_RULE, _THEN_ORDER, _THEN_NO_ORDER)
+
+
+def _regex(pattern: str) -> str:
+    # ASCII-only matching keeps the fast engine; the dot and the apostrophe must still match any character.
+    return "(?i)" + pattern.replace("'", "['’]").replace(r"\b", r"(?-u:\b)").replace(r"\w", "[a-z]")
 
 
 def _says(pattern: str) -> pl.Expr:
-    # ASCII-only matching keeps the fast engine; the dot and the apostrophe must still match any character.
-    return pl.col("text").str.contains(
-        "(?i)" + pattern.replace("'", "['’]").replace(r"\b", r"(?-u:\b)").replace(r"\w", "[a-z]")
-    )
+    return pl.col("text").str.contains(_regex(pattern))
 
 
 def may_be_plain() -> pl.Expr:
@@ -115,12 +127,14 @@ def may_be_plain() -> pl.Expr:
 
 def holds_rule() -> pl.Expr:
     """Whether a sentence has a rule's wording, which outweighs `is_report` and `is_opinion`."""
-    return _says(_RULE) | _says(_THEN_ORDER)
+    # The comma that is left can still open the next clause.
+    rest = pl.col("text").str.replace_all(_regex(_THEN_NO_ORDER), ",")
+    return _says(_RULE) | rest.str.contains(_regex(_THEN_ORDER))
 
 
 def is_report(from_user: pl.Expr) -> pl.Expr:
     """Whether a sentence opens like a rule, but tells what happens."""
-    return from_user & _says(_REPORT)
+    return from_user & _says(_REPORT) & ~is_opinion()
 
 
 def is_opinion() -> pl.Expr:
