@@ -171,6 +171,8 @@ def test_a_rule_without_a_verb_keeps_the_class_that_the_model_gave_it(said):
         ("Never seen that before, don't know why it happens.", []),
         ("Don't know what went wrong, never saw that error.", []),
         ("Never ran it myself, always trusted the nightly build.", []),
+        ("Don't know who wrote it, never met them.", []),
+        ("Never understood that part of the scheduler.", []),
         ("Don't know why it hangs, don't think it is the cache.", ["rejected"]),
         ("Never seen that, don't know why, but never retry a payment.", ["rejected", "constraint"]),
         ("Don't know why, don't think so, never retry a payment.", ["rejected", "constraint"]),

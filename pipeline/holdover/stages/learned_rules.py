@@ -45,6 +45,7 @@ _NO_ORDER = _RULE_START + _LIKE_ORDER
 _TELLS = (
     r"(?:never [a-z]+(?:[ac-df-z]|[a-ln-z]b)ed |(?:never|always) (?:"
     r"been|had|has|was|did|does|got|seen|saw|heard|knew|thought|ran|said|meant|found|made|came|went|gonna|tried"
+    r"|met|felt|understood|wrote|took|gave|broke"
     r"|(?:fail|crash|hang|happen)(?:e?s|ed|ing)|works|uses|returns|throws|shows|gives|gets|getting|seeing|ends|times"
     r"|finishes|completes|starts|loads|takes|says|the same (?:error|problem|issue)|happy|glad|good to|nice to)\b"
     r"|(?:do not|don'?t) (?:really |quite |even )?(?:know|understand|recall|remember (?:what|why|how|if|whether)"
