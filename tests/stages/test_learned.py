@@ -165,6 +165,7 @@ def test_a_rule_without_a_verb_keeps_the_class_that_the_model_gave_it(said):
         ("Don't believe it when the linter says clean.", ["rejected", "constraint"]),
         ("Don't think it matters, but never use port 8080.", ["rejected", "constraint"]),
         ("Don't know why, but never use port 8080.", ["rejected", "constraint"]),
+        ("Don't know why, but never under any circumstances push to main.", ["rejected", "constraint"]),
         ("Don't know how it works, just don't break the public API.", ["rejected", "constraint"]),
         ("Always crashes here, but never on the ferry.", []),
         ("Always crashes here, but never with the cache on.", []),

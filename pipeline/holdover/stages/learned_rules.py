@@ -99,7 +99,7 @@ _RULE = (
     r"(?:do not|don'?t) (?:ever|add|use|rename|change|modify|touch|edit|store|commit|push|delete|remove|introduce) "
     r"|i (?:never|always) want you |going forward\b|in (?:the )?future, (?:please|always|never|do not|don't) "
     r"|keep\b.*\b(?:unchanged|at or (?:below|above)|at all times|below|under)\b|all .* must )"
-    r"|\bmust (?:never|always|not)\b|\bfrom now on\b|\bunder no circumstances\b"
+    r"|\bmust (?:never|always|not)\b|\bfrom now on\b|\b(?:under no|never under any) circumstances\b"
     rf"|{_PERMISSION}|{_ROUTINE}|{_GIT_ROUTINE}|{_BAN}|{_LIMIT})"
 )
 # A guess at what has happened, a word to go on and a pasted refusal have a rule's words too.
