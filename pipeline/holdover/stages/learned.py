@@ -65,9 +65,10 @@ def add_plain_classes(found: npt.NDArray[np.bool_], texts: pl.Series, user: pl.S
     rows, plain = worded["row"].to_numpy(), worded.select(learned_rules.plain_classes(pl.col("user"))).to_numpy()
     # "The reason is that we must..." explains a choice, and does not make one.
     found[rows[plain @ _BITS == _BITS[CLASSES.index("reason")]]] = False
-    ruleless = worded.filter(~learned_rules.holds_rule())
-    found[ruleless.filter(learned_rules.is_report(pl.col("user")))["row"]] &= np.array(CLASSES) == "reason"
-    found[ruleless.filter(learned_rules.is_opinion())["row"], CLASSES.index("constraint")] = False
+    ruleless = worded.filter(~learned_rules.holds_rule()).with_columns(opinion=learned_rules.is_opinion())
+    reports = ruleless.filter(learned_rules.is_report(pl.col("user")), ~pl.col("opinion"))
+    found[reports["row"]] &= np.array(CLASSES) == "reason"
+    found[ruleless.filter("opinion")["row"], CLASSES.index("constraint")] = False
     found[rows] |= plain
 
 

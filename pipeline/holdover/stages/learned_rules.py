@@ -135,7 +135,7 @@ def holds_rule() -> pl.Expr:
 
 def is_report(from_user: pl.Expr) -> pl.Expr:
     """Whether a sentence opens like a rule, but tells what happens."""
-    return from_user & _says(_REPORT) & ~is_opinion()
+    return from_user & _says(_REPORT)
 
 
 def is_opinion() -> pl.Expr:
