@@ -42,13 +42,16 @@ _ORDER = rf"{_RULE_START}(?:you (?:should|must) |make sure (?:you|to) )?(?:never
 _LIKE_ORDER = r"(?:never mind|(?:never|always) (?:the|an?|[a-z]*[aeiouy][a-z]*ing))\b"
 _NO_ORDER = _RULE_START + _LIKE_ORDER
 # And these surely tell what happens.
-_TELLS = (
+_HAPPENS = (
     r"(?:never [a-z]+(?:[ac-df-z]|[a-ln-z]b)ed |(?:never|always) (?:"
     r"been|had|has|was|did|does|got|seen|saw|heard|knew|thought|ran|said|meant|found|made|came|went|gonna|tried"
     r"|met|felt|understood|wrote|took|gave|broke"
     r"|(?:fail|crash|hang|happen)(?:e?s|ed|ing)|works|uses|returns|throws|shows|gives|gets|getting|seeing|ends|times"
-    r"|finishes|completes|starts|loads|takes|says|the same (?:error|problem|issue)|happy|glad|good to|nice to)\b"
-    r"|(?:do not|don'?t) (?:really |quite |even )?(?:know|understand|recall|remember (?:what|why|how|if|whether)"
+    r"|finishes|completes|starts|loads|takes|says|the same (?:error|problem|issue)|happy|glad|good to|nice to)\b)"
+)
+_TELLS = (
+    rf"(?:{_HAPPENS}|(?:do not|don'?t) (?:really |quite |even )?"
+    r"(?:know|understand|recall|remember (?:what|why|how|if|whether)"
     r"|get (?:it|why|what|how)|have (?:access|time|a clue|any idea|(?:an?|any) (?:strong )?(?:opinion|preference))"
     r"|suppose you|feel strongly|(?:care|mind) (?:much|either way|which|whether|at all))\b)"
 )
@@ -62,12 +65,25 @@ _THINKS = (
 _OPINION = rf"(?:{_RULE_START}|{_REPORT}.*{_THEN}){_THINKS}"
 # A report or an opinion can lead up to a rule: "Don't know why, but never use that port". The model then decides.
 _THEN_ORDER = rf"{_THEN}(?:(?:never|always) {_COMMAND}|(?:do not|don'?t) [a-z]+ )"
-# Or it goes on in the same vein: "Never seen that, don't know why", "Always hangs here, but never with the cache".
+# Or it goes on in the same vein: "Never seen that, don't know why".
+_THEN_NO_ORDER = rf"{_THEN}(?:{_TELLS}|{_THINKS}|{_LIKE_ORDER})"
 _CIRCUMSTANCE = (
     r"(?:never|always) (?:with|without|on|in|at|for|from|under|during|before|after|when|while|if|until"
     r"|here|there|locally|twice|this|that|like)\b"
 )
-_THEN_NO_ORDER = rf"{_THEN}(?:{_TELLS}|{_THINKS}|{_LIKE_ORDER}|{_CIRCUMSTANCE})"
+# A clause without a verb borrows that of a report before it: "Always hangs here, but never with the cache".
+_SAME_VERB = rf"({_HAPPENS}.*?)(?:(?:[,;:—] ?(?:but |just )?| but ){_CIRCUMSTANCE}[^,;:—]*)+"
+# Unless its own verb only comes late: "..., but always before a commit run the linter". A short word before the verb
+# is mostly a subject or an article: "when I run it", "after a push". "Run" needs an object: "when the tests run alone".
+_LATE_VERB = (
+    r"(?:(?:re-?)?run (?:`|(?:the|an?|all|it|tests)\b)|(?:use|add|edit|change|touch|update|bump|check|call|ask"
+    r"|tell|read|write|log|store|keep|make|clean|delete|remove|drop|commit|push|merge|rebase|deploy|restart|retry"
+    r"|skip|take) )"
+)
+_LATE_ORDER = (
+    rf"{_THEN}{_CIRCUMSTANCE}"
+    rf"(?: any (?:reason|point|time|account)\b|[^,;:—]*(?:[a-z`]{{4}}|,|\b(?:ci|pr|end)) {_LATE_VERB})"
+)
 # The labelled logs hold next to none of these two kinds, so the model cannot have learned them.
 _PERMISSION = (
     rf"{_RULE_START}(?:(?:ask|check with|confirm with)(?: me| us)?(?: first)?"
@@ -109,7 +125,7 @@ _NO_RULE = (
     r"|\b(?:allowed|permitted) to (?:access|perform|view) this (?:resource|page|action|operation)\b"
 )
 _PLAIN = (_CHOOSE, _REPLACE, _WEIGHED, _REFUSE, _STAND, _EXPLAIN, _ORDER, _REPORT, _OPINION, _RULE)
-PATTERNS = (*_PLAIN, _REJECTED_THINGS, _NO_ORDER, _NO_RULE, _THEN_ORDER, _THEN_NO_ORDER)
+PATTERNS = (*_PLAIN, _REJECTED_THINGS, _NO_ORDER, _NO_RULE, _THEN_ORDER, _THEN_NO_ORDER, _SAME_VERB, _LATE_ORDER)
 
 
 def _regex(pattern: str) -> str:
@@ -128,9 +144,10 @@ def may_be_plain() -> pl.Expr:
 
 def holds_rule() -> pl.Expr:
     """Whether a sentence has a rule's wording, which outweighs `is_report` and `is_opinion`."""
+    rest = pl.col("text").str.replace_all(_regex(_SAME_VERB), "${1}")
     # The comma that is left can still open the next clause.
-    rest = pl.col("text").str.replace_all(_regex(_THEN_NO_ORDER), ",")
-    return _says(_RULE) | rest.str.contains(_regex(_THEN_ORDER))
+    rest = rest.str.replace_all(_regex(_THEN_NO_ORDER), ",")
+    return _says(_RULE) | _says(_LATE_ORDER) | rest.str.contains(_regex(_THEN_ORDER))
 
 
 def is_report(from_user: pl.Expr) -> pl.Expr:
