@@ -74,15 +74,24 @@ _CIRCUMSTANCE = (
 # A clause without a verb borrows that of a report before it: "Always hangs here, but never with the cache".
 _SAME_VERB = rf"({_HAPPENS}.*?)(?:(?:[,;:—] ?(?:but |just )?| but ){_CIRCUMSTANCE}[^,;:—]*)+"
 # Unless its own verb only comes late: "..., but always before a commit run the linter". A short word before the verb
-# is mostly a subject or an article: "when I run it", "after a push". "Run" needs an object: "when the tests run alone".
-_LATE_VERB = (
-    r"(?:(?:re-?)?run (?:`|(?:the|an?|all|it|tests)\b)|(?:use|add|edit|change|touch|update|bump|check|call|ask"
-    r"|tell|read|write|log|store|keep|make|clean|delete|remove|drop|commit|push|merge|rebase|deploy|restart|retry"
-    r"|skip|take) )"
+# is mostly a subject or an article: "when I run it", "after a push".
+_UP_TO_VERB = rf"{_THEN}{_CIRCUMSTANCE}[^,;:—]*(?:[a-z`]{{4}}|,|\b(?:ci|pr|end)) "
+_VERB_OR_NOUN = (
+    r"(?:use|edit|change|update|bump|check|call|read|write|log|store|drop|commit|push|merge|rebase|deploy"
+    r"|restart|retry)"
 )
+_LATE_VERB = rf"(?:{_VERB_OR_NOUN}|add|touch|ask|tell|keep|make|clean|delete|remove|skip|take)"
 _LATE_ORDER = (
-    rf"{_THEN}{_CIRCUMSTANCE}"
-    rf"(?: any (?:reason|point|time|account)\b|[^,;:—]*(?:[a-z`]{{4}}|,|\b(?:ci|pr|end)) {_LATE_VERB})"
+    rf"{_THEN}{_CIRCUMSTANCE} any (?:reason|point|time|account)\b"
+    rf"|{_UP_TO_VERB}(?:{_LATE_VERB}|(?:re-?)?run) (?:`|(?:the|an?|all|it|tests)\b)"
+)
+# With no such object, "run" is no order ("when the tests run alone"), and the other words may be nouns:
+# "on the first call", "when the health check passes", "after a clean restart of the pod".
+_BARE_LATE_ORDER = rf"{_UP_TO_VERB}{_LATE_VERB} "
+_AS_NOUN = (
+    r"\b(?:(?:an?|the|my|our) (?:first|second|third|last|next|same|previous|latest|single|clean|fresh|full|manual)"
+    rf"|(with|when|if|while) (?:an?|the) [a-z]*[a-rt-z]) {_VERB_OR_NOUN} "
+    rf"|\b{_VERB_OR_NOUN} (?:(?:of|is|was|yesterday|last (?:night|week|month))\b|(?:en|dis)abled([.,]|$))"
 )
 # The labelled logs hold next to none of these two kinds, so the model cannot have learned them.
 _PERMISSION = (
@@ -125,7 +134,8 @@ _NO_RULE = (
     r"|\b(?:allowed|permitted) to (?:access|perform|view) this (?:resource|page|action|operation)\b"
 )
 _PLAIN = (_CHOOSE, _REPLACE, _WEIGHED, _REFUSE, _STAND, _EXPLAIN, _ORDER, _REPORT, _OPINION, _RULE)
-PATTERNS = (*_PLAIN, _REJECTED_THINGS, _NO_ORDER, _NO_RULE, _THEN_ORDER, _THEN_NO_ORDER, _SAME_VERB, _LATE_ORDER)
+_SECOND_CLAUSE = (_THEN_ORDER, _THEN_NO_ORDER, _SAME_VERB, _LATE_ORDER, _BARE_LATE_ORDER, _AS_NOUN)
+PATTERNS = (*_PLAIN, _REJECTED_THINGS, _NO_ORDER, _NO_RULE, *_SECOND_CLAUSE)
 
 
 def _regex(pattern: str) -> str:
@@ -147,7 +157,10 @@ def holds_rule() -> pl.Expr:
     rest = pl.col("text").str.replace_all(_regex(_SAME_VERB), "${1}")
     # The comma that is left can still open the next clause.
     rest = rest.str.replace_all(_regex(_THEN_NO_ORDER), ",")
-    return _says(_RULE) | _says(_LATE_ORDER) | rest.str.contains(_regex(_THEN_ORDER))
+    # Another noun takes its place, as a verb can still follow: "before the first commit update docs".
+    verbs_only = pl.col("text").str.replace_all(_regex(_AS_NOUN), "${1} thing ${2}")
+    late = _says(_LATE_ORDER) | verbs_only.str.contains(_regex(_BARE_LATE_ORDER))
+    return _says(_RULE) | late | rest.str.contains(_regex(_THEN_ORDER))
 
 
 def is_report(from_user: pl.Expr) -> pl.Expr:
