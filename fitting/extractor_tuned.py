@@ -1,6 +1,7 @@
-"""The strong teacher: a deeper MiniLM, fine-tuned on the labels. This is where a refit spends its time."""
+"""The teachers that are fine-tuned on the labels. This is where a refit spends its time."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,24 +12,38 @@ from transformers import AutoModel, AutoTokenizer
 
 from holdover.stages.learned_network import OUTPUTS, Floats
 
-# RoBERTa takes three times as long, and what it teaches is about as good on held-out owners.
-MODEL = "sentence-transformers/all-MiniLM-L12-v2"
-# The last four of its twelve layers are left out, for speed.
-LAYERS, RATE, BATCH, MAX_PIECES = 8, 1.5e-4, 32, 64
+MAX_PIECES = 64
+
+
+class Recipe(NamedTuple):
+    """For speed, only the first `layers` of the model are used, and the first `frozen` of those are not tuned."""
+
+    model: str
+    layers: int
+    frozen: int
+    rate: float
+    batch: int
+
+
+# RoBERTa-base takes three times as long, and what it teaches is about as good on held-out owners.
+STRONG = Recipe("sentence-transformers/all-MiniLM-L12-v2", layers=8, frozen=0, rate=1.5e-4, batch=32)
+# It is much the best at rejections, and reads thirty sentences a second, so it sees only likely ones.
+LARGE = Recipe("FacebookAI/roberta-large", layers=18, frozen=6, rate=3e-5, batch=24)
 
 
 class _Classifier(nn.Module):
-    def __init__(self, cues: int) -> None:
+    def __init__(self, recipe: Recipe, cues: int) -> None:
         super().__init__()
         # Dropout takes a third of the time on a processor, and one epoch does not need it.
         self.encoder = AutoModel.from_pretrained(
-            MODEL,
-            num_hidden_layers=LAYERS,
+            recipe.model,
+            num_hidden_layers=recipe.layers,
             add_pooling_layer=False,
             hidden_dropout_prob=0,
             attention_probs_dropout_prob=0,
         )
         self.encoder.embeddings.requires_grad_(False)
+        self.encoder.encoder.layer[: recipe.frozen].requires_grad_(False)
         self.head = nn.ModuleDict(
             {
                 "states": nn.Linear(self.encoder.config.hidden_size, len(OUTPUTS)),
@@ -44,8 +59,9 @@ class _Classifier(nn.Module):
 
 
 class TunedTeacher:
-    def __init__(self, cues: int) -> None:
-        self._tokenizer, self._model = AutoTokenizer.from_pretrained(MODEL), _Classifier(cues)
+    def __init__(self, recipe: Recipe, cues: int) -> None:
+        self._recipe = recipe
+        self._tokenizer, self._model = AutoTokenizer.from_pretrained(recipe.model), _Classifier(recipe, cues)
 
     def _batches(self, sentences: pl.DataFrame) -> Iterator[tuple[Rows, torch.Tensor, torch.Tensor]]:
         """Rows of equal length, drawn at random, with their pieces and places."""
@@ -53,7 +69,7 @@ class TunedTeacher:
         texts = sentences.select(pl.format("{}: {}", "speaker", text)).to_series().to_list()
         pieces = self._tokenizer(texts, truncation=True, max_length=MAX_PIECES).input_ids
         lengths, places = np.array([len(ids) for ids in pieces]), torch.tensor(sentences["place"].to_numpy()).long()
-        for rows in equal_lengths(lengths, np.random.permutation(len(texts)), BATCH):
+        for rows in equal_lengths(lengths, np.random.permutation(len(texts)), self._recipe.batch):
             yield rows, torch.tensor([pieces[row] for row in rows]), places[rows]
 
     def learn(self, sentences: pl.DataFrame, truth: Truth) -> None:
@@ -62,8 +78,9 @@ class TunedTeacher:
         epoch = list(self._batches(sentences))
         groups = [{"params": [p for p in part.parameters() if p.requires_grad]} for part in (model.encoder, model.head)]
         optimiser = torch.optim.AdamW(groups, fused=True)
+        rates = [self._recipe.rate, 1e-3]
         schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimiser, [RATE, 1e-3], len(epoch), pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
+            optimiser, rates, len(epoch), pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
         )
         for rows, *inputs in (epoch[index] for index in np.random.permutation(len(epoch))):
             loss = nn.functional.binary_cross_entropy_with_logits(model(*inputs), targets[rows], reduction="sum")

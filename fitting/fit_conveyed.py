@@ -21,7 +21,7 @@ from holdover.settings import Settings
 from holdover.stages import conveyed, extract, learned
 from holdover.stages.conveyed_overlap import measure_overlap
 from holdover.stages.encoding import encode
-from holdover.stages.learned_network import CLASSES, Network, Weights
+from holdover.stages.learned_network import CLASSES
 from holdover.text.tokens import words
 
 
@@ -33,9 +33,7 @@ def gather(shared: Path) -> pl.DataFrame:
     added = read_added_verdicts(sentences).select("row", "file", "owner", "summary_line", "verdict", weight=1.0)
     labels = pl.concat([scored.select(*added.columns, "classes"), added], how="diagonal")
     ours = sentences[labels["row"]]
-    margins = Network(Weights.load(learned.WEIGHTS)).margins(
-        sentences["text"], sentences["place"].to_numpy(), sentences["block"]
-    )
+    margins = learned.fitted_margins(sentences["text"], sentences["place"].to_numpy(), sentences["block"])
     found = learned.fitted_classes(margins[labels["row"]], (ours["speaker"] == "user").to_numpy())
     learned.add_plain_classes(found, ours["text"], ours["speaker"] == "user")
     summaries = events.filter(kind="summary").select("file", "text", summary_line="line").with_row_index("summary")

@@ -1,7 +1,8 @@
 """Refit the `learned` extractor, and print its F1 on repositories that were held out.
 
-usage: python fitting/fit_extractor.py SHARED      (needs the `fit` extra, two MiniLM models, 7 GB and an hour)
+usage: python fitting/fit_extractor.py SHARED
 
+It needs the `fit` extra, two MiniLM models and RoBERTa-large, and about three hours on two cores with bfloat16.
 SHARED has `corpus/` and `labels/`. Classes are learned from labels/training.jsonl and added_labels.csv. The
 sentences of labels/scored.jsonl are kept out of the fit, even as unlabelled text, and serve only to measure.
 """
@@ -13,87 +14,83 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 import torch
-from extractor_comments import as_if_said, read_comments
-from extractor_data import choose_words, read_added_labels, read_events, read_labels, read_lexicon, to_sentences
+from extractor_data import choose_words
+from extractor_lessons import Lesson, Teachers
+from extractor_rereader import fit_rereader
 from extractor_student import fit_student
-from extractor_teacher import Encoder, Teacher
-from extractor_tuned import TunedTeacher
-from extractor_variants import variants
-from scipy.special import expit, logit
+from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 from holdover.stages import learned
 from holdover.stages.learned_network import OUTPUTS, Floats, Network, Weights, context
+from holdover.stages.learned_rereader import REJECTED, Rereader, RereaderWeights, worth_rereading
 
 # These owners' repositories hold nearly half of the labels.
 HELD_OUT = ["entireio", "jdx", "savekirk", "EntityProcess", "dagster-io", "roo-oliv"]
-# The strong teacher sees the sentences that the quick one gives this chance, and then has this share of the say.
-WORTH_A_LOOK, TUNED_SHARE = 0.1, 0.65
-# Where a sentence has a label, that has this share of the say, and the teachers the rest.
-LABEL_SHARE = 0.4
 # So that the comments do not outweigh the logs.
 LESSON_REPEATS = 2
+# The rereader learns from sentences that the first network gives these log odds of being a rejection, or the teachers
+# this chance.
+NEAR_ODDS, NEAR_CHANCE = -3.3, 0.1
+_THRESHOLDS = np.arange(-3, 1, 0.0625, dtype=np.float32)
 
 
 class Fit:
-    def __init__(self, shared: Path) -> None:
-        self.sentences = to_sentences(read_events(shared / "corpus"))
-        self.training, self.scored = (
-            read_labels(shared / "labels" / f"{name}.jsonl", self.sentences) for name in ("training", "scored")
-        )
-        measured = self.sentences["text"].gather(self.scored["row"].drop_nulls())
-        self.usable = self.sentences.filter(~pl.col("text").is_in(measured.implode()))
-        added = read_added_labels(self.usable)
-        self.labels = pl.concat([self.training.drop_nulls("row").select(added.columns), added])
-        self.lexicon, self.encoder = read_lexicon(), Encoder()
-        self.comments = as_if_said(read_comments(), self.usable)
-        self.words = choose_words(self.usable, self.lexicon)
-        self.quick = Teacher(self.sentences, self.lexicon, self.encoder)
-        self.tuned = TunedTeacher(self.sentences["place"].arr.len()[0])
+    def __init__(self, teachers: Teachers) -> None:
+        self.sentences, self.labels, self.training = teachers.sentences, teachers.labels, teachers.training
+        self.texts, self.places = self.sentences["text"], self.sentences["place"].to_numpy()
+        self.terms = choose_words(teachers.usable, teachers.lexicon), teachers.lexicon, teachers.encoder
 
-    def lessons(self, theirs: pl.Expr, seen: pl.Expr) -> tuple[pl.DataFrame, Floats]:
-        """Some owners' sentences and variants of all those `seen`, with the teachers' chances for them.
+    def student(self, lessons: list[Lesson], comments: Lesson) -> Weights:
+        return fit_student(*_stacked(lessons, comments), *self.terms)
 
-        The quick teacher learns from the labels of all owners `seen`. The strong one adds theirs to what it knows.
-        """
-        known, new = self.labels.filter(seen), self.labels.filter(theirs)
-        sources, real = (
-            self.usable.filter(owners).unique("text", keep="first", maintain_order=True) for owners in (seen, theirs)
-        )
-        quick = self.quick.probabilities(known["row"].to_numpy().astype(np.int64), known["truth"].to_numpy())
-        made, quick = variants(sources, quick[sources["row"]]), quick[real["row"]]
-        looked_at = np.flatnonzero(quick[:, 0] > WORTH_A_LOOK)
-        self.tuned.learn(self.sentences[new["row"]], new["truth"].to_numpy())
-        odds = logit(quick)
-        odds[looked_at] += TUNED_SHARE * (self.tuned.odds(real[looked_at]) - odds[looked_at])
-        chances = expit(odds)
-        worded = new.select("truth", text=self.sentences["text"].gather(new["row"])).unique("text", keep="first")
-        labelled = real.select("text").with_row_index("at").join(worded, on="text")
-        chances[labelled["at"]] += LABEL_SHARE * (labelled["truth"].to_numpy() - chances[labelled["at"]])
-        return pl.concat([real.select(made.columns), made]), np.vstack([chances, expit(self.tuned.odds(made))])
+    def rereader(self, first: Weights, lessons: list[Lesson], comments: Lesson) -> RereaderWeights:
+        sentences, targets = _stacked(lessons, comments)
+        odds = Network(first).odds(sentences["text"], sentences["place"].to_numpy())
+        near = (odds[:, REJECTED] > NEAR_ODDS) | (targets[:, REJECTED] > NEAR_CHANCE)
+        return fit_rereader(sentences.filter(near), targets[near], *self.terms)
 
-    def student(self, *lessons: tuple[pl.DataFrame, Floats]) -> Weights:
-        """It learns from these, and from the comments as the strong teacher now reads them."""
-        comments = self.comments, expit(self.tuned.odds(self.comments))
-        sentences, targets = zip(*lessons * LESSON_REPEATS, comments, strict=True)
-        return fit_student(pl.concat(sentences), np.vstack(targets), self.words, self.lexicon, self.encoder)
+    def margins(self, first: Weights, second: RereaderWeights) -> Floats:
+        network = Network(first)
+        margins = network.margins(self.texts, self.places, self.sentences["block"])
+        return Rereader(second, network.vocabulary).revise(margins, self.texts, self.places)
 
-    def margins(self, weights: Weights) -> Floats:
-        return Network(weights).margins(
-            self.sentences["text"], self.sentences["place"].to_numpy(), self.sentences["block"]
-        )
-
-    def last_step(self, weights: Weights, labels: pl.DataFrame) -> Floats:
-        """The weights of the context and the thresholds, from labels that the rest of the model has not seen."""
-        known, sentences = labels.drop_nulls("row"), self.sentences
-        columns = context(Network(weights).odds(sentences["text"], sentences["place"].to_numpy()), sentences["block"])
-        models = (
-            LogisticRegression(C=0.3, max_iter=500).fit(columns[known["row"], :-1], truth)
-            for truth in known["truth"].to_numpy().T
-        )
-        step = np.rint(256 * np.array([[*model.coef_[0], *model.intercept_] for model in models]).T) / 256
-        step[-1] -= choose_thresholds(labels, sentences, columns @ step)
+    def last_step(self, weights: Weights, unseen: pl.Expr) -> Floats:
+        """The weights of the context and the thresholds, from owners that the rest of the model has not seen."""
+        labels = self.training.filter(unseen)
+        known = labels.drop_nulls("row")
+        columns = context(Network(weights).odds(self.texts, self.places), self.sentences["block"])
+        step = np.array([_regress(columns[known["row"], :-1], truth) for truth in known["truth"].to_numpy().T]).T
+        step[-1] -= choose_thresholds(labels, self.sentences, columns @ step)
         return step.astype(np.float32)
+
+    def last_rereading_step(self, first: Weights, second: RereaderWeights, unseen: pl.Expr) -> Floats:
+        """How the two networks' opinions add up, and the threshold, from owners that neither has seen."""
+        network = Network(first)
+        margins = network.margins(self.texts, self.places, self.sentences["block"])
+        odds = Rereader(second, network.vocabulary).odds(self.texts, self.places)
+        known = self.labels.filter(unseen)
+        known = known[worth_rereading(margins[known["row"]])]
+        columns = np.column_stack([odds, margins[:, REJECTED]])
+        step = _regress(columns[known["row"]], known["truth"].to_numpy()[:, REJECTED]).astype(np.float32)
+        rows, scores = worth_rereading(margins), []
+        for threshold in _THRESHOLDS:
+            margins[rows, REJECTED] = columns[rows] @ step[:-1] + step[-1] - threshold
+            scores.append(f1(self.training.filter(unseen), self.sentences, margins)[REJECTED])
+        # F1 is highest where a calibrated chance is half that F1. This is steadier than the measured peak.
+        step[-1] -= np.rint(256 * logit(max(scores) / 2)) / 256
+        return step
+
+
+def _stacked(lessons: list[Lesson], comments: Lesson) -> Lesson:
+    sentences, targets = zip(*lessons * LESSON_REPEATS, comments, strict=True)
+    return pl.concat(sentences), np.vstack(targets)
+
+
+def _regress(columns: npt.NDArray[np.floating], truth: npt.NDArray[np.bool_]) -> npt.NDArray[np.float64]:
+    """A weight for each column and then the bias, in 256ths."""
+    model = LogisticRegression(C=0.3, max_iter=500).fit(columns, truth)
+    return np.rint(256 * np.array([*model.coef_[0], *model.intercept_])) / 256
 
 
 def classes(sentences: pl.DataFrame, margins: Floats) -> npt.NDArray[np.bool_]:
@@ -117,33 +114,45 @@ def choose_thresholds(labels: pl.DataFrame, sentences: pl.DataFrame, margins: Fl
 
     For being a statement at all it is the lowest, as a miss hides a loss. For a class it is the middle one.
     """
-    chosen, grid = np.full(len(OUTPUTS), -1, np.float32), np.arange(-3, 1, 0.0625, dtype=np.float32)
+    chosen = np.full(len(OUTPUTS), -1, np.float32)
     for output in range(len(OUTPUTS)):
         scores = []
-        for chosen[output] in grid:
+        for chosen[output] in _THRESHOLDS:
             scores.append(f1(labels, sentences, margins - chosen)[output])
-        good = grid[np.array(scores) >= max(scores) - 0.01]
+        good = _THRESHOLDS[np.array(scores) >= max(scores) - 0.01]
         chosen[output] = good[len(good) // 2 if output else 0]
     return chosen
 
 
-def main(fit: Fit) -> None:
-    theirs = pl.col("owner").is_in(HELD_OUT)
-    first = fit.lessons(~theirs, seen=~theirs)
-    trial = fit.student(first)
-    trial = trial._replace(from_context=fit.last_step(trial, fit.training.filter(theirs)))
-    shipped = fit.student(first, fit.lessons(theirs, seen=pl.lit(True)))._replace(from_context=trial.from_context)
-    shipped.save(learned.WEIGHTS)
-    for name, labels, weights in (
-        ("training.jsonl, held-out owners (the last step is fitted there)", fit.training.filter(theirs), trial),
-        ("scored.jsonl, held-out owners", fit.scored.filter(theirs), trial),
-        ("scored.jsonl, as shipped", fit.scored, shipped),
+def main(teachers: Teachers) -> None:
+    fit, theirs, everyone = Fit(teachers), pl.col("owner").is_in(HELD_OUT), pl.lit(True)
+    teachers.learn(~theirs, seen=~theirs)
+    lesson = teachers.lesson(~theirs, seen=~theirs)
+    first = fit.student([lesson], teachers.comments())
+    first = first._replace(from_context=fit.last_step(first, theirs))
+    # The large teacher reads the comments only once, to save time.
+    close, close_comments = teachers.close_lesson(~theirs), teachers.close_comments()
+    second = fit.rereader(first, [close], close_comments)
+    second = second._replace(to_margin=fit.last_rereading_step(first, second, theirs))
+    trial = fit.margins(first, second)
+
+    their_close = teachers.close_lesson(theirs)
+    teachers.learn(theirs, seen=everyone)
+    lessons = [lesson, teachers.lesson(theirs, seen=everyone)]
+    first = fit.student(lessons, teachers.comments())._replace(from_context=first.from_context)
+    second = fit.rereader(first, [close, their_close], close_comments)._replace(to_margin=second.to_margin)
+    first.save(learned.WEIGHTS)
+    second.save(learned.REREADER_WEIGHTS)
+    for name, labels, margins in (
+        ("training.jsonl, held-out owners (the last steps are fitted there)", fit.training.filter(theirs), trial),
+        ("scored.jsonl, held-out owners", teachers.scored.filter(theirs), trial),
+        ("scored.jsonl, as shipped", teachers.scored, fit.margins(first, second)),
     ):
-        scores = f1(labels, fit.sentences, fit.margins(weights))
+        scores = f1(labels, fit.sentences, margins)
         print(f"F1 on {name}:", *(f"{output} {score:.3f}" for output, score in zip(OUTPUTS, scores, strict=True)))
 
 
 if __name__ == "__main__":
     torch.manual_seed(0)
     np.random.seed(0)
-    main(Fit(Path(sys.argv[1])))
+    main(Teachers(Path(sys.argv[1])))

@@ -34,7 +34,7 @@ def test_the_corpus(shared):
 
     lines = tool(shared, "score_labels.py", store.path).splitlines()
     figures = {name: json.loads(found) for name, found in (line.split(maxsplit=1) for line in lines)}
-    for name, published in {"any": 0.71, "reason": 0.63, "decision": 0.59, "rejected": 0.34}.items():
+    for name, published in {"any": 0.71, "reason": 0.63, "decision": 0.58, "rejected": 0.41}.items():
         assert round(figures[name]["f1"], 2) == published
     assert figures["any"]["auc"] == 0.875
     assert figures["any"]["estimated"] == pytest.approx(figures["any"]["labelled"], abs=0.05)

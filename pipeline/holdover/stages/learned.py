@@ -1,4 +1,4 @@
-"""The `learned` extractor: gives each sentence its classes, by a small fitted model and a few fixed wordings."""
+"""The `learned` extractor: gives each sentence its classes, by two small fitted models and a few fixed wordings."""
 
 import zlib
 from functools import cache
@@ -10,14 +10,17 @@ import polars as pl
 
 from holdover.stages import learned_rules
 from holdover.stages.learned_network import CLASSES, Floats, Network, Weights, places
+from holdover.stages.learned_rereader import Rereader, RereaderWeights
 
 WEIGHTS = Path(__file__).parents[1] / "models" / "extractor.npz"
+REREADER_WEIGHTS = WEIGHTS.with_name("rereader.npz")
 # The lengths that were labelled. A fixed wording counts in a shorter sentence too.
 MIN_CHARS, MAX_CHARS = 20, 600
 
 # Raise this when a change to the code alters sentences or classes. New weights or wordings show in the checksum.
 _REVISION = 3
-MODEL_VERSION = f"{_REVISION}-{zlib.crc32(WEIGHTS.read_bytes() + ''.join(learned_rules.PATTERNS).encode()):08x}"
+_CHECKSUM = zlib.crc32(WEIGHTS.read_bytes() + REREADER_WEIGHTS.read_bytes() + "".join(learned_rules.PATTERNS).encode())
+MODEL_VERSION = f"{_REVISION}-{_CHECKSUM:08x}"
 
 _BITS = 1 << np.arange(len(CLASSES), dtype=np.uint8)
 _CLASS_LISTS = pl.Series(
@@ -34,7 +37,7 @@ def classify(sentences: pl.DataFrame, blocks: pl.DataFrame) -> pl.DataFrame:
     sized = sentences["text"].str.len_chars().is_between(MIN_CHARS, MAX_CHARS).arg_true().to_numpy()
     if len(sized):
         texts, where = sentences["text"].gather(sized), place.to_numpy(order="c")[sized]
-        margins = _network().margins(texts, where, sentences["block"].gather(sized))
+        margins = fitted_margins(texts, where, sentences["block"].gather(sized))
         found[sized] = fitted_classes(margins, from_user(place).to_numpy()[sized])
     add_plain_classes(found, sentences["text"], from_user(place))
     bits = found @ _BITS
@@ -44,6 +47,11 @@ def classify(sentences: pl.DataFrame, blocks: pl.DataFrame) -> pl.DataFrame:
 
 def from_user(place: pl.DataFrame) -> pl.Series:
     return place["turn"] >= 2
+
+
+def fitted_margins(texts: pl.Series, where: npt.NDArray[np.uint8], blocks: pl.Series) -> Floats:
+    network, rereader = _models()
+    return rereader.revise(network.margins(texts, where, blocks), texts, where)
 
 
 def fitted_classes(margins: Floats, user: npt.NDArray[np.bool_]) -> npt.NDArray[np.bool_]:
@@ -73,5 +81,6 @@ def add_plain_classes(found: npt.NDArray[np.bool_], texts: pl.Series, user: pl.S
 
 
 @cache
-def _network() -> Network:
-    return Network(Weights.load(WEIGHTS))
+def _models() -> tuple[Network, Rereader]:
+    network = Network(Weights.load(WEIGHTS))
+    return network, Rereader(RereaderWeights.load(REREADER_WEIGHTS), network.vocabulary)

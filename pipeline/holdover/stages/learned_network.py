@@ -53,7 +53,7 @@ class Weights(NamedTuple):
 class Network:
     def __init__(self, weights: Weights) -> None:
         self._weights = weights
-        self._vocabulary = Vocabulary(weights.words)
+        self.vocabulary = Vocabulary(weights.words)
         # What each term adds at each place in the window. The fit scales the taps so that any sum fits in a byte.
         embeddings = weights.embeddings.astype(np.float32)
         self._tables = np.stack([(embeddings @ tap).round().astype(np.int8) for tap in weights.taps])
@@ -69,7 +69,7 @@ class Network:
         weights = self._weights
         odds = np.empty((len(texts), len(OUTPUTS)), np.float32)
         channels = np.empty((len(texts), self._tables.shape[2]), np.int8)
-        for rows, ids in batches(self._vocabulary.ids(cut_terms(texts)), _BATCH_TERMS):
+        for rows, ids in batches(self.vocabulary.ids(cut_terms(texts)), _BATCH_TERMS):
             windows = len(ids) - WINDOW + 1
             sums = self._tables[0].take(ids[:windows], axis=0)
             for place in range(1, WINDOW):
