@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import holdover
-from holdover.stages.learned import add_plain_classes
+from holdover.stages.learned import add_plain_classes, fitted_classes
 from holdover.stages.learned_network import CLASSES
 from holdover.text.languages import unjudged
 from holdover.text.prose import split_prose
@@ -54,6 +54,19 @@ def test_a_textbook_sentence_is_found_whoever_chose_and_whatever_stands_around_i
     found = statements(home, ClaudeLog().assistant("\n\n".join(choices + refusals)))
     assert [found[said] for said in choices] == [["decision", "rejected", "reason"]] * len(choices)
     assert [said for said in refusals if {"rejected", "reason"} <= set(found[said])] == refusals
+
+
+@pytest.mark.parametrize(("rejected", "expected"), [(0, ["rejected"]), (-0.1, ["reason"])])
+def test_a_statement_is_a_rejection_only_if_it_passes_that_threshold(rejected, expected):
+    margins = np.array([[1, -2, rejected, -1, -3]], np.float32)
+    assert list(compress(CLASSES, fitted_classes(margins, np.array([True]))[0])) == expected
+
+
+def test_a_passing_word_of_refusal_makes_no_rejection(home):
+    said = "Separate tables are safer because cancelled sailings can then be dropped without a long vacuum."
+    found = statements(home, ClaudeLog().assistant(said))[said]
+    assert "reason" in found
+    assert "rejected" not in found
 
 
 def test_only_the_user_sets_a_constraint(home):

@@ -18,7 +18,7 @@ REREADER_WEIGHTS = WEIGHTS.with_name("rereader.npz")
 MIN_CHARS, MAX_CHARS = 20, 600
 
 # Raise this when a change to the code alters sentences or classes. New weights or wordings show in the checksum.
-_REVISION = 3
+_REVISION = 4
 _CHECKSUM = zlib.crc32(WEIGHTS.read_bytes() + REREADER_WEIGHTS.read_bytes() + "".join(learned_rules.PATTERNS).encode())
 MODEL_VERSION = f"{_REVISION}-{_CHECKSUM:08x}"
 
@@ -55,9 +55,14 @@ def fitted_margins(texts: pl.Series, where: npt.NDArray[np.uint8], blocks: pl.Se
 
 
 def fitted_classes(margins: Floats, user: npt.NDArray[np.bool_]) -> npt.NDArray[np.bool_]:
-    """A statement has each class that passes its threshold, or else the one that comes closest."""
+    """A statement has each class that passes its threshold, or else the one that comes closest.
+
+    That one is never `rejected`, as a rejection that falls short is seldom right.
+    """
     by_class = margins[:, 1:].T.copy()
     by_class[CLASSES.index("constraint"), ~user] = -np.inf
+    rejected = by_class[CLASSES.index("rejected")]
+    rejected[rejected < 0] = -np.inf
     chosen: npt.NDArray[np.bool_] = (by_class >= np.minimum(by_class.max(axis=0), 0)) & (margins[:, 0] >= 0)
     return chosen.T
 
