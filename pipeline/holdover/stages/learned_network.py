@@ -77,11 +77,16 @@ class Network:
             channels[rows] = sums.max(axis=0)
         for start in range(0, len(texts), _BATCH_SENTENCES):
             batch = slice(start, start + _BATCH_SENTENCES)
-            hidden = channels[batch].astype(np.float32) @ weights.from_channels
-            for table, values in zip(weights.from_places, places[batch].T, strict=True):
-                hidden += table.take(values, axis=0)
-            odds[batch] = np.maximum(hidden, 0).astype(np.float64) @ weights.to_outputs + weights.bias
+            sums = channels[batch].astype(np.float32) @ weights.from_channels
+            odds[batch] = hidden_units(sums, weights.from_places, places[batch]) @ weights.to_outputs + weights.bias
         return odds
+
+
+def hidden_units(sums: Floats, from_places: Floats, places: npt.NDArray[np.uint8]) -> npt.NDArray[np.float64]:
+    """The hidden layer, from what the sentences' terms add to it and from their places. It changes `sums`."""
+    for table, values in zip(from_places, places.T, strict=True):
+        sums += table.take(values, axis=0)
+    return np.maximum(sums, 0).astype(np.float64)
 
 
 def context(odds: Floats, blocks: pl.Series) -> npt.NDArray[np.float64]:

@@ -11,7 +11,7 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
-from holdover.stages.learned_network import OUTPUTS, Floats
+from holdover.stages.learned_network import OUTPUTS, Floats, hidden_units
 from holdover.stages.learned_terms import EDGE, Integers, Vocabulary, cut_terms
 
 REJECTED = OUTPUTS.index("rejected")
@@ -74,10 +74,8 @@ class Rereader:
         longest_first = np.argsort(-np.diff(edges), kind="stable")
         for start in range(0, len(texts), _BATCH_SENTENCES):
             rows = longest_first[start : start + _BATCH_SENTENCES]
-            hidden = (self._peaks(ids, edges[rows], edges[rows + 1]) @ weights.from_peaks).sum(axis=0)
-            for table, values in zip(weights.from_places, places[rows].T, strict=True):
-                hidden += table.take(values, axis=0)
-            odds[rows] = np.maximum(hidden, 0).astype(np.float64) @ weights.to_odds
+            sums = (self._peaks(ids, edges[rows], edges[rows + 1]) @ weights.from_peaks).sum(axis=0)
+            odds[rows] = hidden_units(sums, weights.from_places, places[rows]) @ weights.to_odds
         return odds
 
     def _peaks(self, ids: npt.NDArray[np.uint16], starts: Integers, ends: Integers) -> Floats:
