@@ -34,8 +34,7 @@ def gather(shared: Path) -> pl.DataFrame:
     labels = pl.concat([scored.select(*added.columns, "classes"), added], how="diagonal")
     ours = sentences[labels["row"]]
     margins = learned.fitted_margins(sentences["text"], sentences["place"].to_numpy(), sentences["block"])
-    found = learned.fitted_classes(margins[labels["row"]], (ours["speaker"] == "user").to_numpy())
-    learned.add_plain_classes(found, ours["text"], ours["speaker"] == "user")
+    found = learned.all_classes(margins[labels["row"]], ours["text"], ours["speaker"] == "user")
     summaries = events.filter(kind="summary").select("file", "text", summary_line="line").with_row_index("summary")
     statements = labels.with_columns(
         ours["text"],

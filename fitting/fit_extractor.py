@@ -95,9 +95,7 @@ def _regress(columns: npt.NDArray[np.floating], truth: npt.NDArray[np.bool_]) ->
 
 def classes(sentences: pl.DataFrame, margins: Floats) -> npt.NDArray[np.bool_]:
     """As the product gives them, with a first column for any class."""
-    user = sentences["speaker"] == "user"
-    found = learned.fitted_classes(margins, user.to_numpy())
-    learned.add_plain_classes(found, sentences["text"], user)
+    found = learned.all_classes(margins, sentences["text"], sentences["speaker"] == "user")
     return np.column_stack([found.any(axis=1), found])
 
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import holdover
-from holdover.stages.learned import add_plain_classes, fitted_classes
+from holdover.stages.learned import add_plain_classes, all_classes, fitted_classes
 from holdover.stages.learned_network import CLASSES
 from holdover.text.languages import unjudged
 from holdover.text.prose import split_prose
@@ -60,6 +60,27 @@ def test_a_textbook_sentence_is_found_whoever_chose_and_whatever_stands_around_i
 def test_a_statement_is_a_rejection_only_if_it_passes_that_threshold(rejected, expected):
     margins = np.array([[1, -2, rejected, -1, -3]], np.float32)
     assert list(compress(CLASSES, fitted_classes(margins, np.array([True]))[0])) == expected
+
+
+@pytest.mark.parametrize(
+    ("said", "reason", "expected"),
+    [
+        ("I rejected advisory locks for this check.", -0.1, ["rejected"]),
+        ("I rejected advisory locks for this check.", 0, ["rejected", "reason"]),
+        ("I rejected advisory locks because they leak.", -0.1, ["rejected", "reason"]),
+        ("Advisory locks leak on this server.", -0.1, ["reason"]),
+        ("Never mind the locks, they leak on this server.", -0.1, ["reason"]),
+    ],
+)
+def test_a_class_that_only_came_closest_yields_to_that_of_a_plain_wording(said, reason, expected):
+    margins = np.array([[1, -2, -0.5, reason, -3]], np.float32)
+    assert list(compress(CLASSES, all_classes(margins, pl.Series([said]), pl.Series([True]))[0])) == expected
+
+
+def test_a_plain_rejection_gets_no_second_class(home):
+    refusals = ["I rejected advisory locks for this check.", "I ruled out floating point for monetary amounts."]
+    found = statements(home, ClaudeLog().assistant(refusals[0]).assistant(refusals[1]))
+    assert found == {said: ["rejected"] for said in refusals}
 
 
 def test_a_passing_word_of_refusal_makes_no_rejection(home):

@@ -9,7 +9,7 @@ import numpy.typing as npt
 import polars as pl
 
 from holdover.stages import learned_rules
-from holdover.stages.learned_network import CLASSES, Floats, Network, Weights, places
+from holdover.stages.learned_network import CLASSES, OUTPUTS, Floats, Network, Weights, places
 from holdover.stages.learned_rereader import Rereader, RereaderWeights
 
 WEIGHTS = Path(__file__).parents[1] / "models" / "extractor.npz"
@@ -18,7 +18,7 @@ REREADER_WEIGHTS = WEIGHTS.with_name("rereader.npz")
 MIN_CHARS, MAX_CHARS = 20, 600
 
 # Raise this when a change to the code alters sentences or classes. New weights or wordings show in the checksum.
-_REVISION = 4
+_REVISION = 5
 _CHECKSUM = zlib.crc32(WEIGHTS.read_bytes() + REREADER_WEIGHTS.read_bytes() + "".join(learned_rules.PATTERNS).encode())
 MODEL_VERSION = f"{_REVISION}-{_CHECKSUM:08x}"
 
@@ -33,14 +33,12 @@ _CLASS_LISTS = pl.Series(
 def classify(sentences: pl.DataFrame, blocks: pl.DataFrame) -> pl.DataFrame:
     """Add `classes` to the output of `split_prose`. Sentences that are marked `unjudged` get none."""
     place = places(sentences, blocks)
-    found = np.zeros((sentences.height, len(CLASSES)), np.bool_)
+    margins = np.full((sentences.height, len(OUTPUTS)), -np.inf, np.float32)
     sized = sentences["text"].str.len_chars().is_between(MIN_CHARS, MAX_CHARS).arg_true().to_numpy()
     if len(sized):
         texts, where = sentences["text"].gather(sized), place.to_numpy(order="c")[sized]
-        margins = fitted_margins(texts, where, sentences["block"].gather(sized))
-        found[sized] = fitted_classes(margins, from_user(place).to_numpy()[sized])
-    add_plain_classes(found, sentences["text"], from_user(place))
-    bits = found @ _BITS
+        margins[sized] = fitted_margins(texts, where, sentences["block"].gather(sized))
+    bits = all_classes(margins, sentences["text"], from_user(place)) @ _BITS
     bits[sentences["unjudged"].to_numpy()] = 0
     return sentences.with_columns(_CLASS_LISTS.gather(bits))
 
@@ -52,6 +50,14 @@ def from_user(place: pl.DataFrame) -> pl.Series:
 def fitted_margins(texts: pl.Series, where: npt.NDArray[np.uint8], blocks: pl.Series) -> Floats:
     network, rereader = _models()
     return rereader.revise(network.margins(texts, where, blocks), texts, where)
+
+
+def all_classes(margins: Floats, texts: pl.Series, user: pl.Series) -> npt.NDArray[np.bool_]:
+    """Those of the fitted models and of the fixed wordings. A class that only came closest yields to a wording's."""
+    found = fitted_classes(margins, user.to_numpy())
+    rows, plain = add_plain_classes(found, texts, user)
+    found[rows] &= plain | (margins[rows, 1:] >= 0)
+    return found
 
 
 def fitted_classes(margins: Floats, user: npt.NDArray[np.bool_]) -> npt.NDArray[np.bool_]:
@@ -67,8 +73,10 @@ def fitted_classes(margins: Floats, user: npt.NDArray[np.bool_]) -> npt.NDArray[
     return chosen.T
 
 
-def add_plain_classes(found: npt.NDArray[np.bool_], texts: pl.Series, user: pl.Series) -> None:
-    """Add to `found` the classes that fixed wordings give."""
+def add_plain_classes(
+    found: npt.NDArray[np.bool_], texts: pl.Series, user: pl.Series
+) -> tuple[npt.NDArray[np.uint32], npt.NDArray[np.bool_]]:
+    """Add to `found` the classes that fixed wordings give. Return the rows that got any, and what they got."""
     worded = (
         pl.DataFrame({"text": texts, "user": user})
         .with_row_index("row")
@@ -83,6 +91,8 @@ def add_plain_classes(found: npt.NDArray[np.bool_], texts: pl.Series, user: pl.S
     found[reports["row"]] &= np.array(CLASSES) == "reason"
     found[ruleless.filter("opinion")["row"], CLASSES.index("constraint")] = False
     found[rows] |= plain
+    given = plain.any(axis=1)
+    return rows[given], plain[given]
 
 
 @cache
