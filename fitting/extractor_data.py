@@ -54,6 +54,13 @@ def to_sentences(events: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def harness_sentences(events: pl.DataFrame, said: pl.DataFrame) -> pl.DataFrame:
+    """The distinct sentences of summaries and injected text, less those that were also `said`."""
+    written = events.filter(pl.col("kind").is_in(["summary", "injected"])).with_columns(kind=pl.lit("text"))
+    new = to_sentences(written).filter(~pl.col("text").is_in(said["text"].implode()))
+    return new.unique("text", keep="first", maintain_order=True)
+
+
 def _owner() -> pl.Expr:
     return pl.col("file").str.extract(r"/([^/]*?)--")
 

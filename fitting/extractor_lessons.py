@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from extractor_comments import as_if_said, read_comments
-from extractor_data import read_added_labels, read_events, read_labels, read_lexicon, to_sentences
+from extractor_data import harness_sentences, read_added_labels, read_events, read_labels, read_lexicon, to_sentences
+from extractor_packages import as_if_said, read_comments, read_docstrings
 from extractor_teacher import Encoder, Teacher
 from extractor_tuned import LARGE, STRONG, TunedTeacher
 from extractor_variants import variants
 from scipy.special import expit, logit
 
-from holdover.stages.learned_network import Floats
+from holdover.stages.learned_network import Floats, Network
 from holdover.stages.learned_rereader import REJECTED
 
 Lesson = tuple[pl.DataFrame, Floats]
@@ -24,13 +24,18 @@ WORTH_A_CLOSE_LOOK, LARGE_SHARE = -3, 0.6
 WORTH_LEARNING, SHARE_OF_REST = -4.3, 0.1
 # Where a sentence has a label, that has this share of the say, and the teachers the rest.
 LABEL_SHARE = 0.4
+# A sentence is near to a rejection if a rough network gives it these log odds, or the teachers this chance.
+NEAR_ODDS, NEAR_CHANCE = -3.3, 0.1
+# How many variants are drawn for each sentence: for the large teacher, and for drills.
+FEW_VARIANTS, MANY_VARIANTS = 1.25, 14
 
 
 class Teachers:
     """They learn owner by owner, so that a lesson knows nothing of the owners that come later."""
 
     def __init__(self, shared: Path) -> None:
-        self.sentences = to_sentences(read_events(shared / "corpus"))
+        events = read_events(shared / "corpus")
+        self.sentences = to_sentences(events)
         self.training, self.scored = (
             read_labels(shared / "labels" / f"{name}.jsonl", self.sentences) for name in ("training", "scored")
         )
@@ -39,60 +44,81 @@ class Teachers:
         added = read_added_labels(self.usable)
         self.labels = pl.concat([self.training.drop_nulls("row").select(added.columns), added])
         self.lexicon, self.encoder = read_lexicon(), Encoder()
-        self._comments = as_if_said(read_comments(), self.usable)
+        self._from_harness = harness_sentences(events, self.sentences)
         self._quick = Teacher(self.sentences, self.lexicon, self.encoder)
         cues = self.sentences["place"].arr.len()[0]
         self._strong, self._large = TunedTeacher(STRONG, cues), TunedTeacher(LARGE, cues)
 
-    def learn(self, theirs: pl.Expr, seen: pl.Expr) -> None:
-        """The quick teacher learns from all owners `seen`. The strong one adds their labels to what it knows."""
-        known, new = self.labels.filter(seen), self.labels.filter(theirs)
-        self._chances = self._quick.probabilities(known["row"].to_numpy().astype(np.int64), known["truth"].to_numpy())
-        self._strong.learn(self.sentences[new["row"]], new["truth"].to_numpy())
-        looked_at = np.flatnonzero(self._chances[:, 0] > WORTH_A_LOOK)
-        self._odds = _revised(logit(self._chances), self.sentences, looked_at, self._strong, TUNED_SHARE)
-        self._comment_odds = self._strong.odds(self._comments)
+    def learn(self, theirs: pl.Expr, seen: pl.Expr) -> tuple[Lesson, Lesson]:
+        """Learn some owners' labels, and give lessons of their sentences and of variants of those.
 
-    def lesson(self, theirs: pl.Expr, seen: pl.Expr) -> Lesson:
-        """Some owners' sentences, and variants of all those `seen`."""
-        real, made = self._distinct(theirs), self._variants(seen)
-        return self._together(real, self._odds[real["row"]], made, self._strong.odds(made), theirs)
+        The quick teacher starts afresh from all owners `seen`. The other two add to what they know.
+        """
+        known, new = self.labels.filter(seen), self.labels.filter(theirs)
+        chances = self._quick.probabilities(known["row"].to_numpy().astype(np.int64), known["truth"].to_numpy())
+        self._strong.learn(self.sentences[new["row"]], new["truth"].to_numpy())
+        looked_at = self.sentences.filter(theirs, chances[:, 0] > WORTH_A_LOOK)["row"].to_numpy()
+        odds = _revised(logit(chances), self.sentences, looked_at, self._strong, TUNED_SHARE)
+
+        likely = odds[new["row"], REJECTED] >= WORTH_LEARNING
+        hard = new.filter(likely | new["truth"].to_numpy()[:, REJECTED] | (np.random.rand(new.height) < SHARE_OF_REST))
+        self._large.learn(self.sentences[hard["row"]], hard["truth"].to_numpy())
+
+        real = self._distinct(theirs)
+        made = variants(real, chances[real["row"]], FEW_VARIANTS)
+        lesson = self._lesson(real, odds[real["row"]])
+        return self._with_labels(lesson, new), self._lesson(made, self._strong.odds(made))
 
     def comments(self) -> Lesson:
-        return self._comments, expit(self._comment_odds)
+        comments = as_if_said(read_comments(), self.usable)
+        return self._lesson(comments, self._strong.odds(comments))
 
-    def close_lesson(self, theirs: pl.Expr) -> Lesson:
-        """Some owners' sentences and variants of them, once the large teacher has learned their labels too."""
-        new = self.labels.filter(theirs)
-        likely = self._odds[new["row"], REJECTED] >= WORTH_LEARNING
-        new = new.filter(likely | new["truth"].to_numpy()[:, REJECTED] | (np.random.rand(new.height) < SHARE_OF_REST))
-        self._large.learn(self.sentences[new["row"]], new["truth"].to_numpy())
-        real, made = self._distinct(theirs), self._variants(theirs)
-        odds = self._looked_at_closely(real, self._odds[real["row"]])
-        return self._together(real, odds, made, self._looked_at_closely(made, self._strong.odds(made)), theirs)
+    def catch_up(self, lessons: list[Lesson], rough: Network) -> None:
+        """The strong teacher learns what the large one made of near rejections, to label eight times as fast."""
+        self._strong.learn(*near_rejections(stacked(lessons), rough))
 
-    def close_comments(self) -> Lesson:
-        return self._comments, expit(self._looked_at_closely(self._comments, self._comment_odds))
+    def drills(self, theirs: pl.Expr, rough: Network) -> Lesson:
+        """Near rejections among what some owners' harnesses wrote, and among many more variants."""
+        written = as_if_said(self._from_harness.filter(theirs)["text"], self.usable)
+        sources = pl.concat([self._distinct(theirs).select(written.columns), written])
+        made = variants(sources, expit(_odds(rough, sources)), MANY_VARIANTS)
+        return self._drill(pl.concat([written, made]), rough)
 
-    def _looked_at_closely(self, sentences: pl.DataFrame, odds: Floats) -> Floats:
+    def docstrings(self, rough: Network) -> Lesson:
+        return self._drill(as_if_said(read_docstrings(), self.usable), rough)
+
+    def _drill(self, sentences: pl.DataFrame, rough: Network) -> Lesson:
+        near = sentences.filter(_odds(rough, sentences)[:, REJECTED] > NEAR_ODDS)
+        return near, expit(self._strong.odds(near))
+
+    def _lesson(self, sentences: pl.DataFrame, odds: Floats) -> Lesson:
         rows = np.flatnonzero(odds[:, REJECTED] > WORTH_A_CLOSE_LOOK)
-        return _revised(odds, sentences, rows, self._large, LARGE_SHARE)
+        return sentences, expit(_revised(odds, sentences, rows, self._large, LARGE_SHARE))
 
     def _distinct(self, owners: pl.Expr) -> pl.DataFrame:
         return self.usable.filter(owners).unique("text", keep="first", maintain_order=True)
 
-    def _variants(self, owners: pl.Expr) -> pl.DataFrame:
-        sources = self._distinct(owners)
-        return variants(sources, self._chances[sources["row"]])
-
-    def _together(
-        self, real: pl.DataFrame, odds: Floats, made: pl.DataFrame, made_odds: Floats, theirs: pl.Expr
-    ) -> Lesson:
-        new, chances = self.labels.filter(theirs), expit(odds)
-        worded = new.select("truth", text=self.sentences["text"].gather(new["row"])).unique("text", keep="first")
+    def _with_labels(self, lesson: Lesson, labels: pl.DataFrame) -> Lesson:
+        real, chances = lesson
+        worded = labels.select("truth", text=self.sentences["text"].gather(labels["row"])).unique("text", keep="first")
         labelled = real.select("text").with_row_index("at").join(worded, on="text")
         chances[labelled["at"]] += LABEL_SHARE * (labelled["truth"].to_numpy() - chances[labelled["at"]])
-        return pl.concat([real.select(made.columns), made]), np.vstack([chances, expit(made_odds)])
+        return real, chances
+
+
+def stacked(lessons: list[Lesson]) -> Lesson:
+    sentences, chances = zip(*lessons, strict=True)
+    return pl.concat(part.select("speaker", "place", "text") for part in sentences), np.vstack(chances)
+
+
+def near_rejections(lesson: Lesson, rough: Network) -> Lesson:
+    sentences, chances = lesson
+    near = (_odds(rough, sentences)[:, REJECTED] > NEAR_ODDS) | (chances[:, REJECTED] > NEAR_CHANCE)
+    return sentences.filter(near), chances[near]
+
+
+def _odds(network: Network, sentences: pl.DataFrame) -> Floats:
+    return network.odds(sentences["text"], sentences["place"].to_numpy())
 
 
 def _revised(odds: Floats, sentences: pl.DataFrame, rows: np.ndarray, teacher: TunedTeacher, share: float) -> Floats:

@@ -12,7 +12,9 @@ from holdover.stages.learned_rereader import REJECTED, RereaderWeights
 
 # Two layers of 96 units are a little better, and take nine times the arithmetic.
 DIMENSIONS, UNITS, HIDDEN = 64, 64, 96
-EPOCHS = 7
+EPOCHS = 4
+# Rejections are what it is for, so they count this many times as much as another output.
+EMPHASIS = 6
 
 
 class _Rereader(nn.Module):
@@ -38,7 +40,9 @@ def fit_rereader(
 ) -> RereaderWeights:
     torch.manual_seed(0)
     model = _Rereader(TermEmbedding(words, lexicon, encoder, DIMENSIONS), sentences["place"].arr.len()[0])
-    train(model, shuffled_epochs(sentences, targets, words, EPOCHS, terms=2000), rate=4e-3, decay=0.2)
+    weights = torch.ones(len(OUTPUTS))
+    weights[REJECTED] = EMPHASIS
+    train(model, shuffled_epochs(sentences, targets, words, EPOCHS, terms=4000), rate=4e-3, decay=0.2, weights=weights)
     return _rounded(model)
 
 

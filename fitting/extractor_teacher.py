@@ -60,15 +60,21 @@ class PlaceEmbedding(nn.Module):
         return self.tables[torch.arange(len(self.tables)), places].sum(1)
 
 
-def train(model: nn.Module, epochs: list[list[tuple[torch.Tensor, ...]]], rate: float, decay: float) -> None:
-    """Fit to batches of (*inputs, targets), in a random order within each epoch."""
+def train(
+    model: nn.Module,
+    epochs: list[list[tuple[torch.Tensor, ...]]],
+    rate: float,
+    decay: float,
+    weights: torch.Tensor | None = None,
+) -> None:
+    """Fit to batches of (*inputs, targets), in a random order within each epoch. `weights` has one for each output."""
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, sum(map(len, epochs)), pct_start=0.1)
     for epoch in epochs:
         for index in torch.randperm(len(epoch)).tolist():
             *inputs, targets = epoch[index]
             # A sum, so that the sentences of a small batch count no more than the others.
-            loss = nn.functional.binary_cross_entropy_with_logits(model(*inputs), targets, reduction="sum")
+            loss = nn.functional.binary_cross_entropy_with_logits(model(*inputs), targets, weights, reduction="sum")
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()

@@ -72,7 +72,7 @@ class TunedTeacher:
         for rows in equal_lengths(lengths, np.random.permutation(len(texts)), self._recipe.batch):
             yield rows, torch.tensor([pieces[row] for row in rows]), places[rows]
 
-    def learn(self, sentences: pl.DataFrame, truth: Truth) -> None:
+    def learn(self, sentences: pl.DataFrame, truth: Truth | Floats) -> None:
         """One epoch, on top of what it has learned so far. A second makes it better, and its student no better."""
         model, targets = self._model.train(), torch.tensor(truth).float()
         epoch = list(self._batches(sentences))

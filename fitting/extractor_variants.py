@@ -12,15 +12,14 @@ import polars as pl
 
 from holdover.stages.learned import MAX_CHARS, MIN_CHARS
 
-VARIANTS_A_SENTENCE = 1.25
 _JOINT = re.compile(r"(?<=[,;:—]) | (?=(?:because|since|so|but|and|instead|rather|not|which|when|to|for|with|is) )")
 
 
-def variants(sentences: pl.DataFrame, probabilities: npt.NDArray[np.float32]) -> pl.DataFrame:
+def variants(sentences: pl.DataFrame, probabilities: npt.NDArray[np.float32], a_sentence: float) -> pl.DataFrame:
     """`text`, `speaker` and `place`. Likely statements are drawn more often, and likely rejections most."""
     random, texts = np.random.default_rng(0), sentences["text"].to_list()
     odds = 0.05 + probabilities[:, 0] + 4 * probabilities[:, 2]
-    drawn = random.choice(len(texts), (int(VARIANTS_A_SENTENCE * len(texts)), 2), p=odds / odds.sum())
+    drawn = random.choice(len(texts), (int(a_sentence * len(texts)), 2), p=odds / odds.sum())
 
     def cut(text: str) -> tuple[str, str]:
         at = random.choice([joint.start() for joint in _JOINT.finditer(text)] or [text.find(" ", len(text) // 2)])

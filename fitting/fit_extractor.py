@@ -2,7 +2,7 @@
 
 usage: python fitting/fit_extractor.py SHARED
 
-It needs the `fit` extra, two MiniLM models and RoBERTa-large, and about three hours on two cores with bfloat16.
+It needs the `fit` extra, two MiniLM models and RoBERTa-large, and about four hours on two cores with bfloat16.
 SHARED has `corpus/` and `labels/`. Classes are learned from labels/training.jsonl and added_labels.csv. The
 sentences of labels/scored.jsonl are kept out of the fit, even as unlabelled text, and serve only to measure.
 """
@@ -15,7 +15,7 @@ import numpy.typing as npt
 import polars as pl
 import torch
 from extractor_data import choose_words
-from extractor_lessons import Lesson, Teachers
+from extractor_lessons import Lesson, Teachers, near_rejections, stacked
 from extractor_rereader import fit_rereader
 from extractor_student import fit_student
 from scipy.special import logit
@@ -27,11 +27,8 @@ from holdover.stages.learned_rereader import REJECTED, Rereader, RereaderWeights
 
 # These owners' repositories hold nearly half of the labels.
 HELD_OUT = ["entireio", "jdx", "savekirk", "EntityProcess", "dagster-io", "roo-oliv"]
-# So that the comments do not outweigh the logs.
-LESSON_REPEATS = 2
-# The rereader learns from sentences that the first network gives these log odds of being a rejection, or the teachers
-# this chance.
-NEAR_ODDS, NEAR_CHANCE = -3.3, 0.1
+# How often each network reads the logs' lessons, so that the comments and the drills do not outweigh them.
+FIRST_REPEATS, SECOND_REPEATS = 2, 3
 _THRESHOLDS = np.arange(-3, 1, 0.0625, dtype=np.float32)
 
 
@@ -41,14 +38,11 @@ class Fit:
         self.texts, self.places = self.sentences["text"], self.sentences["place"].to_numpy()
         self.terms = choose_words(teachers.usable, teachers.lexicon), teachers.lexicon, teachers.encoder
 
-    def student(self, lessons: list[Lesson], comments: Lesson) -> Weights:
-        return fit_student(*_stacked(lessons, comments), *self.terms)
+    def student(self, lessons: list[Lesson]) -> Weights:
+        return fit_student(*stacked(lessons), *self.terms)
 
-    def rereader(self, first: Weights, lessons: list[Lesson], comments: Lesson) -> RereaderWeights:
-        sentences, targets = _stacked(lessons, comments)
-        odds = Network(first).odds(sentences["text"], sentences["place"].to_numpy())
-        near = (odds[:, REJECTED] > NEAR_ODDS) | (targets[:, REJECTED] > NEAR_CHANCE)
-        return fit_rereader(sentences.filter(near), targets[near], *self.terms)
+    def rereader(self, lessons: list[Lesson], rough: Network) -> RereaderWeights:
+        return fit_rereader(*near_rejections(stacked(lessons), rough), *self.terms)
 
     def margins(self, first: Weights, second: RereaderWeights) -> Floats:
         network = Network(first)
@@ -80,11 +74,6 @@ class Fit:
         # F1 is highest where a calibrated chance is half that F1. This is steadier than the measured peak.
         step[-1] -= np.rint(256 * logit(max(scores) / 2)) / 256
         return step
-
-
-def _stacked(lessons: list[Lesson], comments: Lesson) -> Lesson:
-    sentences, targets = zip(*lessons * LESSON_REPEATS, comments, strict=True)
-    return pl.concat(sentences), np.vstack(targets)
 
 
 def _regress(columns: npt.NDArray[np.floating], truth: npt.NDArray[np.bool_]) -> npt.NDArray[np.float64]:
@@ -124,21 +113,25 @@ def choose_thresholds(labels: pl.DataFrame, sentences: pl.DataFrame, margins: Fl
 
 def main(teachers: Teachers) -> None:
     fit, theirs, everyone = Fit(teachers), pl.col("owner").is_in(HELD_OUT), pl.lit(True)
-    teachers.learn(~theirs, seen=~theirs)
-    lesson = teachers.lesson(~theirs, seen=~theirs)
-    first = fit.student([lesson], teachers.comments())
-    first = first._replace(from_context=fit.last_step(first, theirs))
+    real, made = teachers.learn(~theirs, seen=~theirs)
     # The large teacher reads the comments only once, to save time.
-    close, close_comments = teachers.close_lesson(~theirs), teachers.close_comments()
-    second = fit.rereader(first, [close], close_comments)
+    comments = teachers.comments()
+    lessons = [real, made]
+    first = fit.student(lessons * FIRST_REPEATS + [comments])
+    first = first._replace(from_context=fit.last_step(first, theirs))
+    rough = Network(first)
+    teachers.catch_up([real, real, made, comments], rough)
+    drills = [comments, teachers.docstrings(rough), teachers.drills(~theirs, rough)]
+    second = fit.rereader(lessons * SECOND_REPEATS + drills, rough)
     second = second._replace(to_margin=fit.last_rereading_step(first, second, theirs))
     trial = fit.margins(first, second)
 
-    their_close = teachers.close_lesson(theirs)
-    teachers.learn(theirs, seen=everyone)
-    lessons = [lesson, teachers.lesson(theirs, seen=everyone)]
-    first = fit.student(lessons, teachers.comments())._replace(from_context=first.from_context)
-    second = fit.rereader(first, [close, their_close], close_comments)._replace(to_margin=second.to_margin)
+    real, made = teachers.learn(theirs, seen=everyone)
+    lessons += [real, made]
+    first = fit.student(lessons * FIRST_REPEATS + [comments])._replace(from_context=first.from_context)
+    teachers.catch_up([real, real, made], rough)
+    drills.append(teachers.drills(theirs, rough))
+    second = fit.rereader(lessons * SECOND_REPEATS + drills, rough)._replace(to_margin=second.to_margin)
     first.save(learned.WEIGHTS)
     second.save(learned.REREADER_WEIGHTS)
     for name, labels, margins in (

@@ -34,7 +34,7 @@ def test_the_corpus(shared):
 
     lines = tool(shared, "score_labels.py", store.path).splitlines()
     figures = {name: json.loads(found) for name, found in (line.split(maxsplit=1) for line in lines)}
-    for name, published in {"any": 0.709, "reason": 0.639, "decision": 0.585, "rejected": 0.417}.items():
+    for name, published in {"any": 0.709, "reason": 0.639, "decision": 0.585, "rejected": 0.459}.items():
         assert figures[name]["f1"] == published
     assert figures["any"]["auc"] == 0.875
     assert figures["any"]["estimated"] == pytest.approx(figures["any"]["labelled"], abs=0.05)

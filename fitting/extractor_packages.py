@@ -1,10 +1,11 @@
-"""More sentences for the teacher to label: the comments in some installed packages' source.
+"""More sentences for the teacher to label: the comments and docstrings in some installed packages' source.
 
-Programmers choose, refuse and explain there too, in many more voices than the corpus has. The comments only teach: none
-of their words joins the vocabulary.
+Programmers choose, refuse and explain there too, in many more voices than the corpus has. They only teach: none of
+their words joins the vocabulary.
 """
 
 import re
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,18 +16,30 @@ from holdover.text.prose import split_prose
 
 PACKAGES = ("mypy", "networkx", "numpy", "ray", "scipy", "sklearn", "spacy", "sympy", "torch", "transformers")
 _COMMENT = re.compile(r"(?:^[ \t]*# .*\n)+", re.MULTILINE)
+_DOCSTRING = re.compile(r'"""(.*?)"""', re.DOTALL)
 
 
 def read_comments() -> pl.Series:
-    """Their distinct sentences, less those that look like code."""
-    comments = [
-        " ".join(word for line in comment.splitlines() for word in line.split()[1:])
-        for package in PACKAGES
-        for path in sorted(_folder(package).rglob("*.py"))
-        for comment in _COMMENT.findall(path.read_text(encoding="utf-8", errors="replace"))
-    ]
+    comments = (comment.splitlines() for comment in _found(_COMMENT))
+    return _sentences([" ".join(word for line in lines for word in line.split()[1:]) for lines in comments])
+
+
+def read_docstrings() -> pl.Series:
+    """Less their examples, and the paragraphs that an underlined heading opens, which mostly list arguments."""
+    paragraphs = (paragraph for docstring in _found(_DOCSTRING) for paragraph in re.split(r"\n\s*\n", docstring))
+    return _sentences([" ".join(text.split()) for text in paragraphs if ">>>" not in text and "---" not in text])
+
+
+def _found(pattern: re.Pattern[str]) -> Iterator[str]:
+    for package in PACKAGES:
+        for path in sorted(_folder(package).rglob("*.py")):
+            yield from pattern.findall(path.read_text(encoding="utf-8", errors="replace"))
+
+
+def _sentences(paragraphs: list[str]) -> pl.Series:
+    """The distinct ones, less those that look like code."""
     text = pl.col("text")
-    sentences = split_prose(pl.DataFrame({"text": comments}).with_row_index("block")).filter(
+    sentences = split_prose(pl.DataFrame({"text": paragraphs}).with_row_index("block")).filter(
         text.str.len_chars().is_between(30, 300),
         text.str.count_matches(" [a-z]+ ") >= 2,
         text.str.count_matches(r"[=(){}\[\]<>]") <= 4,
