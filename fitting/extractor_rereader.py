@@ -10,7 +10,7 @@ from torch import nn
 from holdover.stages.learned_network import OUTPUTS, Floats
 from holdover.stages.learned_rereader import REJECTED, RereaderWeights
 
-# Two layers of 96 units are a little better, and take nine times the arithmetic.
+# Two layers of 96 units were a little better without the drills, and take nine times the arithmetic.
 DIMENSIONS, UNITS, HIDDEN = 64, 64, 96
 EPOCHS = 4
 # Rejections are what it is for, so they count this many times as much as another output.
