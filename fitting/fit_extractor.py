@@ -4,7 +4,7 @@ usage: python fitting/fit_extractor.py SHARED
 
 It needs the `fit` extra, two MiniLM models and RoBERTa-large, and about four hours on two cores with bfloat16.
 SHARED has `corpus/` and `labels/`. Classes are learned from labels/training.jsonl and added_labels.csv. The
-sentences of labels/scored.jsonl are kept out of the fit, even as unlabelled text, and serve only to measure.
+sentences of labels/scored.jsonl are kept out of the fit, even as unlabelled text.
 A summary's rewording of one can be among the drills, with the teacher's answer and not its label.
 """
 
