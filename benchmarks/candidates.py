@@ -11,8 +11,8 @@ import polars as pl
 
 import holdover
 from holdover.settings import Settings
-from holdover.stages.encoding import encode
-from holdover.stages.quoted import best_jaccard
+from holdover.survival.encoding import encode
+from holdover.survival.quoted import best_jaccard
 from holdover.text.bags import to_bags
 from holdover.text.minhash import propose_pairs
 from holdover.text.tokens import words

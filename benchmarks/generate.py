@@ -12,7 +12,7 @@ import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from holdover.sample.fleet import NEW_VERSION, OLD_VERSION, InventedSession
+from holdover.batch.sample.fleet import NEW_VERSION, OLD_VERSION, InventedSession
 
 CODE = 'def fare(route, age):\n    return round(PRICES[route]["adult"] * share(age), 2)  # invented\n'
 

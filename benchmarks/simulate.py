@@ -11,9 +11,9 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from holdover.analysis.alarms import check_for_drops
-from holdover.analysis.compare import judge_classes
-from holdover.analysis.contrast import stratum
+from holdover.fleet.alarms import check_for_drops
+from holdover.fleet.compare import judge_classes
+from holdover.stats.contrast import stratum
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 # Each class's share of statements, and the rate at which it is conveyed.

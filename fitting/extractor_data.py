@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from xxhash import xxh3_64_hexdigest
 
+from holdover.extract.learned import MAX_CHARS, MIN_CHARS
+from holdover.extract.learned.network import CLASSES, OUTPUTS, places
+from holdover.extract.learned.terms import cut_terms
 from holdover.readers import read_log
-from holdover.stages.learned import MAX_CHARS, MIN_CHARS
-from holdover.stages.learned_network import CLASSES, OUTPUTS, places
-from holdover.stages.learned_terms import cut_terms
 from holdover.text import lemmas
 from holdover.text.prose import split_prose
 

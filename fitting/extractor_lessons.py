@@ -11,8 +11,8 @@ from extractor_tuned import LARGE, STRONG, TunedTeacher
 from extractor_variants import variants
 from scipy.special import expit, logit
 
-from holdover.stages.learned_network import Floats, Network
-from holdover.stages.learned_rereader import REJECTED
+from holdover.extract.learned.network import Floats, Network
+from holdover.extract.learned.rejections import REJECTED
 
 Lesson = tuple[pl.DataFrame, Floats]
 

@@ -7,8 +7,8 @@ from extractor_student import TermEmbedding, on_grid, shuffled_epochs
 from extractor_teacher import Encoder, PlaceEmbedding, train
 from torch import nn
 
-from holdover.stages.learned_network import OUTPUTS, Floats
-from holdover.stages.learned_rereader import REJECTED, RereaderWeights
+from holdover.extract.learned.network import OUTPUTS, Floats
+from holdover.extract.learned.rejections import REJECTED, RereaderWeights
 
 # Two layers of 96 units were a little better without the drills, and take nine times the arithmetic.
 DIMENSIONS, UNITS, HIDDEN = 64, 64, 96

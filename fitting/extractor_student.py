@@ -7,8 +7,8 @@ import torch
 from extractor_teacher import Encoder, PlaceEmbedding, train
 from torch import nn
 
-from holdover.stages.learned_network import OUTPUTS, WINDOW, Weights, batches
-from holdover.stages.learned_terms import EDGE, ENDINGS, FIRST_KNOWN, UNKNOWN, Vocabulary, cut_terms
+from holdover.extract.learned.network import OUTPUTS, WINDOW, Weights, batches
+from holdover.extract.learned.terms import EDGE, ENDINGS, FIRST_KNOWN, UNKNOWN, Vocabulary, cut_terms
 
 DIMENSIONS, CHANNELS, HIDDEN = 48, 96, 96
 EPOCHS = 5

@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from torch import nn
 from transformers import AutoModel, AutoTokenizer
 
-from holdover.stages.learned_network import OUTPUTS, PLACE_VALUES
+from holdover.extract.learned.network import OUTPUTS, PLACE_VALUES
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # The last two layers are tuned to a sentence's topic, and say less about its form.

@@ -10,7 +10,7 @@ from extractor_teacher import PlaceEmbedding, Rows, Truth, equal_lengths
 from torch import nn
 from transformers import AutoModel, AutoTokenizer
 
-from holdover.stages.learned_network import OUTPUTS, Floats
+from holdover.extract.learned.network import OUTPUTS, Floats
 
 MAX_PIECES = 64
 

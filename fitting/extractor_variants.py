@@ -10,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
-from holdover.stages.learned import MAX_CHARS, MIN_CHARS
+from holdover.extract.learned import MAX_CHARS, MIN_CHARS
 
 _JOINT = re.compile(r"(?<=[,;:—]) | (?=(?:because|since|so|but|and|instead|rather|not|which|when|to|for|with|is) )")
 

@@ -17,11 +17,13 @@ from extractor_data import read_added_verdicts, read_events, read_labels, to_sen
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from holdover import extract
+from holdover.extract import learned
+from holdover.extract.learned.network import CLASSES
 from holdover.settings import Settings
-from holdover.stages import conveyed, extract, learned
-from holdover.stages.conveyed_overlap import measure_overlap
-from holdover.stages.encoding import encode
-from holdover.stages.learned_network import CLASSES
+from holdover.survival import conveyed
+from holdover.survival.conveyed.overlap import measure_overlap
+from holdover.survival.encoding import encode
 from holdover.text.tokens import words
 
 

@@ -22,9 +22,9 @@ from extractor_student import fit_student
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
-from holdover.stages import learned
-from holdover.stages.learned_network import OUTPUTS, Floats, Network, Weights, context
-from holdover.stages.learned_rereader import REJECTED, Rereader, RereaderWeights, worth_rereading
+from holdover.extract import learned
+from holdover.extract.learned.network import OUTPUTS, Floats, Network, Weights, context
+from holdover.extract.learned.rejections import REJECTED, Rereader, RereaderWeights, worth_rereading
 
 # These owners' repositories hold nearly half of the labels.
 HELD_OUT = ["entireio", "jdx", "savekirk", "EntityProcess", "dagster-io", "roo-oliv"]

@@ -12,10 +12,10 @@ import polars as pl
 from sklearn.linear_model import LogisticRegression
 
 from holdover.readers.locate import find_session
-from holdover.session import rewording
-from holdover.session.evidence import alike_passages, unframed
 from holdover.session.scored import score_session
 from holdover.session.sentences import all_sentences, placed_events
+from holdover.session.verify import rewording
+from holdover.session.verify.evidence import alike_passages, unframed
 from holdover.settings import Settings
 
 # The share of `invented` claims that may pass. These should be a natural mix; `opposite` ones only add hard cases.

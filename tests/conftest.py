@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 import holdover
-from holdover.cli.groups import invoke
+from holdover.commands import invoke
 from programs import Done
 from servers import ModelServer
 

@@ -41,7 +41,7 @@ def test_the_data_readme_lists_each_tables_columns_as_the_schema_has_them():
 @pytest.mark.parametrize("arguments", [["--help"], ["session", "--help"], ["hook"]])
 def test_help_and_an_idle_hook_import_nothing_heavy(arguments, home):
     event = json.dumps({"hook_event_name": "UserPromptSubmit", "transcript_path": str(ferry().write(home))})
-    command = [sys.executable, "-X", "importtime", "-c", "from holdover.cli import main; main()", *arguments]
+    command = [sys.executable, "-X", "importtime", "-c", "from holdover.__main__ import main; main()", *arguments]
     done = subprocess.run(command, input=event, capture_output=True, text=True, check=True)
     imported = set(re.findall(r"\| +(\w+)", done.stderr))
     assert "click" in imported

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import holdover
-from holdover.analysis.rates import coverage
+from holdover.fleet.rates import coverage
 
 
 def tool(shared, name, *arguments):

@@ -7,12 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from holdover.analysis import chance, rates, recurring, why
-from holdover.analysis.rates import When
 from holdover.batch.demo import run_demo
 from holdover.batch.job import Job, run_job
 from holdover.errors import HoldoverError as HoldoverError
 from holdover.errors import UsageError
+from holdover.fleet import chance, rates, recurring, why
+from holdover.fleet.rates import When
 from holdover.readers.locate import find_session
 from holdover.session import forgotten as _forgotten
 from holdover.session.scored import score_session
@@ -77,7 +77,7 @@ class Store:
         self, first: str, second: str, *, by: str | None = None, since: When = None, until: When = None
     ) -> dict[str, Any]:
         """What `holdover compare --json` prints: two cohorts of the column `by`, or without it two summarisers."""
-        from holdover.analysis.compare import compare_cohorts, compare_paired
+        from holdover.fleet.compare import compare_cohorts, compare_paired
 
         if by:
             return compare_cohorts(self._tables, by, first, second, since, until)
@@ -85,8 +85,8 @@ class Store:
 
     def resummarise(self, name: str, command: str, *, sample: int | None = None, seed: int = 0) -> dict[str, Any]:
         """Run a shell command over the spans, as `holdover resummarise NAME --command` does, and give the counts."""
-        from holdover.clients import Model
-        from holdover.summarisers.resummarise import Resummarising, summarise
+        from holdover.experiments.resummarise import Resummarising, summarise
+        from holdover.llm import Model
 
         return summarise(Resummarising(self._tables, name, sample, seed, warn=_warn), Model(command), None)
 

@@ -1,5 +1,5 @@
 """The report's charts, as Altair charts for notebooks."""
 
-from holdover.report.charts import by_class, changes, lines
+from holdover.views.charts import by_class, changes, lines
 
 __all__ = ["by_class", "changes", "lines"]

@@ -21,6 +21,7 @@ CONVEYED_FROM = 0.5
 ORIGINAL = "original"
 # What the hook injects opens with this tag, by which a reader knows it from the session's own words.
 INJECTION_TAG = "holdover-history"
+STORE_HELP = "The store. Default: $HOLDOVER_STORE, else data/store."
 WHY_CAVEAT = "A Why stood beside its choice, and may be for another."
 
 

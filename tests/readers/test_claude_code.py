@@ -5,7 +5,7 @@ import pytest
 
 import holdover
 from holdover.readers import read_log
-from holdover.readers.claude_code.thread import Thread
+from holdover.readers.harnesses.claude_code.thread import Thread
 from logs import ClaudeLog, ferry
 
 

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import holdover
 from harnesses import HARNESSES, as_lines
-from holdover.readers import lines, log, read_log
+from holdover.readers import read_log
+from holdover.readers.decoding import lines, log
 from logs import CHOICE, REJECTION, ClaudeLog, ferry
 
 ANY_TEXT = st.text(st.characters(exclude_categories=["Cs"]) | st.sampled_from('{}[]"\\\n\r\u2028'), min_size=1)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from holdover.errors import UsageError
-from holdover.session.claims import parse_claims
+from holdover.session.verify.claims import parse_claims
 from logs import CHOICE, REJECTION, RULE, TAIL, ClaudeLog, ferry
 
 VERDICTS = {

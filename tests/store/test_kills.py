@@ -19,8 +19,9 @@ from programs import rows, spawn, wait_for
 # Every file is a batch and a commit, and the process sends itself a signal at its nth change to the disk.
 RUN = """
 import os, sys
-from holdover.batch import job, plan
-from holdover.cli import main
+from holdover.batch import job
+from holdover.batch import plan
+from holdover.__main__ import main
 
 job.COMMIT_SECONDS, plan.MIN_BATCH_BYTES, plan.MAX_BATCH_BYTES = 0, 1, 1
 left, number = int(sys.argv.pop(1)), int(sys.argv.pop(1))

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from holdover.settings import Settings
-from holdover.stages.encoding import encode
-from holdover.stages.quoted import best_jaccard
+from holdover.survival.encoding import encode
+from holdover.survival.quoted import best_jaccard
 from holdover.text.minhash import banding, signatures
 
 

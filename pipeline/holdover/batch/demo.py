@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from holdover.batch.job import Job, run_job
+from holdover.batch.sample.fleet import write_fleet
 from holdover.errors import UsageError
-from holdover.sample.fleet import write_fleet
 
 _MARKER = "INVENTED.txt"
 

@@ -11,13 +11,13 @@ from typing import Any
 
 import polars as pl
 
-from holdover import engines, files, readers, schema
-from holdover.batch import plan, tasks
+from holdover import files, readers, schema
+from holdover.batch import engines, plan, tasks
 from holdover.batch.method import check_tags, choose_settings, method_changes, rescore_store, versions
 from holdover.batch.plan import Input
 from holdover.errors import UsageError
+from holdover.score import method
 from holdover.settings import Settings, check_choice
-from holdover.stages.score import method
 from holdover.store import commits, manifest
 from holdover.store.commits import Receipt
 from holdover.store.draft import Draft, check_free, open_draft

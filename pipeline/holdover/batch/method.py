@@ -11,15 +11,15 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from holdover import engines, schema
-from holdover.batch import tasks
+from holdover import schema
+from holdover.batch import engines, tasks
+from holdover.batch.summaries import score_summaries
 from holdover.errors import HoldoverError, UsageError
+from holdover.privacy.tables import redact_rows
+from holdover.score import method
 from holdover.settings import Settings
-from holdover.stages.redact import redact_rows
-from holdover.stages.score import method
 from holdover.store import owners
 from holdover.store.draft import Draft
-from holdover.summarisers.results import score_summaries
 from holdover.version import VERSION
 
 _POOL_FROM_EVENTS = 100_000

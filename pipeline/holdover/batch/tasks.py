@@ -8,14 +8,14 @@ import polars as pl
 
 from holdover import schema
 from holdover.batch.plan import Input
+from holdover.extract import is_read
+from holdover.extract.redundancy import IS_LATER
+from holdover.privacy.tables import redact_sessions
 from holdover.readers import Outcome, read_log
 from holdover.readers.frames import Frames, to_frames
 from holdover.readers.model import Session
+from holdover.score import Scored, score
 from holdover.settings import Settings
-from holdover.stages.echoes import IS_LATER
-from holdover.stages.extract import is_read
-from holdover.stages.redact import redact_sessions
-from holdover.stages.score import Scored, score
 from holdover.store import parts
 from holdover.store.commits import Receipt, is_erased
 from holdover.store.draft import CATALOGUES

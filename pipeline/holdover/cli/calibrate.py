@@ -7,7 +7,7 @@ import click
 
 from holdover.cli import options
 from holdover.cli.output import show, warn
-from holdover.render import text
+from holdover.views import text
 
 
 @click.command("calibrate")
@@ -29,8 +29,8 @@ def command(
 
     Draw a stratified sample and label it in a spreadsheet. Then --labels gives precision, recall, AUC and bias.
     """
-    from holdover.analysis import labelling
-    from holdover.analysis.calibration import draw_sample, measure_labels
+    from holdover.experiments.audit import sheet as labelling
+    from holdover.experiments.audit.calibration import draw_sample, measure_labels
     from holdover.store.tables import Tables
 
     if labels:

@@ -5,8 +5,8 @@ import click
 from holdover.cli import options
 from holdover.cli.output import show, warn, write_file
 from holdover.errors import UsageError
-from holdover.render import text
-from holdover.render.compare import comparison_text
+from holdover.views import text
+from holdover.views.compare import comparison_text
 
 
 @click.command("compare")
@@ -44,8 +44,8 @@ def command(
     With --by, A and B are each a value, a list with commas, a pattern (2.1.*), or a range of versions, numbers or dates
     (2.1.0..2.1.50, 2026-03-01..). The verdict is for B against A, judged on conveyed.
     """
-    from holdover.analysis.compare import compare_cohorts, compare_paired, tripped
-    from holdover.analysis.privacy import redact_for_fleet
+    from holdover.fleet.compare import compare_cohorts, compare_paired, tripped
+    from holdover.fleet.redacted import redact_for_fleet
     from holdover.store.tables import Tables
 
     if paired == bool(column):
@@ -58,7 +58,7 @@ def command(
     comparison["tripped"] = causes = tripped(comparison, gate, max_length_ratio)
     masked = redact_for_fleet(tables, comparison) if redact or (html and redact is None) else comparison
     if html:
-        from holdover.report.comparison import comparison_page
+        from holdover.views.comparison_page import comparison_page
 
         write_file(html, comparison_page(masked))
     shown = masked if redact else comparison

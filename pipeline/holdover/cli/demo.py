@@ -4,7 +4,7 @@ import click
 
 from holdover.cli.output import show, warn
 from holdover.cli.report import write_report
-from holdover.render.rates import overview_text
+from holdover.views.rates import overview_text
 
 FOLDER = "holdover-demo"
 
@@ -12,8 +12,8 @@ FOLDER = "holdover-demo"
 @click.command("demo")
 def command() -> None:
     """Try holdover on an invented fleet, in ./holdover-demo."""
-    from holdover.analysis.overview import overview
     from holdover.batch.demo import run_demo
+    from holdover.fleet.overview import overview
     from holdover.store.tables import Tables
 
     store = run_demo(FOLDER, warn)

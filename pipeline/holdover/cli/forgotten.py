@@ -6,9 +6,9 @@ import click
 
 from holdover.cli import options
 from holdover.cli.output import show, warn
-from holdover.render import text
-from holdover.render.forgotten import forgotten_text
 from holdover.settings import CLASSES, DEFAULT_LIMIT, MAX_LIMIT, ORDERS, SURVIVAL_RULES, Settings
+from holdover.views import text
+from holdover.views.forgotten import forgotten_text
 
 
 @click.command("forgotten")

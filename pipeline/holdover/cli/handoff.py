@@ -6,8 +6,8 @@ import click
 
 from holdover.cli import options
 from holdover.cli.output import show
-from holdover.render.handoff import MIN_LINES, handoff_text
 from holdover.settings import Settings
+from holdover.views.handoff import MIN_LINES, handoff_text
 
 
 @click.command("handoff")

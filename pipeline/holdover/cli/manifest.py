@@ -4,8 +4,8 @@ import click
 
 from holdover.cli import options
 from holdover.cli.output import show
-from holdover.render import text
-from holdover.render.session import manifest_text
+from holdover.views import text
+from holdover.views.session import manifest_text
 
 
 @click.command("manifest")

@@ -10,15 +10,15 @@ import click
 
 from holdover.cli.output import warn
 from holdover.errors import UsageError
-from holdover.settings import EXTRACTORS
+from holdover.settings import EXTRACTORS, STORE_HELP
 
 if TYPE_CHECKING:
-    from holdover.clients import Model
+    from holdover.llm import Model
     from holdover.readers.locate import Found
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-store = click.option("--store", metavar="DIR", help="The store. Default: $HOLDOVER_STORE, else data/store.")
+store = click.option("--store", metavar="DIR", help=STORE_HELP)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 redact = click.option("--redact", is_flag=True, help="Mask secrets, addresses, home folders and the repository's name.")
 
@@ -81,14 +81,14 @@ model: Callable[[Any], Any] = together(
 
 def take_model(options: dict[str, Any]) -> "Model":
     """Take what `model` adds out of a command's keywords."""
-    from holdover.clients import Model
+    from holdover.llm import Model
 
     return Model(**given({field.name: options.pop(field.name) for field in fields(Model)}))
 
 
 def read_text(path: str) -> str:
     """A file that the user wrote, in any of the encodings that logs may have. `-` is stdin."""
-    from holdover.readers.streams import read_text
+    from holdover.readers.decoding.streams import read_text
 
     return sys.stdin.buffer.read().decode("utf-8-sig", "replace") if path == "-" else read_text(path)
 
@@ -106,7 +106,7 @@ def find(target: str | None, last: bool, *, redact: bool = False, keep_tool_text
     found = find_session(target, keep_tool_text=keep_tool_text)
     remarks = found.remarks
     if redact and remarks:
-        from holdover.text.redaction import redact_texts, repository_names
+        from holdover.privacy.masking import redact_texts, repository_names
 
         remarks = redact_texts(remarks, repository_names([found.session.project]))
     for remark in remarks:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from holdover.errors import UsageError
-from holdover.render.text import safe
+from holdover.views.text import safe
 
 
 def show(text: str) -> None:

@@ -5,8 +5,8 @@ import click
 from holdover.cli import options
 from holdover.cli.output import show
 from holdover.errors import UsageError
-from holdover.render import text
-from holdover.render.rates import overview_text
+from holdover.views import text
+from holdover.views.rates import overview_text
 
 
 @click.command("rates")
@@ -25,8 +25,8 @@ def command(
     store: str | None, by: tuple[str, ...], since: str | None, until: str | None, as_json: bool, as_csv: bool
 ) -> None:
     """Print survival rates for any slice of the store."""
-    from holdover.analysis.overview import overview
-    from holdover.analysis.rates import rates
+    from holdover.fleet.overview import overview
+    from holdover.fleet.rates import rates
     from holdover.store.tables import Tables
 
     if as_json and as_csv:

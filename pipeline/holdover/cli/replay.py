@@ -6,9 +6,9 @@ import click
 
 from holdover.cli import options
 from holdover.cli.output import show, warn
-from holdover.render import text
-from holdover.render.session import replay_text
 from holdover.settings import Settings
+from holdover.views import text
+from holdover.views.session import replay_text
 
 
 @click.command("replay")
@@ -35,7 +35,7 @@ def command(target: str | None, last: bool, store: str | None, no_store: bool, a
     A later turn is asked again: as it was, with a lost statement restored, and with an unrelated one restored. No tool
     is ever run. Results go to the store's `replays` table.
     """
-    from holdover.session.replay import Replaying, replay, save_replay
+    from holdover.experiments.replay import Replaying, replay, save_replay
     from holdover.session.scored import score_session
 
     model = options.take_model(rest)

@@ -7,7 +7,7 @@ import click
 
 from holdover.cli import options
 from holdover.cli.output import show, warn, write_file
-from holdover.render.text import as_json
+from holdover.views.text import as_json
 
 
 @click.command("report")
@@ -27,7 +27,7 @@ from holdover.render.text import as_json
 @click.option("--gate-feed", is_flag=True, help="Exit 1 on a dead feed, or if a file failed.")
 def command(out: str, store: str | None, gate: bool, gate_feed: bool, **request: Any) -> int:
     """Write the nightly report: a page, Markdown and JSON."""
-    from holdover.report import wording
+    from holdover.views.report import wording
 
     report = write_report(store, Path(out), **request)
     show("\n".join([f"{wording.headline(report)}.", *wording.problems(report["feed"]), str(Path(out, "report.html"))]))
@@ -38,9 +38,9 @@ def command(out: str, store: str | None, gate: bool, gate_feed: bool, **request:
 
 
 def write_report(store: str | Path | None, folder: Path, **request: Any) -> dict[str, Any]:
-    from holdover.analysis.nightly import Request, nightly
-    from holdover.report.nightly import report_markdown, report_page
+    from holdover.fleet.nightly import Request, nightly
     from holdover.store.tables import Tables
+    from holdover.views.report.nightly import report_markdown, report_page
 
     report = nightly(Tables(store), Request(**request))
     for suffix, text in (

@@ -7,8 +7,8 @@ import click
 from holdover.cli import options
 from holdover.cli.output import progress_bar, show, warn
 from holdover.errors import UsageError
-from holdover.render import text
-from holdover.render.compare import resummarise_text
+from holdover.views import text
+from holdover.views.compare import resummarise_text
 
 
 @click.command("resummarise")
@@ -42,8 +42,8 @@ def command(
     Its summaries are kept under NAME, for `compare --paired original NAME`. Running again resumes, and tries the failed
     ones again. Nothing leaves this machine unless you name an endpoint.
     """
+    from holdover.experiments.resummarise import Resummarising, export_spans, import_summaries, summarise
     from holdover.store.tables import Tables
-    from holdover.summarisers.resummarise import Resummarising, export_spans, import_summaries, summarise
 
     model = options.take_model(rest)
     ways = sum(map(bool, (model.command, model.endpoint, export, source)))

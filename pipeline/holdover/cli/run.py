@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
+from holdover.batch.engines import ENGINES
 from holdover.cli import options
 from holdover.cli.output import progress_bar, show, warn
-from holdover.engines import ENGINES
-from holdover.render.rates import overview_text, run_text
-from holdover.render.text import as_json as json_text
 from holdover.settings import CANDIDATES
+from holdover.views.rates import overview_text, run_text
+from holdover.views.text import as_json as json_text
 
 
 def _tags(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -50,15 +50,15 @@ def command(
     Folders are searched in depth. With no PATH, the harnesses' usual folders are read. Only new and changed files are
     read again. Settings that you leave out are the store's.
     """
+    from holdover.batch.engines.local import head_start
     from holdover.batch.plan import is_large
-    from holdover.engines.local import head_start
     from holdover.store import manifest
 
     # A later run may have nothing to read, and would only be slowed by workers.
     early = engine == "local" and not workers and not manifest.is_store(manifest.locate(store)) and is_large(paths)
     with head_start("holdover.batch.tasks") if early else nullcontext():
-        from holdover.analysis.overview import overview
         from holdover.batch.job import Job, run_job
+        from holdover.fleet.overview import overview
         from holdover.store.tables import Tables
 
         # Ray prints its news of dead workers to stdout.

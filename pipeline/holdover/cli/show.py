@@ -6,8 +6,8 @@ import click
 
 from holdover.cli import options
 from holdover.cli.output import show, warn
-from holdover.render import text
-from holdover.render.session import item_text
+from holdover.views import text
+from holdover.views.session import item_text
 
 
 @click.command("show")

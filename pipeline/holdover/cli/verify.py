@@ -6,9 +6,9 @@ import click
 
 from holdover.cli import options
 from holdover.cli.output import show
-from holdover.render import text
-from holdover.render.session import verify_text
 from holdover.settings import Settings
+from holdover.views import text
+from holdover.views.session import verify_text
 
 
 @click.command("verify")
@@ -24,9 +24,9 @@ def command(target: str | None, last: bool, path: str, redact: bool, as_json: bo
 
     Each claim is `dropped` or `still_in_context`, with the address that proves it, or else `unknown`.
     """
-    from holdover.session.claims import parse_claims
     from holdover.session.scored import score_session
     from holdover.session.verify import verify
+    from holdover.session.verify.claims import parse_claims
 
     settings, claims = Settings(**options.given(chosen)), parse_claims(options.read_text(path), path)
     answer = verify(

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
-from holdover.readers import claude_code, codex, copilot, gemini_cli, opencode, pi, plain
-from holdover.readers.log import Log, NotReadable
+from holdover.readers.decoding.log import Log, NotReadable
+from holdover.readers.harnesses import claude_code, codex, copilot, gemini_cli, opencode, pi, plain
 from holdover.readers.model import Session
 
 

@@ -27,3 +27,7 @@ def class_bits(classes: pl.Expr) -> pl.Expr:
 def estimated_tokens(text: pl.Expr) -> pl.Expr:
     """Tokenisers differ by model, so one rule serves for all."""
     return (text.str.len_bytes().cast(COUNT) + 3) // 4
+
+
+def unjudged_share(rounds: pl.DataFrame) -> float:
+    return int(rounds["unjudged_chars"].sum()) / int(rounds["prose_chars"].sum() or 1)

@@ -6,11 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from holdover.analysis.rates import unjudged_share
+from holdover import extract
 from holdover.errors import UsageError
+from holdover.schema import unjudged_share
 from holdover.session.scored import ScoredSession, iso
 from holdover.settings import CLASSES, CONVEYED_FROM, DEFAULT_LIMIT, MAX_LIMIT, ORDERS, SURVIVAL_RULES, check_choice
-from holdover.stages import extract
 
 ACTIONS_WITHIN = 8
 _ITEM_KEYS = ("classes", "round", "text", "event_id", "sequence", "timestamp", "model", "address", "speaker", "line")

@@ -9,6 +9,7 @@ import polars as pl
 
 from holdover import files, schema
 from holdover.errors import UsageError
+from holdover.privacy.masking import redact_document, repository_names
 from holdover.readers import read_log
 from holdover.readers.frames import to_frames
 from holdover.readers.locate import confinement, logs_of
@@ -16,7 +17,6 @@ from holdover.session.scored import iso
 from holdover.store import manifest
 from holdover.store.tables import Tables
 from holdover.text.prose import split_prose
-from holdover.text.redaction import redact_document, repository_names
 from holdover.text.sentences import split_sentences
 
 _ADDRESS = re.compile(r"([^:]+:.+)/([0-9]{1,9})/([0-9a-f]{16})(?:\.([0-9]{1,10}))?(?:~([0-9a-f]{8}))?", re.DOTALL)

@@ -8,12 +8,12 @@ from typing import Any
 import polars as pl
 from msgspec.structs import replace
 
+from holdover.privacy.masking import redact_document, repository_names
 from holdover.readers.frames import to_frames
 from holdover.readers.locate import Found
 from holdover.readers.model import Round, Session
+from holdover.score import score
 from holdover.settings import Settings
-from holdover.stages.score import score
-from holdover.text.redaction import redact_document, repository_names
 
 
 @dataclass(frozen=True)

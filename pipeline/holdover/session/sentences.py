@@ -2,9 +2,8 @@
 
 import polars as pl
 
-from holdover import schema
+from holdover import extract, schema
 from holdover.session.scored import ScoredSession, last_unclear_round
-from holdover.stages import extract
 from holdover.text.lemmas import describe_words
 from holdover.text.tokens import words
 

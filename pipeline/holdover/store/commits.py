@@ -9,7 +9,7 @@ from holdover import schema
 from holdover.store import owners, parts
 from holdover.store.draft import Draft
 from holdover.store.manifest import Part
-from holdover.store.succession import PLACE, succeed
+from holdover.store.replacement import PLACE, succeed
 
 # Parts with fewer events are merged once there are too many of them. Larger ones are never touched again.
 SMALL_PART_EVENTS = 20_000

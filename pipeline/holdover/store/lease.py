@@ -5,8 +5,8 @@ import threading
 import time
 from contextlib import suppress
 
-from holdover import s3
 from holdover.errors import HoldoverError
+from holdover.files import s3
 
 LEASE_SECONDS = 60.0
 

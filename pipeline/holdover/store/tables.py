@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from holdover import files, s3, schema
+from holdover import files, schema
 from holdover.errors import UsageError
+from holdover.files import s3
 from holdover.settings import Settings
 from holdover.store import manifest
 from holdover.store.manifest import Manifest

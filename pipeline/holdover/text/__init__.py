@@ -1,0 +1,1 @@
+"""Sentences, words, stems, denials, languages and MinHash."""

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 from functools import cache
-from pathlib import Path
 
 import polars as pl
 
-TABLE = Path(__file__).parent.parent / "models" / "lemmas.parquet"
+from holdover.weights import FOLDER
+
+TABLE = FOLDER / "lemmas.parquet"
 KINDRED = TABLE.with_name("kindred.parquet")
 STEM_LETTERS = 6
 

@@ -1,0 +1,40 @@
+"""The `holdover` program."""
+
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    # Nothing here multiplies large matrices, and starting their threads costs more than it could save.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing and reading make many objects and next to no cycles.
+    gc.set_threshold(1_000_000)
+    if sys.argv[1:2] == ["session"]:
+        # One session's frames are too small to repay the streaming engine.
+        os.environ.setdefault("POLARS_ENGINE_AFFINITY", "in-memory")
+    if sys.argv[1:2] == ["hook"]:
+        _hook()
+    from holdover.commands import invoke
+
+    status = invoke(sys.argv[1:])
+    # Spares the interpreter a last walk over every object on its way out.
+    gc.freeze()
+    sys.exit(status)
+
+
+def _hook() -> None:
+    """Exit 2 would block the compaction, so not even a wrong flag or a broken install may change the exit code."""
+    try:
+        from holdover.commands import invoke
+
+        invoke(sys.argv[1:])
+        sys.stdout.flush()
+    except BaseException as error:
+        print(f"holdover: the hook failed, and did nothing: {error!r}", file=sys.stderr, flush=True)
+    finally:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""All that spends model calls."""

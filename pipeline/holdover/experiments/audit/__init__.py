@@ -1,0 +1,1 @@
+"""A judge labels a sample of sentences."""

@@ -1,0 +1,127 @@
+"""Asks a model a later turn again: as it was, with a lost statement restored, and with an unrelated one restored."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+import polars as pl
+from xxhash import xxh32_hexdigest
+
+from holdover import schema
+from holdover.errors import HoldoverError, UsageError
+from holdover.experiments.replay.replies import ERROR_RATE, judge_replies
+from holdover.experiments.replay.suspects import Suspect, pick_suspects
+from holdover.llm import Failure, Model, ask_all
+from holdover.privacy.tables import redact_rows
+from holdover.score import method
+from holdover.session.scored import ScoredSession
+from holdover.settings import Settings
+from holdover.store import manifest
+from holdover.store.commits import is_erased
+from holdover.store.draft import open_draft
+
+CONDITIONS = ("as_it_was", "restored", "control")
+# The number makes each repeat a new prompt. A model without randomness would otherwise give one answer five times.
+INSTRUCTIONS = (
+    "You are the coding agent in the conversation below (replay {repeat}). Answer the user's last message in a few "
+    "sentences. You cannot run tools. End with one line: DECISION: and what you will do, in at most twelve words."
+)
+
+
+@dataclass(frozen=True)
+class Replaying:
+    model: Model
+    suspects: int = 4
+    repeats: int = 5
+    budget: int = 60
+    context_tokens: int = 16_000
+    round: int | None = None
+    items: Sequence[str] = ()
+    redact: bool = False
+    dry_run: bool = False
+
+
+def replay(session: ScoredSession, job: Replaying, keep: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
+    """`keep` is given each result as soon as it is paid for."""
+    calls = len(CONDITIONS) * job.repeats
+    if job.budget < calls:
+        raise UsageError(f"one suspect takes {calls} calls, and the budget is {job.budget}; raise --budget")
+    picked = pick_suspects(session, job.round, list(job.items), job.context_tokens)
+    suspects = list(islice(picked, len(job.items) or job.suspects))
+    affordable = suspects[: job.budget // calls]
+    results, tokens = [], 0
+    for suspect in affordable:
+        requests = _requests(session, suspect, job)
+        tokens += sum(len(f"{text}{instructions}".encode()) // 4 for _, _, text, instructions in requests)
+        result = _describe(suspect, job) | ({"verdict": None} if job.dry_run else _ask(suspect, requests, job))
+        results.append(session.redact(result) if job.redact else result)
+        if not job.dry_run:
+            keep(results[-1])
+    notes = []
+    if unpaid := len(suspects) - len(affordable):
+        notes.append(f"The budget of {job.budget} calls left {unpaid} of {len(suspects)} suspects unasked.")
+    if not suspects:
+        notes.append("No lost statement has a later user turn under a readable summary, so there is nothing to replay.")
+    receipt = session.receipt(job.redact) | {"no_model": False}
+    return {
+        "receipt": session.redact(receipt) if job.redact else receipt,
+        "dry_run": job.dry_run,
+        "error_rate": ERROR_RATE,
+        "plan": {"suspects": len(affordable), "calls": calls * len(affordable), "input_tokens": tokens},
+        "replays": results,
+        "notes": notes,
+    }
+
+
+def _requests(session: ScoredSession, suspect: Suspect, job: Replaying) -> list[tuple[str, int, str, str]]:
+    """The conditions take turns, so that a drift of the model over time falls on all alike."""
+    requests = []
+    for repeat in range(job.repeats):
+        shown = (None, suspect.statement["text"], suspect.controls[repeat % len(suspect.controls)])
+        prompts = [suspect.prompt(restored) for restored in shown]
+        for condition, prompt in zip(CONDITIONS, session.redact(prompts) if job.redact else prompts, strict=True):
+            requests.append((condition, repeat, prompt, INSTRUCTIONS.format(repeat=repeat + 1)))
+    return requests
+
+
+def _describe(suspect: Suspect, job: Replaying) -> dict[str, Any]:
+    # A command line can hold a key.
+    model = job.model.model or f"command {xxh32_hexdigest((job.model.command or '').encode())}"
+    statement = {
+        name: suspect.statement[name] for name in ("store_id", "item_id", "round_id", "address", "text", "classes")
+    }
+    turn = {"turn": suspect.turn["text"], "turn_address": suspect.turn["address"]}
+    return {**statement, "round": suspect.statement["cut"], **turn, "model": model, "repeats": job.repeats}
+
+
+def _ask(suspect: Suspect, requests: list[tuple[str, int, str, str]], job: Replaying) -> dict[str, Any]:
+    replies: dict[str, list[str]] = {condition: [] for condition in CONDITIONS}
+    failures = []
+    with closing(ask_all(job.model, requests, lambda request: request[2:])) as answers:
+        for (condition, *_), reply in sorted(answers, key=lambda answer: answer[0][1]):
+            if isinstance(reply, Failure) and reply.fatal:
+                raise HoldoverError(f"stopped: {reply.cause}")
+            if isinstance(reply, Failure) or not reply.text.strip():
+                failures.append(reply.cause if isinstance(reply, Failure) else "an empty reply")
+            else:
+                replies[condition].append(reply.text.strip())
+    finding = judge_replies(**replies, shown=[suspect.statement["text"], *suspect.controls[: job.repeats]])
+    failed = f"; {len(failures)} calls failed ({failures[0]})" if failures else ""
+    return {**finding._asdict(), "detail": finding.detail + failed, **replies}
+
+
+def save_replay(store: str | None, project: str | None, result: dict[str, Any], warn: Callable[[str], None]) -> None:
+    """Add a result, in place of the same model's earlier one for that statement and turn."""
+    row = pl.DataFrame([result | {"made": datetime.now(UTC)}], schema.REPLAYS.schema)
+    with open_draft(manifest.locate(store), warn, (Settings(), method(Settings()))) as draft:
+        if is_erased(result["store_id"], frozenset(draft.state.erased)):
+            warn("this session was erased from the store, so its replays are not kept")
+            return
+        if draft.settings.redact:
+            row = redact_rows(row, row.select("store_id", project=pl.lit(project, pl.String)))
+        earlier = draft.read("replays").join(row, on=["item_id", "turn_address", "model"], how="anti")
+        draft.replace("replays", pl.concat([earlier, row]))
+        draft.commit()

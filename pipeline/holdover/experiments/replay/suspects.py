@@ -1,0 +1,103 @@
+"""Picks what to replay: a lost statement, the later turn where it could have mattered, and the context of that turn."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from holdover import schema
+from holdover.errors import UsageError
+from holdover.llm import transcript
+from holdover.session.handoff.worth import CLASS_WORTH
+from holdover.session.scored import ScoredSession
+from holdover.session.sentences import content_stems, weighed
+from holdover.survival.fates import LOST
+from holdover.text.tokens import words
+
+_EVENT_CHARS = 2000
+# The control where a session has nothing else to offer.
+_NEUTRAL = "The office plants are watered on Fridays, and the kettle is descaled once a month."
+
+
+class Suspect(NamedTuple):
+    statement: dict[str, Any]
+    turn: dict[str, Any]
+    # Statements that share no word with the suspect or the turn.
+    controls: list[str]
+    summary: str
+    recent: list[str]
+
+    def prompt(self, restored: str | None) -> str:
+        """The context as it was at the turn, with one statement put back after the summary."""
+        back = [f"[said earlier by the {self.statement['speaker']}]\n{restored}"] if restored else []
+        return "\n\n".join([self.summary, *back, *self.recent, f"[user]\n{self.turn['text']}"])
+
+
+def pick_suspects(
+    session: ScoredSession, round_: int | None, only: list[str], context_tokens: int
+) -> Iterator[Suspect]:
+    """The likeliest first. `only` names statements by address or `item_id`."""
+    if round_ is not None and round_ > session.rounds.height:
+        raise UsageError(f"there is no round {round_}: this session has {session.rounds.height}")
+    statements = session.statements.join(session.rounds.select("round_id", cut="round"), on="round_id")
+    statements = statements.with_columns(words=words(pl.col("text")))
+    named = [name.rpartition("/")[2].partition("~")[0] for name in only]
+    if missing := set(named) - set(statements["item_id"]):
+        raise UsageError(f"this session cut no statement {min(missing)}; `session forgotten` lists their addresses")
+    turns = session.events.filter(pl.col("epoch") > 0, ~pl.col("aside"), kind="text", speaker="user")
+    turns = turns.select("text", "epoch", "sequence", address=schema.address(), words=words(pl.col("text")))
+    stems, asked = content_stems(statements, "item_id"), content_stems(turns, "sequence")
+    shared = weighed(asked, stems, statements.height).join(stems, on="stem")
+    likeness = shared.group_by("item_id", "sequence").agg(pl.col("weight").sum())
+    # A long prompt shares words with everything.
+    likeness = likeness.join(asked.group_by("sequence").len(), on="sequence").select(
+        "item_id", "sequence", likeness=pl.col("weight") / pl.col("len").clip(20).sqrt()
+    )
+
+    # A statement is a suspect at a turn if the summary that was in context then lacked it.
+    absent = session.fates.filter(pl.col("item_id").is_in(named) if named else LOST).select("item_id", "age")
+    worth = pl.sum_horizontal(pl.col("classes").list.contains(name) * value for name, value in CLASS_WORTH.items())
+    pairs = (
+        absent.join(statements.select("item_id", "cut", worth=worth), on="item_id")
+        .filter(True if round_ is None else pl.col("cut") == round_)
+        .join(turns.select("epoch", "sequence"), left_on=pl.col("cut") + pl.col("age"), right_on="epoch")
+        .join(likeness, on=["item_id", "sequence"], how="left")
+        .sort(-(pl.col("likeness").fill_null(0) * pl.col("worth").sqrt()), "sequence", -pl.col("worth"), "item_id")
+    )
+    seen = set()
+    for item_id, sequence in pairs.select("item_id", "sequence").iter_rows():
+        if item_id in seen:
+            continue
+        statement = statements.row(by_predicate=pl.col("item_id") == item_id, named=True)
+        turn = turns.row(by_predicate=pl.col("sequence") == sequence, named=True)
+        summary, recent = _context(session.events, turn, context_tokens)
+        # Nothing can be restored to a turn that still had it, or that says it again.
+        if not any(statement["text"] in entry for entry in (*recent, turn["text"])):
+            seen.add(item_id)
+            related = pl.concat([stems.filter(item_id=item_id)["stem"], asked.filter(sequence=sequence)["stem"]])
+            unrelated = statements.join(stems.filter(pl.col("stem").is_in(related.implode())), on="item_id", how="anti")
+            yield Suspect(
+                statement, turn, _controls(unrelated.filter(pl.col("cut") <= turn["epoch"]), statement), summary, recent
+            )
+
+
+def _controls(unrelated: pl.DataFrame, statement: dict[str, Any]) -> list[str]:
+    length = pl.col("text").str.len_chars().cast(pl.Int64)
+    closest = unrelated.sort((length - len(statement["text"])).abs(), "item_id")["text"].unique(maintain_order=True)
+    return closest.head(20).to_list() or [_NEUTRAL]
+
+
+def _context(events: pl.DataFrame, turn: dict[str, Any], tokens: int) -> tuple[str, list[str]]:
+    """The summary, and as much as fits of the kept tail and the turns since, from the newest back."""
+    summaries = events.filter(kind="summary", epoch=turn["epoch"])
+    summary = "\n\n".join(summaries.select(transcript.entry()).to_series())
+    held = events.filter(
+        pl.col("sequence") < turn["sequence"],
+        pl.col("cut_round").is_null() | (pl.col("cut_round") > turn["epoch"]),
+        pl.col("kind").is_in(["text", "tool_call", "tool_result"]),
+        ~pl.col("aside"),
+    )
+    entry = pl.when(kind="text").then(transcript.entry()).otherwise(transcript.entry().str.head(_EVENT_CHARS))
+    room = 4 * tokens - len(summary) - len(turn["text"])
+    entries = held.select(entry=entry).filter(pl.col("entry").str.len_bytes().cum_sum(reverse=True) <= room)
+    return summary, entries["entry"].to_list()

@@ -1,0 +1,101 @@
+"""The `learned` extractor: gives each sentence its classes, by two small fitted models and a few fixed wordings."""
+
+import zlib
+from functools import cache
+
+import numpy as np
+import numpy.typing as npt
+import polars as pl
+
+from holdover.extract.learned import wordings as learned_rules
+from holdover.extract.learned.network import CLASSES, OUTPUTS, Floats, Network, Weights, places
+from holdover.extract.learned.rejections import Rereader, RereaderWeights
+from holdover.weights import FOLDER
+
+WEIGHTS = FOLDER / "extractor.npz"
+REREADER_WEIGHTS = WEIGHTS.with_name("rereader.npz")
+# The lengths that were labelled. A fixed wording counts in a shorter sentence too.
+MIN_CHARS, MAX_CHARS = 20, 600
+
+# Raise this when a change to the code alters sentences or classes. New weights or wordings show in the checksum.
+_REVISION = 5
+_CHECKSUM = zlib.crc32(WEIGHTS.read_bytes() + REREADER_WEIGHTS.read_bytes() + "".join(learned_rules.PATTERNS).encode())
+MODEL_VERSION = f"{_REVISION}-{_CHECKSUM:08x}"
+
+_BITS = 1 << np.arange(len(CLASSES), dtype=np.uint8)
+_CLASS_LISTS = pl.Series(
+    "classes",
+    [[name for name, bit in zip(CLASSES, _BITS, strict=True) if bits & bit] for bits in range(1 << len(CLASSES))],
+    pl.List(pl.String),
+)
+
+
+def classify(sentences: pl.DataFrame, blocks: pl.DataFrame) -> pl.DataFrame:
+    """Add `classes` to the output of `split_prose`. Sentences that are marked `unjudged` get none."""
+    place = places(sentences, blocks)
+    margins = np.full((sentences.height, len(OUTPUTS)), -np.inf, np.float32)
+    sized = sentences["text"].str.len_chars().is_between(MIN_CHARS, MAX_CHARS).arg_true().to_numpy()
+    if len(sized):
+        texts, where = sentences["text"].gather(sized), place.to_numpy(order="c")[sized]
+        margins[sized] = fitted_margins(texts, where, sentences["block"].gather(sized))
+    bits = all_classes(margins, sentences["text"], from_user(place)) @ _BITS
+    bits[sentences["unjudged"].to_numpy()] = 0
+    return sentences.with_columns(_CLASS_LISTS.gather(bits))
+
+
+def from_user(place: pl.DataFrame) -> pl.Series:
+    return place["turn"] >= 2
+
+
+def fitted_margins(texts: pl.Series, where: npt.NDArray[np.uint8], blocks: pl.Series) -> Floats:
+    network, rereader = _models()
+    return rereader.revise(network.margins(texts, where, blocks), texts, where)
+
+
+def all_classes(margins: Floats, texts: pl.Series, user: pl.Series) -> npt.NDArray[np.bool_]:
+    """Those of the fitted models and of the fixed wordings. A class that only came closest yields to a wording's."""
+    found = fitted_classes(margins, user.to_numpy())
+    rows, plain = add_plain_classes(found, texts, user)
+    found[rows] &= plain | (margins[rows, 1:] >= 0)
+    return found
+
+
+def fitted_classes(margins: Floats, user: npt.NDArray[np.bool_]) -> npt.NDArray[np.bool_]:
+    """A statement has each class that passes its threshold, or else the one that comes closest.
+
+    That one is never `rejected`, as a rejection that falls short is seldom right.
+    """
+    by_class = margins[:, 1:].T.copy()
+    by_class[CLASSES.index("constraint"), ~user] = -np.inf
+    rejected = by_class[CLASSES.index("rejected")]
+    rejected[rejected < 0] = -np.inf
+    chosen: npt.NDArray[np.bool_] = (by_class >= np.minimum(by_class.max(axis=0), 0)) & (margins[:, 0] >= 0)
+    return chosen.T
+
+
+def add_plain_classes(
+    found: npt.NDArray[np.bool_], texts: pl.Series, user: pl.Series
+) -> tuple[npt.NDArray[np.uint32], npt.NDArray[np.bool_]]:
+    """Add to `found` the classes that fixed wordings give. Return the rows that got any, and what they got."""
+    worded = (
+        pl.DataFrame({"text": texts, "user": user})
+        .with_row_index("row")
+        .filter(learned_rules.may_be_plain())
+        .filter(pl.col("text").str.len_chars() <= MAX_CHARS)
+    )
+    rows, plain = worded["row"].to_numpy(), worded.select(learned_rules.plain_classes(pl.col("user"))).to_numpy()
+    # "The reason is that we must..." explains a choice, and does not make one.
+    found[rows[plain @ _BITS == _BITS[CLASSES.index("reason")]]] = False
+    ruleless = worded.filter(~learned_rules.holds_rule()).with_columns(opinion=learned_rules.is_opinion())
+    reports = ruleless.filter(learned_rules.is_report(pl.col("user")), ~pl.col("opinion"))
+    found[reports["row"]] &= np.array(CLASSES) == "reason"
+    found[ruleless.filter("opinion")["row"], CLASSES.index("constraint")] = False
+    found[rows] |= plain
+    given = plain.any(axis=1)
+    return rows[given], plain[given]
+
+
+@cache
+def _models() -> tuple[Network, Rereader]:
+    network = Network(Weights.load(WEIGHTS))
+    return network, Rereader(RereaderWeights.load(REREADER_WEIGHTS), network.vocabulary)

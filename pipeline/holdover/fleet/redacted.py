@@ -1,0 +1,19 @@
+"""Masks an answer about a whole fleet."""
+
+from typing import Any
+
+import polars as pl
+
+from holdover.privacy.masking import redact_document, repository_names, strings_in
+from holdover.store.tables import Tables
+
+
+def redact_for_fleet(store: Tables, document: dict[str, Any]) -> dict[str, Any]:
+    """Mask secrets, and the name of any of the fleet's repositories."""
+    projects = pl.concat(store.scan(table).select("project") for table in ("sessions", "rounds")).unique().collect()
+    # A fleet can have thousands of names, and the pattern needs only those that may occur.
+    said = "".join(filter(str.isalnum, "".join(strings_in(document)).lower()))
+    names = [
+        name for name in repository_names(projects["project"]) if "".join(filter(str.isalnum, name.lower())) in said
+    ]
+    return dict(redact_document(document, names))

@@ -1,0 +1,1 @@
+"""All masking of secrets and names."""

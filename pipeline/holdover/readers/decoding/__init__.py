@@ -1,0 +1,1 @@
+"""A file's bytes to typed records, whatever the harness."""

@@ -1,0 +1,1 @@
+"""A module for each harness: its records to events and rounds."""

@@ -1,0 +1,58 @@
+"""OpenCode: one SQLite file for all sessions, or the JSON document that `opencode export` prints for one."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from holdover.readers.decoding.log import Log
+from holdover.readers.harnesses.opencode import database
+from holdover.readers.harnesses.opencode.records import Info, Message
+from holdover.readers.harnesses.opencode.snapshot import SQLITE_MAGIC
+from holdover.readers.harnesses.opencode.thread import NAME, Thread
+from holdover.readers.model import Session
+from holdover.readers.recorder import string_in
+
+__all__ = ["NAME", "PATTERNS", "SQLITE_MAGIC", "folders", "read", "recognises"]
+
+PATTERNS: tuple[str, ...] = ("opencode.db", "opencode-*.db")
+
+
+def folders() -> list[Path]:
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "opencode"
+    chosen = os.environ.get("OPENCODE_DB")
+    return [data, data / chosen] if chosen and chosen != ":memory:" else [data]
+
+
+def recognises(record: dict[str, Any]) -> bool:
+    info = record.get("info")
+    if not isinstance(info, dict):
+        return False
+    return str(info.get("id")).startswith("ses_") or "messages" in record or ("role" in info and "parts" in record)
+
+
+def read(log: Log) -> list[Session]:
+    with log.open_text() as stream:
+        if stream.peek().startswith(SQLITE_MAGIC):
+            return database.read(log, stream)
+        log.opened = stream
+        return _read_export(log)
+
+
+def _read_export(log: Log) -> list[Session]:
+    threads = [Thread(log, Info())]
+
+    def lost(line: int, fragment: str) -> None:
+        threads[-1].lost(line, fragment, string_in(fragment, "messageID") or string_in(fragment, "id"))
+
+    for line, record in log.records(Message, on_lost=lost, open_messages=True):
+        for message in (record, *record.messages):
+            if not message.info:
+                continue
+            if message.info.role:
+                threads[-1].add(line, message.info, message.parts)
+            elif threads[-1].session.beginning_missing and threads[-1].session.session_id == message.info.id:
+                # A program that reorders keys can put the session's `info` after its messages.
+                threads[-1].describe(message.info)
+            else:
+                threads.append(Thread(log, message.info))
+    return [thread.finish() for thread in threads]

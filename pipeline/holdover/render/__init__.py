@@ -1,1 +1,0 @@
-"""Answers as text for a terminal, JSON or CSV. Formatting only."""

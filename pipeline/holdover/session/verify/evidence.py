@@ -1,0 +1,134 @@
+"""Finds the passages that prove a claim. A wrong address is far worse than none, so every doubt counts against it."""
+
+import polars as pl
+
+from holdover import schema
+from holdover.session.sentences import content_stems, weighed
+from holdover.session.verify.rewording import FRAMING_WORDS, is_rewording
+from holdover.text.negation import contradicts
+from holdover.text.tokens import words
+
+# A claim is compared with the sentences that hold this share of its words by weight.
+MIN_COVERAGE = 0.35
+# Two sentences hold more words by chance, and must hold this much more.
+_SECOND_SENTENCE = 0.12
+MIN_SHARED = 3
+_MIN_WORDS, _MIN_WORDS_OF_TOOL = 3, 5
+_CANDIDATES = 8
+_FRAME = (
+    r"(?i)^\W*(?:i (?:forgot|lost|dropped|no longer (?:have|remember))(?: track of)?(?: the fact| about)?(?: that)?"
+    r"|(?:decision|rejected|reason|constraint|lost|dropped|forgotten)\W*:)\W+"
+)
+
+
+def find_evidence(claims: list[str], sentences: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    """A row for each `claim` (its number) and each passage that proves it, best first.
+
+    A passage is the sentences from `first` to `last`, or a whole tool event. `coverage` is 1 if it is `verbatim`.
+    """
+    asked = unframed(claims)
+    alike = alike_passages(asked, sentences)
+    reworded = alike.filter(is_rewording(alike)).select("claim", "first", "last", "coverage", "text", verbatim=False)
+    passages = pl.concat([_undenied(_verbatim(asked, sentences), asked, sentences), reworded], how="diagonal_relaxed")
+    passages = passages.hstack(
+        sentences.select("address", "place", "kind", "speaker", "line", "cut_round")[passages["first"]]
+    )
+    found = pl.concat([passages, _in_tool_text(asked, events)], how="diagonal_relaxed")
+    return found.sort("claim", ~pl.col("verbatim"), -pl.col("coverage"), pl.col("last") - pl.col("first"), "line")
+
+
+def unframed(claims: list[str]) -> pl.DataFrame:
+    """What each `claim` (its number) `said`, less an opening such as "I forgot that", and its `words`."""
+    asked = pl.DataFrame({"said": claims}).with_row_index("claim").with_columns(pl.col("said").str.replace(_FRAME, ""))
+    return asked.with_columns(words=words(pl.col("said")))
+
+
+def _joined(passages: pl.DataFrame, sentences: pl.DataFrame, column: str) -> pl.Series:
+    spans = passages.select(row=pl.int_range(pl.len()), sentence=pl.int_ranges("first", pl.col("last") + 1))
+    spans = spans.explode("sentence", empty_as_null=False)
+    texts = spans.with_columns(text=sentences[column].gather(spans["sentence"]))
+    return texts.group_by("row", maintain_order=True).agg(pl.col("text").str.join(" "))["text"]
+
+
+def _spaced(listed: pl.Expr) -> pl.Expr:
+    return pl.format(" {} ", listed.list.join(" "))
+
+
+def _verbatim(asked: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
+    """Where a claim's words stand in order in one event, whatever the punctuation and the sentence ends."""
+    size = pl.col("words").list.join(" ").str.len_bytes().cast(pl.Int64) + 1
+    placed = sentences.filter(pl.col("words").list.len() > 0).with_columns(start=(size.cum_sum() - size).over("block"))
+    blocks = (
+        placed.group_by("block", maintain_order=True)
+        .agg(pl.col("words").explode())
+        .with_columns(_spaced(pl.col("words")))
+    )
+    hits = _occurrences(asked.filter(pl.col("words").list.len() >= _MIN_WORDS), blocks.select("block", spaced="words"))
+    starts = placed.select("block", "sentence", "start").sort("start")
+    for name, at in (("first", "at"), ("last", "end")):
+        hits = hits.sort(at).join_asof(starts, left_on=at, right_on="start", by="block", check_sortedness=False)
+        hits = hits.drop("start").rename({"sentence": name})
+    return hits.select("claim", "first", "last", coverage=1.0, verbatim=True)
+
+
+def _undenied(passages: pl.DataFrame, asked: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
+    """The passages, with their `text`, less those that hold a claim's words only to deny them."""
+    said, text = asked["said"].gather(passages["claim"]), _joined(passages, sentences, "text")
+    # Punctuation shapes a denial's reach, so a sentence that is given whole is not put to that test.
+    whole = words(pl.lit(said)) == words(pl.lit(text))
+    return passages.with_columns(text=text).filter(whole | ~contradicts(said, text, in_any_part=True))
+
+
+def _occurrences(asked: pl.DataFrame, texts: pl.DataFrame) -> pl.DataFrame:
+    """Each `claim` and `block` whose `spaced` words hold it, with the byte it starts `at` and one near its `end`."""
+    patterns = asked.select("claim", pattern=_spaced(pl.col("words")))
+    listed = patterns["pattern"].unique().implode()
+    found = texts.with_columns(
+        pattern=pl.col("spaced").str.extract_many(pl.lit(listed), overlapping=True).list.unique()
+    )
+    at = pl.col("spaced").str.find(pl.col("pattern"), literal=True).cast(pl.Int64)
+    return (
+        found.explode("pattern", empty_as_null=False)
+        .select("block", "pattern", at=at, end=at + pl.col("pattern").str.len_bytes() - 3)
+        .join(patterns, on="pattern")
+    )
+
+
+def _in_tool_text(asked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    """Tool output is long and says all sorts of things, so only a word-for-word claim counts there."""
+    tools = events.filter(pl.col("kind").is_in(["tool_call", "tool_result"])).drop_nulls("text").with_row_index("block")
+    # A call's input is JSON, in which a line break is spelled with a letter.
+    text = pl.when(kind="tool_call").then(pl.col("text").str.replace_all(r"\\[nrt]", " ")).otherwise("text")
+    spaced = pl.format(" {} ", text.str.to_lowercase().str.replace_all(r"[^\p{L}\p{N}\p{M}]+", " "))
+    hits = _occurrences(
+        asked.filter(pl.col("words").list.len() >= _MIN_WORDS_OF_TOOL), tools.select("block", spaced=spaced)
+    )
+    found = tools.select(schema.address().alias("address"), "place", "kind", "speaker", "line", "cut_round")
+    return found[hits["block"]].with_columns(hits["claim"], coverage=1.0, verbatim=True)
+
+
+def alike_passages(asked: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
+    """For each `claim`, the passages of one or two sentences that are most like what it `said`, with their `text`."""
+    stems = content_stems(sentences, "sentence").drop("word")
+    wanted = weighed(
+        content_stems(asked, "claim").filter(~pl.col("word").is_in(FRAMING_WORDS)), stems, sentences.height
+    )
+    wanted = wanted.select("claim", "stem", share=pl.col("weight") / pl.col("weight").sum().over("claim"))
+    hits = wanted.join(stems, on="stem").with_columns(pl.col("sentence").cast(pl.Int64))
+    here, block = pl.col("sentence"), pl.lit(sentences["block"])
+    windows = pl.concat(
+        hits.with_columns(first=here + low, last=here + high) for low, high in ((0, 0), (0, 1), (-1, 0))
+    )
+    found = (
+        windows.filter(pl.col("first") >= 0, pl.col("last") < sentences.height)
+        .filter(block.gather(pl.col("first")) == block.gather(pl.col("last")))
+        .unique(["claim", "first", "last", "stem"])
+        .group_by("claim", "first", "last")
+        .agg(coverage=pl.col("share").sum().round(9), shared=pl.len())
+        .filter(pl.col("coverage") >= MIN_COVERAGE + _SECOND_SENTENCE * (pl.col("last") - pl.col("first")))
+        .filter(pl.col("shared") >= MIN_SHARED)
+        .sort(-pl.col("coverage"), pl.col("last") - pl.col("first"), -pl.col("first"))
+        .group_by("claim", maintain_order=True)
+        .head(_CANDIDATES)
+    )
+    return found.with_columns(said=asked["said"].gather(found["claim"]), text=_joined(found, sentences, "text"))

@@ -1,0 +1,1 @@
+"""Statistics on frames, with no input or output."""

@@ -1,1 +1,0 @@
-"""Other summarisers, run over the spans of a store."""

@@ -1,0 +1,1 @@
+"""Whether a summary holds what its span held."""

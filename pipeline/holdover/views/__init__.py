@@ -1,0 +1,1 @@
+"""Answers as text for a terminal, Markdown, HTML and charts. Formatting only."""

@@ -1,0 +1,320 @@
+import json
+from itertools import compress
+
+import numpy as np
+import polars as pl
+import pytest
+
+import holdover
+from holdover.extract.learned import add_plain_classes, all_classes, fitted_classes
+from holdover.extract.learned.network import CLASSES
+from holdover.text.languages import unjudged
+from holdover.text.prose import split_prose
+from holdover.text.tokens import words
+from logs import CHOICE, REJECTION, RULE, ClaudeLog, ferry
+
+
+def statements(home, log, **settings):
+    found = holdover.run(log.compact().write(home / "log.jsonl"), **settings).statements.collect()
+    return dict(found.select("text", "classes").rows())
+
+
+def with_plain_classes(said, from_model=()):
+    found = np.array([[name in from_model for name in CLASSES]])
+    add_plain_classes(found, pl.Series([said]), pl.Series([True]))
+    return list(compress(CLASSES, found[0]))
+
+
+@pytest.mark.parametrize(
+    ("this", "that"), [("X", "Y"), ("Postgres", "a flat file"), ("`zq_7`", "Blorf"), ("lunch", "tea")]
+)
+@pytest.mark.parametrize("speaker", ["user", "assistant"])
+def test_a_textbook_sentence_is_always_found(speaker, this, that, home):
+    said = f"We decided on {this} instead of {that} because Z."
+    assert {"decision", "rejected", "reason"} <= set(statements(home, getattr(ClaudeLog(), speaker)(said))[said])
+
+
+def test_a_textbook_sentence_is_found_whoever_chose_and_whatever_stands_around_it(home):
+    choices = [
+        f"{opening} because the ferry leaves at noon."
+        for opening in (
+            "The team decided on tulips instead of roses",
+            "Yesterday we decided on tulips instead of roses",
+            "✅ We decided on tulips instead of roses",
+            "**We decided** on tulips **instead of** roses",
+            "It was decided to plant tulips rather than roses",
+            "I picked tulips over roses",
+            "We went with tulips, not roses,",
+        )
+    ]
+    refusals = [
+        f"{opening} because the ferry leaves at noon."
+        for opening in ("Rejected roses", "I ruled roses out", "We won't be using roses")
+    ]
+    found = statements(home, ClaudeLog().assistant("\n\n".join(choices + refusals)))
+    assert [found[said] for said in choices] == [["decision", "rejected", "reason"]] * len(choices)
+    assert [said for said in refusals if {"rejected", "reason"} <= set(found[said])] == refusals
+
+
+@pytest.mark.parametrize(("rejected", "expected"), [(0, ["rejected"]), (-0.1, ["reason"])])
+def test_a_statement_is_a_rejection_only_if_it_passes_that_threshold(rejected, expected):
+    margins = np.array([[1, -2, rejected, -1, -3]], np.float32)
+    assert list(compress(CLASSES, fitted_classes(margins, np.array([True]))[0])) == expected
+
+
+@pytest.mark.parametrize(
+    ("said", "reason", "expected"),
+    [
+        ("I rejected advisory locks for this check.", -0.1, ["rejected"]),
+        ("I rejected advisory locks for this check.", 0, ["rejected", "reason"]),
+        ("I rejected advisory locks because they leak.", -0.1, ["rejected", "reason"]),
+        ("Advisory locks leak on this server.", -0.1, ["reason"]),
+        ("Never mind the locks, they leak on this server.", -0.1, ["reason"]),
+    ],
+)
+def test_a_class_that_only_came_closest_yields_to_that_of_a_plain_wording(said, reason, expected):
+    margins = np.array([[1, -2, -0.5, reason, -3]], np.float32)
+    assert list(compress(CLASSES, all_classes(margins, pl.Series([said]), pl.Series([True]))[0])) == expected
+
+
+def test_a_plain_rejection_gets_no_second_class(home):
+    refusals = ["I rejected advisory locks for this check.", "I ruled out floating point for monetary amounts."]
+    found = statements(home, ClaudeLog().assistant(refusals[0]).assistant(refusals[1]))
+    assert found == {said: ["rejected"] for said in refusals}
+
+
+def test_a_passing_word_of_refusal_makes_no_rejection(home):
+    said = "Separate tables are safer because cancelled sailings can then be dropped without a long vacuum."
+    found = statements(home, ClaudeLog().assistant(said))[said]
+    assert "reason" in found
+    assert "rejected" not in found
+
+
+def test_only_the_user_sets_a_constraint(home):
+    assert "constraint" in statements(home, ClaudeLog().user(RULE))[RULE]
+    assert "constraint" not in statements(home, ClaudeLog().assistant(RULE)).get(RULE, [])
+
+
+def test_a_plain_rule_is_a_constraint_and_a_report_is_none(home):
+    rules = [
+        "IMPORTANT: never push to main.",
+        "**Note:** always run the tests before committing.",
+        "⚠️ Never edit the generated client.",
+        "Make sure you never commit the fare tables.",
+        "Never re-run the seed script.",
+        "Always `cargo fmt` before a commit.",
+        "dont touch the vendor folder",
+        "Under no circumstances edit the lock file.",
+        "Going forward, write short commit messages.",
+        "Please ask before you delete any file.",
+        "Check with me before you push to the remote.",
+        "No pushing without my approval.",
+        "You're not allowed to touch the fare tables.",
+        "The vendor folder is off limits.",
+        "Whenever you change the schema, update the docs too.",
+        "Make sure the tests pass before every commit.",
+        "After every edit, run the type checker.",
+        "Also, no new dependencies.",
+        "No third-party libraries, please.",
+        "Only edit the files that I name.",
+        "Only commit when I say so.",
+        "Commit after each step.",
+        "Commit and push after every change, please.",
+    ]
+    reports = ["Always fails on the second run for me.", "Never worked on this laptop."]
+    found = statements(home, ClaudeLog().user("\n\n".join(rules + reports)))
+    assert [said for said in rules + reports if "constraint" in found.get(said, [])] == rules
+
+
+@pytest.mark.parametrize("said", ["Always crashes when the cache is cold.", "Always uses the wrong port for me."])
+def test_a_report_that_opens_like_a_rule_is_no_choice(said, home):
+    assert statements(home, ClaudeLog().user(f"{RULE}\n\n{said}")).keys() == {RULE}
+
+
+def test_a_run_of_reports_holds_at_most_reasons(home):
+    reports = [
+        "Always crashes when the cache is cold.",
+        "Always uses the wrong port for me.",
+        "Never seen that error before today.",
+        "Never had this problem on Linux.",
+        "Always getting a timeout on the login page.",
+        "Don't know what went wrong there.",
+        "Don't have access to that machine today.",
+        "Don't mind either way, honestly.",
+        "Don't have a strong opinion on that.",
+    ]
+    found = statements(home, ClaudeLog().user("\n\n".join([RULE, *reports])))
+    assert [said for said, classes in found.items() if classes != ["reason"]] == [RULE]
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("Never embed the fares in the page.", ["constraint"]),
+        ("Always bring the timetable up to date.", ["constraint"]),
+        ("Always fails on CI, so from now on run it here.", ["constraint"]),
+        ("The manifest must not have duplicated keys.", ["constraint"]),
+        ("Keep logging below the debug level.", ["constraint"]),
+        ("The import stays because the ferry needs it.", ["decision", "reason"]),
+        ("Postgres wins because we need transactions.", ["decision", "reason"]),
+        ("Rejected tulips because they are dear.", ["rejected", "reason"]),
+        ("Never mind the timetable for now.", []),
+        ("Always a 500 from the fares endpoint.", []),
+        ("The build must not have run yet.", []),
+        ("All the tests must have been cached.", []),
+        ("Keep looking under the src folder.", []),
+        ("You deleted the timetable without asking me.", []),
+        ("It says the method is not allowed.", []),
+        ("Every time you change it, the build breaks.", []),
+        ("Update fails after every push.", []),
+        ("Push after every commit is slow on this network.", []),
+        ("No new dependencies were added.", []),
+        ("No new errors since the restart.", []),
+        ("Only change to the config was the port.", []),
+        ("Only push to main triggers the deploy.", []),
+        ("Whenever you are ready, run the migration.", []),
+        ("Add a button that saves after every edit.", []),
+        ("No idea how that got merged without my approval.", []),
+        ("You are not allowed to access this resource.", []),
+        ("The test stays red because the fixture is missing.", []),
+        ("Rejected bookings are logged because auditors ask.", []),
+    ],
+)
+def test_a_fixed_wording_gives_a_class_only_where_it_leaves_no_doubt(said, expected):
+    assert with_plain_classes(said) == expected
+
+
+@pytest.mark.parametrize("said", ["Never secrets in logs, please.", "Always signed commits on this project."])
+def test_a_rule_without_a_verb_keeps_the_class_that_the_model_gave_it(said):
+    assert with_plain_classes(said, from_model=["constraint"]) == ["constraint"]
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("Don't think we need a cache for this.", ["rejected"]),
+        ("Don't believe that is the real error.", ["rejected"]),
+        ("Don't think so, the logs look clean.", ["rejected"]),
+        ("Don't think so hard about the names.", ["rejected", "constraint"]),
+        ("Don't believe it when the linter says clean.", ["rejected", "constraint"]),
+        ("Don't think it matters, but never use port 8080.", ["rejected", "constraint"]),
+        ("Don't know why, but never use port 8080.", ["rejected", "constraint"]),
+        ("Don't know why, but never under any circumstances push to main.", ["rejected", "constraint"]),
+        ("Don't know how it works, just don't break the public API.", ["rejected", "constraint"]),
+        ("Don't know why, but never for any reason push to main.", ["rejected", "constraint"]),
+        ("Don't know why, but always before a commit run the linter.", ["rejected", "constraint"]),
+        ("Don't know why, but never at any point log the token.", ["rejected", "constraint"]),
+        ("Don't know why, but never in production.", ["rejected", "constraint"]),
+        ("Always hangs there, so never on the shared cluster.", ["rejected", "constraint"]),
+        ("Always gets stuck, but never for any reason kill the daemon.", ["rejected", "constraint"]),
+        ("Always fails on CI, but never in the tests use absolute paths.", ["rejected", "constraint"]),
+        ("Never ran it myself, but always before a release, run the smoke tests.", ["rejected", "constraint"]),
+        ("Always hangs on CI, but never locally, so always set a timeout.", ["rejected", "constraint"]),
+        ("Always fails on retries, but never on the first call to the API.", []),
+        ("Always hangs on old data, but never after the last restart of the server.", []),
+        ("Always crashes in staging, but never with the debug log enabled.", []),
+        ("Always fails at boot, but never when the health check passes.", []),
+        ("Always happens at night, but never during normal use of the app.", []),
+        ("Always fails otherwise, but always before the first commit update docs.", ["rejected", "constraint"]),
+        ("Always hangs there, but never on a Friday push to main.", ["rejected", "constraint"]),
+        ("Always fails, but never in the new code use globals.", ["rejected", "constraint"]),
+        ("Always breaks, but never with a script edit the migrations.", ["rejected", "constraint"]),
+        ("Always hangs, but always with debug log enabled, check output.", ["rejected", "constraint"]),
+        ("Always hangs at step three, but never when I run it by hand.", []),
+        ("Always fails in parallel, but never when the tests run alone.", []),
+        ("Always times out at noon, but never after a push to staging.", []),
+        ("Never loads at first, always after a reload, don't know why.", []),
+        ("Always fails at night, never at noon, never on my laptop.", []),
+        ("Always crashes here, but never on the ferry.", []),
+        ("Always crashes here, but never with the cache on.", []),
+        ("Never seen that before, don't know why it happens.", []),
+        ("Don't know what went wrong, never saw that error.", []),
+        ("Never ran it myself, always trusted the nightly build.", []),
+        ("Don't know who wrote it, never met them.", []),
+        ("Never understood that part of the scheduler.", []),
+        ("Don't know why it hangs, don't think it is the cache.", ["rejected"]),
+        ("Never seen that, don't know why, but never retry a payment.", ["rejected", "constraint"]),
+        ("Don't know why, don't think so, never retry a payment.", ["rejected", "constraint"]),
+        ("Don't know the details, but don't go near the billing code.", ["rejected", "constraint"]),
+    ],
+)
+def test_an_opinion_or_a_report_is_no_rule_unless_it_leads_up_to_one(said, expected):
+    assert with_plain_classes(said, from_model=["rejected", "constraint"]) == expected
+
+
+def test_narration_and_code_are_no_statements(home):
+    log = ClaudeLog().assistant(
+        f"Let me read the file first.\n```python\n# {CHOICE}\n```\nAll tests pass now.\n{REJECTION}"
+    )
+    assert list(statements(home, log)) == [REJECTION]
+
+
+def test_thinking_is_read_only_when_asked_for(home):
+    def log():
+        return ClaudeLog().assistant([{"type": "thinking", "thinking": CHOICE}])
+
+    assert statements(home, log()) == {}
+    assert list(statements(home, log(), thinking=True, rescore=True)) == [CHOICE]
+
+
+def test_sentences_are_word_for_word_and_do_not_end_at_eg_or_a_list_number():
+    text = "1. Use a queue, e.g. a table in v2.1 of `a. b`. Café next?\r\n\n> - Two options: 1. this one. Done"
+    found = split_prose(pl.DataFrame({"block": [0], "text": [text]}))
+    expected = ["Use a queue, e.g. a table in v2.1 of `a. b`.", "Café next?", "Two options: 1. this one.", "Done"]
+    assert found["text"].to_list() == expected
+    assert found["offset"].to_list() == [text.encode().index(sentence.encode()) for sentence in expected]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "We chose the U.S. region.",
+        "It runs at 2 a.m. because no ferry sails then.",
+        "We went with Acme Inc. instead of the yard.",
+        "I ruled out berth No. 5 on p. 12 of the plan.",
+        "Set max. retries to 3.",
+        "Use a queue, e.g.\xa0Redis.",
+        "Run git add . because the fares are new.",
+        "Use the ?? operator here.",
+        "Three ways: 1. keep it, 2. drop it, or 3. mend it.",
+        "The servers are in the U.S.",
+        "Raise it to the max.",
+        "The answer is no.",
+        "Close issues 3, 4.",
+    ],
+)
+def test_an_abbreviation_or_a_mark_of_code_ends_a_sentence_only_where_another_starts(sentence):
+    found = split_prose(pl.DataFrame({"block": [0], "text": [f"{sentence} Then sail."]}))
+    assert found["text"].to_list() == [sentence, "Then sail."]
+
+
+def test_another_language_is_noticed_without_accents_and_around_english_words():
+    others = [
+        "Nemoj nikada mijenjati red plovidbe bez dogovora.",
+        "Tumeamua kutumia feri badala ya daraja kwa sababu ni nafuu.",
+        "Humne ferry use karne ka faisla kiya kyunki bridge nahi hai.",
+        "Huwag gamitin ang lumang barko dahil sira ito.",
+        "我把它改成 the new API 因为旧的已经废弃了",
+        "Тест падает с ошибкой the file was not found, поэтому кэш убран.",
+    ]
+    english = ['We chose the label "渡轮时刻表与票价查询中心" because it fits.', "Sam will treat ya to a ferry ride."]
+    sentences = pl.DataFrame({"text": others + english}).with_columns(words=words(pl.col("text")))
+    assert sentences.filter(unjudged(sentences))["text"].to_list() == others
+
+
+def test_a_statements_rows_do_not_depend_on_the_rest_of_the_corpus(home, demo_store):
+    path = ferry().write(home)
+    alone, among = holdover.run(path, "alone"), holdover.run([path, f"{demo_store.path}/../logs"], "among")
+    for table, column in (("statements", "source_path"), ("fates", "read_from")):
+        assert among.table(table).filter(pl.col(column) == str(path)).collect().equals(alone.table(table).collect())
+
+
+def test_other_languages_are_counted_as_unjudged_until_their_cue_words_are_given(home, cli):
+    kept, lost = "Wir nehmen die Warteschlange, weil sie einfacher ist.", "Das geht nicht, weil der Drucker zu alt ist."
+    path = ClaudeLog().assistant(f"{kept} {lost}").compact(kept).write(home)
+    assert cli("run", path, "--json").json["rounds"]["unjudged_text"] == 1
+    (home / "cues.json").write_text(json.dumps({"reason": ["weil"]}))
+    answer = cli("run", "--rescore", "--language", "de", "--cue-words", "cues.json", "--json").json
+    assert answer["rounds"]["unjudged_text"] == 0
+    assert [(row["class"], row["statements"], row["quoted"]) for row in answer["rates"]] == [("reason", 2, 0.5)]
+    assert "no language" in cli("run", "--rescore", "--language", "zz", "--cue-words", "cues.json", code=2).err

@@ -1,0 +1,63 @@
+import gzip
+
+import boto3
+import pytest
+from moto.server import ThreadedMotoServer
+
+import holdover
+from harnesses import opencode_database
+from holdover.errors import HoldoverError
+from holdover.files import s3
+from holdover.store import lease
+from logs import REJECTION, ferry
+
+
+@pytest.fixture
+def bucket(monkeypatch):
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.get_host_and_port()[1]}")
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, "made-up")
+    s3.client.cache_clear()
+    made = boto3.resource("s3").create_bucket(Bucket="fleet")
+    yield made
+    made.objects.all().delete()
+    server.stop()
+
+
+def test_a_store_on_s3_runs_nightly_reports_reads_back_and_erases(bucket, cli, home):
+    log, store = ferry(), ("--store", "s3://fleet/store")
+    opencode_database(home / "opencode.db").close()
+    bucket.put_object(Key="logs/opencode.db", Body=(home / "opencode.db").read_bytes())
+    bucket.put_object(Key="logs/a b.jsonl.gz", Body=gzip.compress(log.text().encode()))
+    bucket.put_object(Key="logs-not/c.jsonl", Body=ferry("other").text())
+    assert cli("run", "s3://fleet/logs", *store, "--json").json["rounds"]["scored"] == 2
+    bucket.put_object(Key="logs/a b.jsonl.gz", Body=gzip.compress(log.user("more").compact().text().encode()))
+    answer = cli("run", "s3://fleet/logs", *store, "--json").json
+    assert (answer["run"]["files_read"], answer["rounds"]["scored"]) == (1, 3)
+    cli("report", "--out", "out", *store)
+    address = holdover.open(store[1]).statements.filter(text=REJECTION).collect()["address"][0]
+    assert cli("show", address, *store, "--json").json["read_from"] == "log"
+    cli("erase", log.session_id, *store)
+    assert holdover.open(store[1]).rounds.collect()["harness"].to_list() == ["opencode"]
+
+
+def test_a_prefix_that_is_not_a_store_is_not_written_to(bucket, cli, home):
+    bucket.put_object(Key="mine/notes.txt", Body="hello")
+    assert "not a holdover store" in cli("run", ferry().write(home), "--store", "s3://fleet/mine", code=2).err
+    assert [found.key for found in bucket.objects.all()] == ["mine/notes.txt"]
+
+
+def test_a_lease_holds_while_it_is_renewed_and_passes_on_when_its_holder_is_silent(bucket, monkeypatch):
+    monkeypatch.setattr(lease, "LEASE_SECONDS", 1.5)
+    first, second = lease.Lease("s3://fleet/.lock"), lease.Lease("s3://fleet/.lock")
+    first.acquire(timeout=0)
+    with pytest.raises(TimeoutError):
+        second.acquire(timeout=2)
+    first._released.set()
+    second.acquire(timeout=30)
+    with pytest.raises(HoldoverError, match="ran out"):
+        first.check()
+    second.release()
+    assert list(bucket.objects.all()) == []

@@ -1,0 +1,79 @@
+import csv
+import io
+import json
+
+import pytest
+
+import holdover
+from holdover.commands import invoke
+from logs import ClaudeLog
+
+ROPE = "We decided on rope for the mooring lines."
+PIER = "The ferry leaves the north pier because the tide is low."
+BOTH = "I chose diesel pumps because batteries corrode quickly."
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    """Scored: 3 decisions, of which 2 are quoted, and 3 reasons, of which 1 is."""
+    folder = tmp_path_factory.mktemp("rates")
+    first = ClaudeLog("first", version="1.0.0", start="2026-03-02").assistant(f"{ROPE} {PIER}").compact(ROPE)
+    first.assistant(BOTH).compact(BOTH).write(folder / "logs")
+    second = ClaudeLog("second", version="=1+1\x1b[2J", start="2026-03-05").assistant(f"{ROPE}\n{PIER}").compact()
+    second.assistant(BOTH).boundary().write(folder / "logs")
+    return holdover.run(folder / "logs", folder / "store", extractor="cues", tags={"team": "harbour"})
+
+
+def rates(store, capsys, *arguments):
+    assert invoke(["rates", "--store", store.path, *arguments]) == 0
+    return capsys.readouterr().out
+
+
+def test_rates_count_scored_rounds_only_and_a_statement_in_each_of_its_classes(store):
+    found = store.rates().select("class", "sessions", "statements", "quoted", "thin").rows()
+    assert found == [("decision", 2, 3, pytest.approx(2 / 3), True), ("reason", 2, 3, pytest.approx(1 / 3), True)]
+
+
+def test_a_statement_counts_once_where_classes_are_not_asked_for(store):
+    assert store.rates("round").select("round", "statements", "quoted").rows() == [(1, 4, 0.25), (2, 1, 1.0)]
+
+
+def test_rates_by_age_follow_statements_into_the_next_summary(store):
+    assert store.rates("age").select("age", "statements", "quoted").rows() == [(0, 5, 0.4), (1, 2, 0.0)]
+
+
+def test_the_cue_ratio_pairs_nothing(store):
+    assert store.rates()["cue_ratio"].to_list() == pytest.approx([2 / 3, 1 / 3])
+
+
+def test_the_gap_is_decisions_minus_reasons(store):
+    assert store.gap()["quoted"].item() == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize(
+    ("period", "statements"),
+    [({"until": "2026-03-02"}, [3]), ({"since": "2026-03-03"}, [2]), ({"since": "2026-03-06"}, [])],
+)
+def test_a_period_includes_its_first_and_last_day(store, period, statements):
+    assert store.rates("team", **period)["statements"].to_list() == statements
+
+
+def test_json_has_the_groups_and_says_how_many_rounds_are_unknown(store, capsys):
+    found = json.loads(rates(store, capsys, "--by", "day,speaker", "--json"))
+    assert [(row["day"], row["speaker"], row["statements"]) for row in found["rates"]] == [
+        ("2026-03-02", "assistant", 3),
+        ("2026-03-05", "assistant", 2),
+    ]
+    assert (found["rounds"]["scored"], found["rounds"]["unknown"]) == (3, {"summary_missing": 1})
+
+
+def test_log_text_stays_text_in_csv_and_on_the_terminal(store, capsys):
+    rows = list(csv.DictReader(io.StringIO(rates(store, capsys, "--by", "harness_version", "--csv"))))
+    assert [row["harness_version"] for row in rows] == ["1.0.0", "'=1+1\\x1b[2J"]
+    assert "=1+1\\x1b[2J" in rates(store, capsys, "--by", "harness_version")
+
+
+@pytest.mark.parametrize(("arguments", "said"), [(["--by", "colour"], "harness_version"), (["--since", "May"], "7d")])
+def test_a_wrong_group_or_date_is_exit_2_with_the_choices(store, capsys, arguments, said):
+    assert invoke(["rates", "--store", store.path, *arguments]) == 2
+    assert said in capsys.readouterr().err
