@@ -7,9 +7,10 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
-from holdover.extract.learned import wordings as learned_rules
-from holdover.extract.learned.network import CLASSES, OUTPUTS, Floats, Network, Weights, places
+from holdover.extract.learned import wordings
+from holdover.extract.learned.network import OUTPUTS, Floats, Network, Weights, places
 from holdover.extract.learned.rejections import Rereader, RereaderWeights
+from holdover.settings import CLASSES
 from holdover.weights import FOLDER
 
 WEIGHTS = FOLDER / "extractor.npz"
@@ -18,8 +19,8 @@ REREADER_WEIGHTS = WEIGHTS.with_name("rereader.npz")
 MIN_CHARS, MAX_CHARS = 20, 600
 
 # Raise this when a change to the code alters sentences or classes. New weights or wordings show in the checksum.
-_REVISION = 5
-_CHECKSUM = zlib.crc32(WEIGHTS.read_bytes() + REREADER_WEIGHTS.read_bytes() + "".join(learned_rules.PATTERNS).encode())
+_REVISION = 6
+_CHECKSUM = zlib.crc32(WEIGHTS.read_bytes() + REREADER_WEIGHTS.read_bytes() + "".join(wordings.WORDINGS).encode())
 MODEL_VERSION = f"{_REVISION}-{_CHECKSUM:08x}"
 
 _BITS = 1 << np.arange(len(CLASSES), dtype=np.uint8)
@@ -55,8 +56,12 @@ def fitted_margins(texts: pl.Series, where: npt.NDArray[np.uint8], blocks: pl.Se
 def all_classes(margins: Floats, texts: pl.Series, user: pl.Series) -> npt.NDArray[np.bool_]:
     """Those of the fitted models and of the fixed wordings. A class that only came closest yields to a wording's."""
     found = fitted_classes(margins, user.to_numpy())
-    rows, plain = add_plain_classes(found, texts, user)
-    found[rows] &= plain | (margins[rows, 1:] >= 0)
+    worded = pl.DataFrame({"text": texts, "user": user}).with_row_index("row").filter(wordings.is_plain())
+    worded = worded.filter(pl.col("text").str.len_chars() <= MAX_CHARS)
+    plain = worded.select(wordings.plain_classes(pl.col("user"))).to_numpy()
+    given = plain.any(axis=1)
+    rows = worded["row"].to_numpy()[given]
+    found[rows] = plain[given] | (found[rows] & (margins[rows, 1:] >= 0))
     return found
 
 
@@ -71,28 +76,6 @@ def fitted_classes(margins: Floats, user: npt.NDArray[np.bool_]) -> npt.NDArray[
     rejected[rejected < 0] = -np.inf
     chosen: npt.NDArray[np.bool_] = (by_class >= np.minimum(by_class.max(axis=0), 0)) & (margins[:, 0] >= 0)
     return chosen.T
-
-
-def add_plain_classes(
-    found: npt.NDArray[np.bool_], texts: pl.Series, user: pl.Series
-) -> tuple[npt.NDArray[np.uint32], npt.NDArray[np.bool_]]:
-    """Add to `found` the classes that fixed wordings give. Return the rows that got any, and what they got."""
-    worded = (
-        pl.DataFrame({"text": texts, "user": user})
-        .with_row_index("row")
-        .filter(learned_rules.may_be_plain())
-        .filter(pl.col("text").str.len_chars() <= MAX_CHARS)
-    )
-    rows, plain = worded["row"].to_numpy(), worded.select(learned_rules.plain_classes(pl.col("user"))).to_numpy()
-    # "The reason is that we must..." explains a choice, and does not make one.
-    found[rows[plain @ _BITS == _BITS[CLASSES.index("reason")]]] = False
-    ruleless = worded.filter(~learned_rules.holds_rule()).with_columns(opinion=learned_rules.is_opinion())
-    reports = ruleless.filter(learned_rules.is_report(pl.col("user")), ~pl.col("opinion"))
-    found[reports["row"]] &= np.array(CLASSES) == "reason"
-    found[ruleless.filter("opinion")["row"], CLASSES.index("constraint")] = False
-    found[rows] |= plain
-    given = plain.any(axis=1)
-    return rows[given], plain[given]
 
 
 @cache

@@ -11,8 +11,8 @@ import numpy.typing as npt
 import polars as pl
 
 from holdover.extract.learned.terms import EDGE, Integers, Vocabulary, cut_terms
+from holdover.settings import CLASSES
 
-CLASSES = ("decision", "rejected", "reason", "constraint")
 OUTPUTS = ("any", *CLASSES)
 WINDOW = 4
 # Each cue about a sentence's place takes one of this many values.
