@@ -12,7 +12,7 @@ import polars as pl
 import holdover
 from holdover.settings import Settings
 from holdover.survival.encoding import encode
-from holdover.survival.quoted import best_jaccard
+from holdover.survival.quoted import score_quoted
 from holdover.text.bags import to_bags
 from holdover.text.minhash import propose_pairs
 from holdover.text.tokens import words
@@ -22,11 +22,11 @@ def seconds(sentences: pl.DataFrame, size: int, candidates: str) -> float:
     """For rounds of `size` statements and `size` passages, with 3,000 of each in all."""
     ours, theirs = (sentences.sample(3000, with_replacement=True, seed=seed) for seed in (1, 2))
     encoded, row = encode(ours, theirs), pl.int_range(3000, dtype=pl.UInt32)
-    pairs, passages = pl.select(statement=row, summary=row // size), pl.select(passage=row + 3000, summary=row // size)
+    pairs, passages = pl.select(statement=row, round_row=row // size), pl.select(round_row=row // size)
     taken = []
     for _ in range(3):
         start = time.perf_counter()
-        best_jaccard(pairs, passages, encoded, Settings(candidates=candidates))
+        score_quoted(pairs, passages, encoded, Settings(candidates=candidates))
         taken.append(time.perf_counter() - start)
     return min(taken)
 
@@ -37,7 +37,7 @@ def proposed_at_threshold(pairs: int) -> int:
     sets = pl.Series(np.vstack([drawn[:, :8], drawn[:, 2:]])).cast(pl.List(pl.String))
     row = pl.int_range(pairs, dtype=pl.UInt32)
     return propose_pairs(
-        *to_bags(sets), pl.select(left=row, group=row), pl.select(right=row + pairs, group=row), 0.6
+        *to_bags(sets), pl.select(left=row, group=row), pl.select(right=row + pairs, group=row), 0.6, within="group"
     ).height
 
 

@@ -35,6 +35,6 @@ if __name__ == "__main__":
     notice = files("spacy_lookups_data").joinpath("data/en_license.txt").read_text(encoding="utf-8")
     TABLE.with_suffix(".LICENSE").write_text(
         "lemmas.parquet is built from spaCy and spacy-lookups-data (MIT, copyright ExplosionAI GmbH),\n"
-        f"whose English data comes with this notice. It also covers kindred.parquet, built from WordNet.\n\n{notice}",
+        f"whose English data comes with this notice. It also covers synonyms.parquet, built from WordNet.\n\n{notice}",
         encoding="utf-8",
     )

@@ -8,7 +8,7 @@ from extractor_teacher import Encoder, PlaceEmbedding, train
 from torch import nn
 
 from holdover.extract.learned.network import OUTPUTS, Floats
-from holdover.extract.learned.rejections import REJECTED, RereaderWeights
+from holdover.extract.learned.rejections import REJECTED, RejectionWeights
 
 # Two layers of 96 units were a little better without the drills, and take nine times the arithmetic.
 DIMENSIONS, UNITS, HIDDEN = 64, 64, 96
@@ -37,7 +37,7 @@ class _Rereader(nn.Module):
 
 def fit_rereader(
     sentences: pl.DataFrame, targets: Floats, words: list[str], lexicon: dict[str, str], encoder: Encoder
-) -> RereaderWeights:
+) -> RejectionWeights:
     torch.manual_seed(0)
     model = _Rereader(TermEmbedding(words, lexicon, encoder, DIMENSIONS), sentences["place"].arr.len()[0])
     weights = torch.ones(len(OUTPUTS))
@@ -46,7 +46,7 @@ def fit_rereader(
     return _rounded(model)
 
 
-def _rounded(model: _Rereader) -> RereaderWeights:
+def _rounded(model: _Rereader) -> RejectionWeights:
     def by_gate(name: str) -> torch.Tensor:
         directions = torch.stack([getattr(model.reader, name + suffix) for suffix in ("", "_reverse")])
         return directions.unflatten(1, (3, UNITS)).permute(1, 0, 3, 2)
@@ -54,7 +54,7 @@ def _rounded(model: _Rereader) -> RereaderWeights:
     embeddings, step = model.terms.rounded()
     from_places = model.from_places.tables.clone()
     from_places[0] += model.from_peaks.bias
-    return RereaderWeights(
+    return RejectionWeights(
         embeddings.numpy().astype(np.int8),
         from_terms=on_grid(by_gate("weight_ih_l0") * step[:, None], 15),
         from_states=on_grid(by_gate("weight_hh_l0"), 9),

@@ -22,7 +22,6 @@ from holdover.extract import learned
 from holdover.extract.learned.network import CLASSES
 from holdover.settings import Settings
 from holdover.survival import conveyed
-from holdover.survival.conveyed.overlap import measure_overlap
 from holdover.survival.encoding import encode
 from holdover.text.tokens import words
 
@@ -37,17 +36,18 @@ def gather(shared: Path) -> pl.DataFrame:
     ours = sentences[labels["row"]]
     margins = learned.fitted_margins(sentences["text"], sentences["place"].to_numpy(), sentences["block"])
     found = learned.all_classes(margins[labels["row"]], ours["text"], ours["speaker"] == "user")
-    summaries = events.filter(kind="summary").select("file", "text", summary_line="line").with_row_index("summary")
+    summaries = (
+        events.filter(kind="summary").select("file", summary="text", summary_line="line").with_row_index("round_row")
+    )
     statements = labels.with_columns(
         ours["text"],
         labelled="classes",
         classes=pl.Series([np.array(CLASSES)[row].tolist() for row in found], dtype=pl.List(pl.String)),
-    ).join(summaries.drop("text"), on=["file", "summary_line"], maintain_order="left")
+    ).join(summaries.drop("summary"), on=["file", "summary_line"], maintain_order="left")
     statements = statements.with_columns(words=words(pl.col("text")), kept=pl.col("verdict") == "kept")
     passages = extract.split_summaries(summaries, Settings())
-    pairs = statements.select("summary").with_row_index("statement")
-    overlap, _ = measure_overlap(passages, pairs, encode(statements, passages))
-    evidence = conveyed.gather_evidence(statements, passages, pairs, overlap)
+    pairs = statements.select("round_row").with_row_index("statement")
+    evidence = conveyed.gather_evidence(statements, passages, pairs, encode(statements, passages))
     return evidence.hstack(statements.select("owner", "labelled", "kept", "weight"))
 
 

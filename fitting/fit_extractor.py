@@ -24,7 +24,7 @@ from sklearn.linear_model import LogisticRegression
 
 from holdover.extract import learned
 from holdover.extract.learned.network import OUTPUTS, Floats, Network, Weights, context
-from holdover.extract.learned.rejections import REJECTED, Rereader, RereaderWeights, worth_rereading
+from holdover.extract.learned.rejections import REJECTED, RejectionNetwork, RejectionWeights, likely_rejections
 
 # These owners' repositories hold nearly half of the labels.
 HELD_OUT = ["entireio", "jdx", "savekirk", "EntityProcess", "dagster-io", "roo-oliv"]
@@ -42,13 +42,13 @@ class Fit:
     def student(self, lessons: list[Lesson]) -> Weights:
         return fit_student(*stacked(lessons), *self.terms)
 
-    def rereader(self, lessons: list[Lesson], rough: Network) -> RereaderWeights:
+    def rereader(self, lessons: list[Lesson], rough: Network) -> RejectionWeights:
         return fit_rereader(*near_rejections(stacked(lessons), rough), *self.terms)
 
-    def margins(self, first: Weights, second: RereaderWeights) -> Floats:
+    def margins(self, first: Weights, second: RejectionWeights) -> Floats:
         network = Network(first)
         margins = network.margins(self.texts, self.places, self.sentences["block"])
-        return Rereader(second, network.vocabulary).revise(margins, self.texts, self.places)
+        return RejectionNetwork(second, network.vocabulary).revise(margins, self.texts, self.places)
 
     def last_step(self, weights: Weights, unseen: pl.Expr) -> Floats:
         """The weights of the context and the thresholds, from owners that the rest of the model has not seen."""
@@ -59,16 +59,16 @@ class Fit:
         step[-1] -= choose_thresholds(labels, self.sentences, columns @ step)
         return step.astype(np.float32)
 
-    def last_rereading_step(self, first: Weights, second: RereaderWeights, unseen: pl.Expr) -> Floats:
+    def last_rereading_step(self, first: Weights, second: RejectionWeights, unseen: pl.Expr) -> Floats:
         """How the two networks' opinions add up, and the threshold, from owners that neither has seen."""
         network = Network(first)
         margins = network.margins(self.texts, self.places, self.sentences["block"])
-        odds = Rereader(second, network.vocabulary).odds(self.texts, self.places)
+        odds = RejectionNetwork(second, network.vocabulary).odds(self.texts, self.places)
         known = self.labels.filter(unseen)
-        known = known[worth_rereading(margins[known["row"]])]
+        known = known[likely_rejections(margins[known["row"]])]
         columns = np.column_stack([odds, margins[:, REJECTED]])
         step = _regress(columns[known["row"]], known["truth"].to_numpy()[:, REJECTED]).astype(np.float32)
-        rows, scores = worth_rereading(margins), []
+        rows, scores = likely_rejections(margins), []
         for threshold in _THRESHOLDS:
             margins[rows, REJECTED] = columns[rows] @ step[:-1] + step[-1] - threshold
             scores.append(f1(self.training.filter(unseen), self.sentences, margins)[REJECTED])
@@ -134,7 +134,7 @@ def main(teachers: Teachers) -> None:
     drills.append(teachers.drills(theirs, rough))
     second = fit.rereader(lessons * SECOND_REPEATS + drills, rough)._replace(to_margin=second.to_margin)
     first.save(learned.WEIGHTS)
-    second.save(learned.REREADER_WEIGHTS)
+    second.save(learned.REJECTION_WEIGHTS)
     for name, labels, margins in (
         ("training.jsonl, held-out owners (the last steps are fitted there)", fit.training.filter(theirs), trial),
         ("scored.jsonl, held-out owners", teachers.scored.filter(theirs), trial),

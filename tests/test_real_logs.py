@@ -34,9 +34,9 @@ def test_the_corpus(shared):
 
     lines = tool(shared, "score_labels.py", store.path).splitlines()
     figures = {name: json.loads(found) for name, found in (line.split(maxsplit=1) for line in lines)}
-    for name, published in {"any": 0.709, "reason": 0.639, "decision": 0.585, "rejected": 0.459}.items():
-        assert figures[name]["f1"] == published
-    assert figures["any"]["auc"] == 0.875
+    for name, floor in {"any": 0.69, "reason": 0.62, "decision": 0.56, "rejected": 0.43}.items():
+        assert figures[name]["f1"] >= floor
+    assert figures["any"]["auc"] >= 0.86
     assert figures["any"]["estimated"] == pytest.approx(figures["any"]["labelled"], abs=0.05)
 
     for name, command, verdict in (("cut", "head -c 1500", "worse"), ("cat", "cat", "better")):

@@ -5,7 +5,7 @@ import pytest
 
 import holdover
 from holdover.settings import MAX_AGE
-from logs import CHOICE, REJECTION, RULE, ClaudeLog, ferry, write_fleet
+from logs import CHOICE, REJECTION, RULE, ClaudeLog, write_fleet
 
 WHAT = "We decided to shard the bookings by port."
 
@@ -20,12 +20,6 @@ def test_a_statement_is_followed_through_a_bounded_number_of_later_summaries(hom
         log.compact(CHOICE if number < 2 else "Nothing.").user("On.")
     by_age = holdover.run(log.write(home)).rates("age")
     assert by_age.select("age", "quoted").rows() == [(age, float(age < 2)) for age in range(MAX_AGE + 1)]
-
-
-def test_a_lost_statement_that_comes_back_after_the_cut_is_marked(home):
-    log = ferry().user("As I said, never push straight to the main branch!").assistant(f"{CHOICE} {REJECTION}")
-    store = holdover.run(log.write(home))
-    assert column(store, "said_again") == {RULE: "user", CHOICE: None, REJECTION: "assistant"}
 
 
 def test_redundancy_and_position_describe_the_span(home):

@@ -86,8 +86,8 @@ def test_a_run_after_an_upgrade_scores_the_store_again_once_and_goes_on(home, cl
     one, two = ferry().write(home), ferry("two").user("Go on.").write(home)
     cli("run", one, two, "--store", "clean")
     with monkeypatch.context() as older:
-        older.setattr("holdover.stages.conveyed.MODEL_VERSION", "older")
-        older.setattr("holdover.stages.conveyed.P_COPIED", 1.0)
+        older.setattr("holdover.survival.conveyed.MODEL_VERSION", "older")
+        older.setattr("holdover.survival.conveyed.P_COPIED", 1.0)
         cli("run", one)
     one.unlink()
     before = rows(None)
@@ -104,7 +104,7 @@ def test_a_run_after_an_upgrade_scores_the_store_again_once_and_goes_on(home, cl
 def test_two_runs_that_meet_after_an_upgrade_score_the_store_again_once(home, monkeypatch):
     log = ferry().write(home)
     holdover.run(log)
-    monkeypatch.setattr("holdover.stages.conveyed.MODEL_VERSION", "next")
+    monkeypatch.setattr("holdover.survival.conveyed.MODEL_VERSION", "next")
     arrived = threading.Event()
     second = threading.Thread(target=run_job, args=[Job([log], warn=lambda message: arrived.set())])
 
@@ -185,7 +185,7 @@ def test_a_redacted_store_is_masked_again_only_when_asked(home, cli, monkeypatch
     log = ClaudeLog().assistant("We decided to log in with sshpass -p plumTart88 because the box takes no keys.")
     path = log.compact("We log in by password.").user("Which box?").write(home)
     with monkeypatch.context() as earlier_version:
-        earlier_version.setattr("holdover.text.redaction.RULES", ())
+        earlier_version.setattr("holdover.privacy.masking.RULES", ())
         cli("run", path, "--redact")
     path.unlink()
     projects = holdover.open().rounds.collect()["project"].to_list()

@@ -19,7 +19,7 @@ import holdover
 from programs import rows, wait_for
 
 RUN = """
-import holdover.batch.plan as plan, holdover.cli as cli
+import holdover.batch.plan as plan, holdover.__main__ as cli
 plan.MIN_BATCH_BYTES = plan.MAX_BATCH_BYTES = 1 << 19
 cli.main()
 """

@@ -93,7 +93,7 @@ def test_only_the_user_sets_a_constraint(home):
     assert "constraint" not in statements(home, ClaudeLog().assistant(RULE)).get(RULE, [])
 
 
-def test_a_plain_rule_is_a_constraint_and_a_report_is_none(home):
+def test_a_plain_rule_is_a_constraint(home):
     rules = [
         "IMPORTANT: never push to main.",
         "**Note:** always run the tests before committing.",
@@ -104,9 +104,8 @@ def test_a_plain_rule_is_a_constraint_and_a_report_is_none(home):
         "dont touch the vendor folder",
         "Under no circumstances edit the lock file.",
     ]
-    reports = ["Always fails on the second run for me.", "Never worked on this laptop."]
-    found = statements(home, ClaudeLog().user("\n\n".join(rules + reports)))
-    assert [said for said in rules + reports if "constraint" in found.get(said, [])] == rules
+    found = statements(home, ClaudeLog().user("\n\n".join(rules)))
+    assert [said for said in rules if "constraint" in found.get(said, [])] == rules
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,12 @@ import pytest
 
 from holdover.extract import learned
 from holdover.extract.learned.network import PLACE_VALUES, Weights
-from holdover.extract.learned.rejections import REJECTED, WORTH_REREADING, Rereader, RereaderWeights
+from holdover.extract.learned.rejections import LIKELY_FROM, REJECTED, RejectionNetwork, RejectionWeights
 from holdover.extract.learned.terms import Vocabulary, cut_terms
 
-WEIGHTS = RereaderWeights.load(learned.REREADER_WEIGHTS)
+WEIGHTS = RejectionWeights.load(learned.REJECTION_WEIGHTS)
 VOCABULARY = Vocabulary(Weights.load(learned.WEIGHTS).words)
-REREADER = Rereader(WEIGHTS, VOCABULARY)
+REREADER = RejectionNetwork(WEIGHTS, VOCABULARY)
 
 
 def invented(count):
@@ -52,7 +52,7 @@ def test_a_sentence_gets_the_same_odds_in_any_company():
 
 def test_it_revises_only_whether_a_likely_rejection_is_one():
     margins = np.ones((3, 5), np.float32)
-    margins[0, 0], margins[1, REJECTED] = -0.1, WORTH_REREADING
+    margins[0, 0], margins[1, REJECTED] = -0.1, LIKELY_FROM
     texts, places = invented(3)
     assert np.argwhere(REREADER.revise(margins, texts, places) != margins).tolist() == [[2, REJECTED]]
     assert REREADER.revise(margins[:2], texts[:2], places[:2]).tolist() == margins[:2].tolist()

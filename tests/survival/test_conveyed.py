@@ -22,13 +22,12 @@ def score(texts, summaries, pairs, classes=("decision",), stop_words=None):
     )
     passages = pl.DataFrame(
         [(number, text) for number, summary in enumerate(summaries) for text in summary],
-        schema={"summary": pl.UInt32, "text": pl.String},
+        schema={"round_row": pl.UInt32, "text": pl.String},
         orient="row",
     )
-    pairs = pl.DataFrame(pairs, schema={"statement": pl.UInt32, "summary": pl.UInt32}, orient="row")
+    pairs = pl.DataFrame(pairs, schema={"statement": pl.UInt32, "round_row": pl.UInt32}, orient="row")
     statements, passages = statements.with_columns(**with_words), passages.with_columns(**with_words)
-    overlap, _ = conveyed_overlap.measure_overlap(passages, pairs, encode(statements, passages, stop_words))
-    return score_conveyed(statements, passages, pairs, overlap)
+    return pairs.hstack(score_conveyed(statements, passages, pairs, encode(statements, passages, stop_words)))
 
 
 def one(text, summary, **options):
@@ -226,7 +225,7 @@ def test_best_overlap_is_the_exact_jaccard(texts, summaries):
 
     pairs = [(text, summary) for text in range(len(texts)) for summary in reversed(range(len(summaries)))]
     found = score(texts, summaries, pairs)
-    assert found.select("statement", "summary").rows() == pairs
+    assert found.select("statement", "round_row").rows() == pairs
     assert found["best_overlap"].to_list() == [
         max((jaccard(texts[text], passage) for passage in summaries[summary]), default=0) for text, summary in pairs
     ]
@@ -249,7 +248,7 @@ def test_blocks_of_any_size_give_the_same_scores(monkeypatch):
 
 def test_scoring_does_not_import_spacy():
     code = (
-        "import sys, polars; from holdover.stages import conveyed; from holdover.text.lemmas import describe_words;"
+        "import sys, polars; from holdover.survival import conveyed; from holdover.text.lemmas import describe_words;"
         "print(describe_words(polars.Series(['chose']))['stem'][0], 'spacy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["choose", "False"]

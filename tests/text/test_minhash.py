@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from holdover.settings import Settings
 from holdover.survival.encoding import encode
-from holdover.survival.quoted import best_jaccard
+from holdover.survival.quoted import score_quoted
 from holdover.text.minhash import banding, signatures
 
 
@@ -41,13 +41,9 @@ def test_the_usual_threshold_has_42_bands_of_3():
 def quoted(ours, theirs, **settings):
     """Statement n against the summary n, which has one passage."""
     numbers = pl.int_range(len(ours), dtype=pl.UInt32, eager=True)
-    pairs = pl.DataFrame({"statement": numbers, "summary": numbers})
+    pairs = pl.DataFrame({"statement": numbers, "round_row": numbers})
     encoded = encode(*(lists(side).to_frame().with_columns(text=pl.lit("")) for side in (ours, theirs)))
-    chosen, passages = Settings(**settings), pl.DataFrame({"summary": numbers, "passage": numbers + len(ours)})
-    best = pairs.join(
-        best_jaccard(pairs, passages, encoded, chosen), on=pairs.columns, how="left", maintain_order="left"
-    )
-    return best.with_columns(quoted=(pl.col("jaccard") >= chosen.threshold).fill_null(False))
+    return score_quoted(pairs, pairs.select("round_row"), encoded, Settings(**settings))
 
 
 @given(st.integers(0, 1 << 30), st.sampled_from([(3, 5), (1, 2), (4, 5), (3, 10)]))

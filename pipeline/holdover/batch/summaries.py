@@ -11,6 +11,7 @@ from holdover.privacy.tables import redact_rows
 from holdover.score import score_against
 from holdover.settings import Settings
 from holdover.store.draft import Draft
+from holdover.text.tokens import estimated_tokens
 
 _KEY = ["summariser", "round_id"]
 # Summaries are scored about this many tokens at a time. One can be as long as its span.
@@ -39,7 +40,7 @@ def save(draft: Draft, name: str, recipe: str, summaries: Sequence[Summary], *, 
     new = new.with_columns(
         summariser=pl.lit(name),
         status=pl.when(pl.col("text").is_null()).then(pl.lit("unknown")).otherwise(pl.lit("scored")),
-        summary_tokens=schema.estimated_tokens(pl.col("text")),
+        summary_tokens=estimated_tokens(pl.col("text")),
         recipe=pl.lit(recipe),
         made=datetime.now(UTC),
     )
@@ -51,7 +52,7 @@ def save(draft: Draft, name: str, recipe: str, summaries: Sequence[Summary], *, 
 
 
 def score_summaries(draft: Draft, summaries: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    scored = summaries.filter(pl.col("status") == "scored").with_row_index("summary")
+    scored = summaries.filter(pl.col("status") == "scored").with_row_index("round_row")
     found = [schema.SUMMARY_FATES.empty()]
     for _, batch in scored.group_by(pl.col("summary_tokens").cum_sum() // _TOKENS_AT_ONCE, maintain_order=True):
         statements = (
@@ -59,11 +60,13 @@ def score_summaries(draft: Draft, summaries: pl.DataFrame, settings: Settings) -
             .filter(pl.col("round_id").is_in(batch["round_id"].implode()))
             .select("round_id", "item_id", "text", "classes", "speaker")
             .collect()
-            .join(batch.select(*_KEY, "store_id", "summary"), on="round_id")
-            .sort("summary", "item_id")
+            .join(batch.select(*_KEY, "store_id", "round_row"), on="round_id")
+            .sort("round_row", "item_id")
         )
         if statements.height:
             found.append(
-                schema.SUMMARY_FATES.conform(score_against(statements, batch.select("summary", "text"), settings))
+                schema.SUMMARY_FATES.conform(
+                    score_against(statements, batch.select("round_row", summary="text"), settings)
+                )
             )
     return pl.concat(found)

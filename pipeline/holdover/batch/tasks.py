@@ -9,7 +9,6 @@ import polars as pl
 from holdover import schema
 from holdover.batch.plan import Input
 from holdover.extract import is_read
-from holdover.extract.redundancy import IS_LATER
 from holdover.privacy.tables import redact_sessions
 from holdover.readers import Outcome, read_log
 from holdover.readers.frames import Frames, to_frames
@@ -74,7 +73,7 @@ def rescore(task: Rescoring) -> tuple[dict[str, str], pl.DataFrame | None]:
 
 def score_in_slices(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Scored:
     """Score some sessions at a time, so that memory does not depend on how much of a batch is prose."""
-    is_split = pl.col("cut_round").is_not_null() & is_read(settings) | (pl.col("kind") == "summary") | IS_LATER
+    is_split = pl.col("cut_round").is_not_null() & is_read(settings) | (pl.col("kind") == "summary")
     size = pl.col("size") * is_split
     even_share = size.sum() // (size.sum() // SLICE_TEXT_BYTES + 1) + 1
     starts = (
@@ -97,7 +96,7 @@ def source_rows(outcomes: Iterable[tuple[Input, Outcome]]) -> pl.DataFrame:
     rows = [
         (
             *(printable(item.path), outcome.harness, outcome.status, outcome.detail and printable(outcome.detail)),
-            *(item.size, outcome.bad_lines, outcome.unknown_records),
+            *(item.size, outcome.bad_lines, outcome.unknown_records, outcome.unchecked_version),
             # A file that failed is tried again by the next run.
             None if outcome.status == "failed" else item.fingerprint,
         )

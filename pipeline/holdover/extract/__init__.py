@@ -7,7 +7,7 @@ from holdover.settings import Settings
 from holdover.text import languages
 from holdover.text.prose import split_prose
 from holdover.text.sentences import split_sentences
-from holdover.text.tokens import words_of_lines
+from holdover.text.tokens import words, words_of_lines
 
 
 def is_read(settings: Settings) -> pl.Expr:
@@ -25,26 +25,48 @@ def split(blocks: pl.DataFrame, settings: Settings, *, with_code: bool | pl.Expr
     return sentences.with_columns(words_of_lines(sentences["text"]))
 
 
-def split_summaries(summaries: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    """The passages of each `summary`: its sentences, those in code fences too, as all of it is in context."""
-    return split(summaries.select(block="summary", text="text"), settings, with_code=True).rename({"block": "summary"})
+def split_summaries(rounds: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """The passages of each `round_row`'s `summary`: its sentences, in code fences too, as all of it is in context."""
+    return split(_as_blocks(rounds), settings, with_code=True).rename({"block": "round_row"})
 
 
-def split_all(
-    blocks: pl.DataFrame, others: pl.DataFrame, summaries: pl.DataFrame, settings: Settings
-) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """`split` of two sets of blocks, and `split_summaries`. One pass does all, as each has a large fixed cost."""
-    block, sides = pl.col("block"), [blocks, others, summaries.rename({"summary": "block"})]
-    texts = pl.concat(side.select(block, "text") for side in sides)
-    starts = [blocks.height, blocks.height + others.height]
-    found = split(texts.select("text").with_row_index("block"), settings, with_code=block >= starts[1])
-    second, third = found["block"].search_sorted(pl.Series(starts, dtype=pl.UInt32))
-    found = found.with_columns(texts["block"].gather(found["block"]))
-    return found[:second], found[second:third], found[third:].rename({"block": "summary"})
+def split_all(blocks: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """`split` of the blocks, with their `round_row`, and `split_summaries`. One pass does both, at one fixed cost."""
+    summaries = _as_blocks(rounds).with_columns(round_row="block")
+    texts = pl.concat(side.select("block", "round_row", "text") for side in (blocks, summaries))
+    found = split(texts.select("text").with_row_index("block"), settings, with_code=pl.col("block") >= blocks.height)
+    first_passage = found["block"].search_sorted(blocks.height)
+    found = found.with_columns(texts.drop("text")[found["block"]])
+    return found[:first_passage], found[first_passage:].drop("block")
+
+
+def _as_blocks(rounds: pl.DataFrame) -> pl.DataFrame:
+    return rounds.select(block="round_row", text="summary").drop_nulls()
+
+
+def with_words(sentences: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """Add `words` to sentences that are split already."""
+    if not settings.language:
+        return sentences.with_columns(words=words(pl.col("text")))
+    numbered = sentences.with_row_index("block")
+    found = split(numbered.select("block", "text"), settings)
+    listed = found.explode("words").drop_nulls("words").group_by("block").agg("words")
+    joined = numbered.join(listed, on="block", how="left", maintain_order="left")
+    return joined.with_columns(pl.col("words").fill_null([])).drop("block")
 
 
 def classify(sentences: pl.DataFrame, blocks: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """Add `classes`, and `unjudged` for sentences in a language that the extractor does not know."""
+    found = _classify(sentences, blocks, settings)
+    if settings.extractor == "cues" or not (choices := blocks.filter(via="choice")["block"]).len():
+        return found
+    # To pick one of the agent's options is to decide, however few words its label has.
+    chosen, classes = pl.col("block").is_in(choices.implode()), pl.col("classes")
+    decided = pl.concat_list(pl.lit("decision"), classes).list.unique(maintain_order=True)
+    return found.with_columns(classes=pl.when(chosen).then(decided).otherwise(classes))
+
+
+def _classify(sentences: pl.DataFrame, blocks: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     text = pl.col("text")
     if settings.language:
         from_user = pl.col("block").is_in(blocks.filter(pl.col("speaker") == "user")["block"].implode())
@@ -57,16 +79,7 @@ def classify(sentences: pl.DataFrame, blocks: pl.DataFrame, settings: Settings) 
     return learned.classify(sentences, blocks)
 
 
-def classify_summaries(passages: pl.DataFrame, summaries: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    """The passages with their `classes`, read as if the assistant had said them."""
-    nothing = pl.lit(None, pl.String)
-    blocks = summaries.select(
-        block="summary",
-        text="text",
-        session="summary",
-        speaker=pl.lit("assistant"),
-        kind=pl.lit("text"),
-        next_kind=nothing,
-        next_speaker=nothing,
-    )
-    return classify(passages.rename({"summary": "block"}), blocks, settings).rename({"block": "summary"})
+def classify_summaries(rounds: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """The passages of each `round_row`'s `summary` with their `classes`, read as if the assistant had said them."""
+    blocks = _as_blocks(rounds).with_columns(speaker=pl.lit("assistant"), next_kind=pl.lit(None, pl.String))
+    return _classify(split(blocks, settings, with_code=True), blocks, settings).rename({"block": "round_row"})

@@ -38,3 +38,10 @@ def halves(texts: pl.Series) -> pl.DataFrame:
         for form, unless in _FORMS.items()
     )
     return found.select(pl.coalesce(pl.all().struct.field(half)).alias(half) for half in ("what", "why"))
+
+
+def with_halves(statements: pl.DataFrame) -> pl.DataFrame:
+    """Add the `halves` of each reason that explains itself, and nulls to the other statements."""
+    whole = statements.filter(pl.col("explains") == pl.col("item_id"))
+    found = halves(whole["text"]).with_columns(whole["statement"])
+    return statements.join(found, on="statement", how="left", maintain_order="left")

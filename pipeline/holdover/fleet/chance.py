@@ -15,7 +15,7 @@ def chance_floor(store: Tables, rounds: pl.DataFrame) -> pl.DataFrame:
     """`quoted` and `conveyed` for each class, against other sessions' summaries. Empty if there is no other session."""
     # Ids are digests, so the smallest are a random sample that no order of rows or version of a library changes.
     sample = rounds.filter(pl.col("status") == "scored").bottom_k(MAX_ROUNDS, by="round_id")
-    sample = sample.sort("round_id").with_row_index("summary")
+    sample = sample.sort("round_id").with_row_index("round_row")
     events = (
         store.scan_around("events", sample)
         .filter(pl.col("kind").is_in(["text", "summary"]), pl.col("reading_id").is_in(sample["reading_id"].implode()))
@@ -24,18 +24,13 @@ def chance_floor(store: Tables, rounds: pl.DataFrame) -> pl.DataFrame:
             "store_id",
             "item_id",
             "epoch",
+            "kind",
             "sequence",
             text=pl.when(pl.col("kind") == "summary").then("text"),
         )
         .collect(engine="streaming")
     )
-    summaries = (
-        events.drop_nulls("text")
-        .join(sample.select(*schema.READING, "summary", epoch="round"), on=[*schema.READING, "epoch"])
-        .sort("summary", "sequence")
-        .group_by("summary", maintain_order=True)
-        .agg(pl.col("text").str.join("\n\n"))
-    )
+    summaries = schema.with_summaries(sample, events)
     strangers = _strangers(sample, events)
     statements = (
         store.scan_around("statements", sample)
@@ -58,19 +53,19 @@ def chance_floor(store: Tables, rounds: pl.DataFrame) -> pl.DataFrame:
 
 
 def _strangers(sample: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
-    """For each `round_id`, the `summary` of an unrelated session: of another project if any is, closest in length."""
+    """For each `round_id`, the `round_row` of an unrelated session: of another project if any is, closest in length."""
     holders = events.select("store_id", "item_id").unique()
     # A fork shares events with its parent, and a session with itself.
     related = holders.join(holders, on="item_id").select("store_id", "store_id_right").unique()
-    sides = sample.select("round_id", "summary", "store_id", "project", "summary_chars")
+    sides = sample.select("round_id", "round_row", "store_id", "project", "summary_chars")
     return (
         sides.join(sides, how="cross")
         .join(related, on=["store_id", "store_id_right"], how="anti")
         .sort(
             pl.col("project").eq_missing(pl.col("project_right")),
             (pl.col("summary_chars") - pl.col("summary_chars_right")).abs(),
-            "summary_right",
+            "round_row_right",
         )
         .unique("round_id", keep="first")
-        .select("round_id", summary="summary_right")
+        .select("round_id", round_row="round_row_right")
     )

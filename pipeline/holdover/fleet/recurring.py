@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from holdover.extract.redundancy import MIN_SHARED, SAME_FROM
 from holdover.store.tables import Tables
 from holdover.survival.fates import LOST
 from holdover.text import languages, minhash
@@ -15,6 +14,8 @@ from holdover.text.tokens import words
 MAX_ROUNDS, MAX_LOSSES = 1000, 20_000
 # Sets of the same words are one entry of the index. It takes those that most sessions share first.
 MAX_INDEXED = 4000
+# Two losses are alike from this Jaccard overlap. Two shared words only name a topic.
+SAME_FROM, MIN_SHARED = 0.6, 3
 # Marks a stem that its sentence denies: "never use X" and "don't use X" are one loss, and "use X" is another.
 _DENIED = "!"
 # In another language there are no rules for what a denial covers, so one of these denies its whole sentence.

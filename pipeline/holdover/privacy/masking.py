@@ -72,7 +72,7 @@ def redact_texts(texts: list[str], names: Iterable[str] = ()) -> list[str]:
 
 # Values that holdover made, which a program must be able to use again.
 _OWN_KEYS = frozenset(
-    {"address", "store_id", "item_id", "event_id", "round_id", "session_id", "explains", "said_again_in"}
+    {"address", "store_id", "item_id", "event_id", "round_id", "session_id", "explains"}
     | {"turn_address", "reason_address"}
     | {"classes", "class", "notes", "status", "unknown_reason", "kind", "speaker", "verdict", "adapter", "harness"}
 )

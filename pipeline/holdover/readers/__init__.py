@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import msgspec
 
@@ -30,6 +30,13 @@ class Harness(Protocol):
     def read(self, log: Log) -> list[Session]: ...
 
 
+@runtime_checkable
+class HasOwnFiles(Protocol):
+    """A harness with logs that are not JSON text, such as a database."""
+
+    def recognises_file(self, path: str, head: bytes) -> bool: ...
+
+
 HARNESSES: tuple[Harness, ...] = (claude_code, codex, pi, opencode, gemini_cli, copilot, plain)
 
 # Bookkeeping records can come first, so a file is not given up on at once.
@@ -46,6 +53,7 @@ class Outcome(NamedTuple):
     sessions: tuple[Session, ...] = ()
     bad_lines: int = 0
     unknown_records: int = 0
+    unchecked_version: str | None = None
 
 
 def read_log(path: str, *, keep_tool_text: bool = False, max_lines: int | None = None) -> Outcome:
@@ -55,7 +63,7 @@ def read_log(path: str, *, keep_tool_text: bool = False, max_lines: int | None =
     try:
         with log.open_text() as stream:
             head = stream.peek()
-            harness = _recognise_head(head) or _recognise_slowly(log, head)
+            harness = _recognise_head(path, head) or _recognise_slowly(log, head)
             if isinstance(harness, Outcome):
                 return harness
             log.opened = stream
@@ -80,10 +88,12 @@ def _owner(record: dict[str, Any]) -> Harness | None:
     return next((harness for harness in HARNESSES if harness.recognises(record)), None)
 
 
-def _recognise_head(head: bytes) -> Harness | None:
+def _recognise_head(path: str, head: bytes) -> Harness | None:
     """Nearly every log shows what it is in its first lines, and is then opened only once."""
-    if head.startswith(opencode.SQLITE_MAGIC):
-        return opencode
+    if not head.startswith(b"{"):
+        for harness in HARNESSES:
+            if isinstance(harness, HasOwnFiles) and harness.recognises_file(path, head):
+                return harness
     try:
         return next(filter(None, map(_owner, map(_decode, io.BytesIO(head)))), None)
     except (ValueError, RecursionError):

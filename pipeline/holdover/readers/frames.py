@@ -18,6 +18,7 @@ _EVENT_TYPES = {
     for name, type_ in schema.EVENTS.schema.items()
     if name in ("item_id", *Event.__struct_fields__)
 }
+TARGET_CHARS = 300
 _EVENTS_AT_ONCE = 1500
 _ROUND_FIELDS = ("harness_version", "model", "summariser_model", "trigger", "tokens_before")
 _SESSION_KEYS = ("source_path", "reading_id", "session_id", "store_id")
@@ -74,13 +75,14 @@ def to_frames(found: Iterable[tuple[str, Session]]) -> Frames:
         content += [f"{round_.key}{reason}" for round_, reason in zip(session.rounds, reasons, strict=True)]
         keys = (path, xxh3_64_hexdigest("".join(content).encode()), session.session_id, session.store_id)
         shared = (*keys, session.harness, session.beginning_missing)
-        session_rows.append((*shared, session.project, len(ids), len(session.rounds)))
+        parent_id = session.parent and f"{session.harness}:{session.parent}"
+        session_rows.append((*shared, session.project, len(ids), len(session.rounds), parent_id))
         round_rows += [
             (*shared, round_.project or session.project, number, reason, *_round_values(round_))
             for number, (round_, reason) in enumerate(zip(session.rounds, reasons, strict=True), 1)
         ]
     shared_names = (*_SESSION_KEYS, "harness", "beginning_missing", "project")
-    sessions = _frame(session_rows, (*shared_names, "events", "rounds"), schema.SESSIONS)
+    sessions = _frame(session_rows, (*shared_names, "events", "rounds", "parent_id"), schema.SESSIONS)
     rounds = _frame(
         round_rows,
         (*shared_names, "round", "unknown_reason", "round_id", "timestamp", "boundary_line", *_ROUND_FIELDS),
@@ -99,7 +101,10 @@ def to_frames(found: Iterable[tuple[str, Session]]) -> Frames:
     )
     events = columns.frame()
     events = events.with_columns(
-        *sessions.select(_SESSION_KEYS)[places["session"]], places["sequence"], _time(events["timestamp"])
+        *sessions.select(_SESSION_KEYS)[places["session"]],
+        places["sequence"],
+        _time(events["timestamp"]),
+        pl.col("target", "error").str.head(TARGET_CHARS),
     )
     times = (
         places.with_columns(events["timestamp"])
@@ -118,7 +123,7 @@ def _settle_rounds(session: Session) -> list[str | None]:
         return []
     summarised = {event.epoch for event in session.events if event.kind == "summary" and (event.text or "").strip()}
     reasons = [
-        round_.unknown_reason or (None if number in summarised else "summary_missing")
+        round_.unknown_reason or (None if number in summarised or round_.left_nothing else "summary_missing")
         for number, round_ in enumerate(session.rounds, 1)
     ]
     if no_span := {number for number, reason in enumerate(reasons, 1) if reason in _NO_SPAN}:

@@ -1,16 +1,15 @@
 """What a reader hands back: sessions, with their events and rounds. Nothing above the readers knows a harness."""
 
-import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 from xxhash import xxh32_hexdigest
 
+from holdover.readers.tools import target_of, telling_line
+
 SPAN_KINDS = frozenset({"text", "thinking", "tool_call", "tool_result"})
-TARGET_CHARS = 300
-_TARGET_KEYS = ("command", "cmd", "file_path", "filePath", "path", "notebook_path", "pattern", "url", "query")
-_PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -32,8 +31,19 @@ class Event(msgspec.Struct, gc=False):
     digest: str
     tool: str | None = None
     target: str | None = None
+    # The rest are the columns of `events` by the same names, which `schema` describes.
+    action: str | None = None
     cut_round: int | None = None
     aside: bool = False
+    failed: bool | None = None
+    error: str | None = None
+    result_size: int | None = None
+    tasks: str | None = None
+    via: str | None = None
+    question: str | None = None
+    context: str | None = None
+    shown_from: int | None = None
+    shown_to: int | None = None
 
 
 class Round(msgspec.Struct, kw_only=True):
@@ -51,6 +61,8 @@ class Round(msgspec.Struct, kw_only=True):
     tokens_before: int | None = None
     # A round with no summary event becomes `summary_missing` by itself.
     unknown_reason: str | None = None
+    # Unless the cut is known to have left none: a reset, a truncation, an empty summary. Then all of it is lost.
+    left_nothing: bool = False
 
 
 class Session(msgspec.Struct):
@@ -66,6 +78,14 @@ class Session(msgspec.Struct):
     rounds: list[Round] = []
     # Another session started it, so it is never the one that a person means by "my last session".
     subagent: bool = False
+    # The `session_id` of the one that started it, where the log says.
+    parent: str | None = None
+    # The newest version of the harness that the log names.
+    version: str | None = None
+    # What each of the harness's tools does, as one of `tools.ACTIONS`.
+    actions: Mapping[str, str] = {}
+    # The calls whose results have not come yet, by the log's own ids.
+    unanswered: dict[str, Event] = {}
 
     @property
     def store_id(self) -> str:
@@ -89,7 +109,15 @@ class Session(msgspec.Struct):
         return event
 
     def add_call(
-        self, key: str, block: int, line: int, timestamp: str | None, tool: str, arguments: Any, model: str | None
+        self,
+        key: str,
+        block: int,
+        line: int,
+        timestamp: str | None,
+        tool: str,
+        arguments: Any,
+        model: str | None,
+        call_id: str | None = None,
     ) -> Event:
         """Add a tool call. Its arguments count in one spelling, whichever program saved the log."""
         try:
@@ -101,12 +129,23 @@ class Session(msgspec.Struct):
             content.decode() if self.keep_tool_text else None,
             len(content if content.isascii() else content.decode()),
         )
-        epoch, digest, target = len(self.rounds), xxh32_hexdigest(content), _target(arguments)
+        epoch, digest, target = len(self.rounds), xxh32_hexdigest(content), target_of(arguments)
         event = Event(
             key, block, line, timestamp, "assistant", "tool_call", text, model, epoch, size, digest, tool, target
         )
+        event.action = self.actions.get(tool)
         self.events.append(event)
+        if call_id:
+            self.unanswered[call_id] = event
         return event
+
+    def answer(self, call_id: str | None, output: str, failed: bool) -> Event | None:
+        """Note on a call what came of it, and give the call. Its result is added as an event apart from this."""
+        if call := self.unanswered.pop(call_id or "", None):
+            call.failed, call.result_size = failed, len(output)
+            if failed:
+                call.error = telling_line(output)
+        return call
 
     def cut(self, round_: Round, events: list[Event]) -> None:
         """Add a round that cut these events. Those that belong to no span, or were cut before, are passed over."""
@@ -115,16 +154,6 @@ class Session(msgspec.Struct):
         for event in events:
             if event.kind in SPAN_KINDS and not event.aside and event.cut_round is None:
                 event.cut_round = number
-
-
-def _target(arguments: Any) -> str | None:
-    if isinstance(arguments, dict):
-        for key in _TARGET_KEYS:
-            if value := arguments.get(key):
-                return (" ".join(map(str, value)) if type(value) is list else str(value))[:TARGET_CHARS]
-    elif isinstance(arguments, str) and (patched := _PATCHED.findall(arguments)):
-        return " ".join(patched)[:TARGET_CHARS]
-    return None
 
 
 def iso_time(milliseconds: float | None) -> str | None:

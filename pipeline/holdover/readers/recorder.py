@@ -29,13 +29,19 @@ class Recorder:
         self._events = []
         return self._events
 
-    def add(self, speaker: str, kind: str, text: str) -> None:
+    def add(self, speaker: str, kind: str, text: str) -> Event | None:
         if kind == "tool_result" or (text and not text.isspace()):
             model = self._model if speaker == "assistant" else None
-            self._name(self.session.add("", 0, self._line, self._time, speaker, kind, text, model))
+            return self._name(self.session.add("", 0, self._line, self._time, speaker, kind, text, model))
+        return None
 
-    def call(self, tool: str, arguments: Any) -> None:
-        self._name(self.session.add_call("", 0, self._line, self._time, tool, arguments, self._model))
+    def call(self, tool: str, arguments: Any, call_id: str | None = None) -> Event:
+        return self._name(self.session.add_call("", 0, self._line, self._time, tool, arguments, self._model, call_id))
+
+    def result(self, output: str, call_id: str | None, failed: bool = False) -> Event | None:
+        """Add a tool's result, and give the call that it answers."""
+        self.add("tool", "tool_result", output)
+        return self.session.answer(call_id, output, failed)
 
     def prompt(self, injected: str, typed: str) -> None:
         self.add("harness", "injected", injected)
@@ -47,10 +53,11 @@ class Recorder:
         count = self._seen[name] = self._seen.get(name, 0) + 1
         return f"{name}|{count}"
 
-    def _name(self, event: Event) -> None:
+    def _name(self, event: Event) -> Event:
         event.key = key = f"{self._scope}|{event.size}|{event.digest}"
         event.block = self._seen[key] = self._seen.get(key, 0) + 1
         self._events.append(event)
+        return event
 
 
 def moment(timestamp: str | None) -> str:

@@ -1,33 +1,18 @@
 """Each table's columns, declared once. `data/README.md` is checked against this."""
 
-import polars as pl
-
-from holdover.schema import core, replays, summarisers
-from holdover.schema.core import EVENTS, FATES, READING, ROUNDS, RUNS, SESSIONS, SOURCES, STATEMENTS
+from holdover.schema.core import EVENTS, FATES, READING, ROUNDS, SESSIONS, STATEMENTS
+from holdover.schema.derived import IN_CONTEXT, address, class_bits, unjudged_share, with_summaries
+from holdover.schema.details import DETAILS
+from holdover.schema.labels import LABELS
 from holdover.schema.replays import REPLAYS
+from holdover.schema.runs import RUNS, SOURCES
 from holdover.schema.summarisers import MEASURES, SUMMARIES, SUMMARY_FATES
-from holdover.schema.table import COUNT, Table
-from holdover.settings import CLASSES
+from holdover.schema.table import Table
 
 __all__ = ["EVENTS", "FATES", "READING", "ROUNDS", "RUNS", "SESSIONS", "SOURCES", "STATEMENTS", "TABLES", "Table"]
-__all__ += ["MEASURES", "REPLAYS", "SUMMARIES", "SUMMARY_FATES", "address", "class_bits", "estimated_tokens"]
+__all__ += ["DETAILS", "LABELS", "MEASURES", "PAID", "REPLAYS", "SUMMARIES", "SUMMARY_FATES"]
+__all__ += ["IN_CONTEXT", "address", "class_bits", "unjudged_share", "with_summaries"]
 
-TABLES = {table.name: table for table in (*core.TABLES, *summarisers.TABLES, *replays.TABLES)}
-
-
-def address(item_id: str = "item_id") -> pl.Expr:
-    """`store_id/epoch/item_id~digest`. The digest lets a reader tell that the content has not changed."""
-    return pl.format("{}/{}/{}~{}", "store_id", "epoch", item_id, "digest")
-
-
-def class_bits(classes: pl.Expr) -> pl.Expr:
-    return pl.sum_horizontal(classes.list.contains(name).cast(COUNT) * (1 << bit) for bit, name in enumerate(CLASSES))
-
-
-def estimated_tokens(text: pl.Expr) -> pl.Expr:
-    """Tokenisers differ by model, so one rule serves for all."""
-    return (text.str.len_bytes().cast(COUNT) + 3) // 4
-
-
-def unjudged_share(rounds: pl.DataFrame) -> float:
-    return int(rounds["unjudged_chars"].sum()) / int(rounds["prose_chars"].sum() or 1)
+# What cost money. These tables only gain rows, but for `erase`. Each row names its session by `store_id`.
+PAID = (SUMMARIES, SUMMARY_FATES, REPLAYS, LABELS)
+TABLES = {table.name: table for table in (SOURCES, SESSIONS, EVENTS, ROUNDS, STATEMENTS, FATES, DETAILS, RUNS, *PAID)}

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from holdover.schema.details import ROUND_COLUMNS
 from holdover.schema.table import COUNT, FLAG, RATE, TEXT, TIME, Table
 
 _SOURCE_PATH = ("source_path", TEXT, "The file that it was read from, as an absolute path or a URL.")
@@ -15,21 +16,11 @@ _EPOCH = ("epoch", COUNT, "The number of rounds before it was logged.")
 _LINE = ("line", COUNT, "The line of its first appearance in the unpacked log, from 1.")
 _SEQUENCE = ("sequence", COUNT, "The event's place in its session, from 1.")
 _SPEAKER = ("speaker", TEXT, "`user`, `assistant`, `tool` or `harness`.")
+_VIA = ("via", TEXT, "How it came, if not as a plain message: `queue`, `choice`, `answer`, `refusal` or `plan`.")
+_QUESTION = ("question", TEXT, "For a `choice` or an `answer`, what the agent had asked.")
 
 # The key of one session in one file, which every row that comes from a log carries.
 READING = ("source_path", "reading_id")
-
-SOURCES = Table(
-    "sources",
-    "input file",
-    ("source_path", TEXT, "The file, as an absolute path or a URL."),
-    _HARNESS,
-    ("status", TEXT, "`ok`, `damaged` (read in part), `skipped` (not a log) or `failed`."),
-    ("detail", TEXT, "Why, with line numbers, where there is something to say."),
-    ("bytes", COUNT, "Its size on disk."),
-    ("bad_lines", COUNT, "Lines that could not be read in full."),
-    ("unknown_records", COUNT, "Records of a type that holdover does not know."),
-)
 
 SESSIONS = Table(
     "sessions",
@@ -45,6 +36,7 @@ SESSIONS = Table(
     ("events", COUNT, "Its number of events."),
     ("rounds", COUNT, "Its number of rounds, those shared with a fork or copy too."),
     _BEGINNING,
+    ("parent_id", TEXT, "For a subagent, the `store_id` of the session that started it."),
 )
 
 EVENTS = Table(
@@ -67,7 +59,17 @@ EVENTS = Table(
     ("size", COUNT, "The characters of its content, tool input and output too."),
     ("digest", TEXT, "A check on its content, which ends its address."),
     ("tool", TEXT, "For a tool call, the tool."),
-    ("target", TEXT, "For a tool call, the start of its command, path or pattern."),
+    ("target", TEXT, "For a tool call, the start of its command or pattern, or its paths, a line each."),
+    ("action", TEXT, "For a tool call, what it did: `read`, `edit`, `run`, `ask` or `plan`. Null for anything else."),
+    ("failed", FLAG, "For a tool call, that it failed. Null if the log has no result."),
+    ("error", TEXT, "For a call that failed, the telling line of its output, with secrets masked."),
+    ("result_size", COUNT, "For a tool call, the characters of its result."),
+    ("tasks", TEXT, "For a call that changed the task list, the tasks then open, a line each."),
+    _VIA,
+    _QUESTION,
+    ("context", TEXT, "`restored` if it was cut but is in context at the log's end; `cleared` if the reverse."),
+    ("shown_from", COUNT, "Where the summariser's call is logged: the byte of its text from which that was shown it."),
+    ("shown_to", COUNT, "The byte at which what was shown ends. Both are 0 if none of it was."),
     _READING_ID,
 )
 
@@ -101,6 +103,12 @@ ROUNDS = Table(
     ("summary_decision", COUNT, "With `cues`: the summary's sentences that hold a decision cue."),
     ("summary_rejected", COUNT, "The same for rejections."),
     ("summary_reason", COUNT, "The same for reasons."),
+    (
+        "assisted",
+        FLAG,
+        "holdover's hook had a hand in it, so its summary is not the summariser's work alone.",
+    ),
+    *ROUND_COLUMNS,
     _READING_ID,
 )
 
@@ -123,8 +131,9 @@ STATEMENTS = Table(
     ("position", RATE, "Where in the span it stood, tool output counted: 0 at the start, 1 at the cut."),
     ("redundancy", RATE, "How much of it the rest of the span also said, from 0 to 1."),
     ("explains", TEXT, "For a reason: the `item_id` of the decision or rejection that it explains."),
-    ("said_again", TEXT, "Who said it again after the cut: `user` or `assistant`."),
-    ("said_again_in", TEXT, "The `item_id` of the event that did."),
+    _VIA,
+    _QUESTION,
+    ("shown", FLAG, "The summariser was shown it. Null unless the summariser's own call is logged."),
     _READING_ID,
 )
 
@@ -148,24 +157,3 @@ FATES = Table(
     ("read_from", TEXT, "The `source_path` of the session that this row comes from."),
     ("read_as", TEXT, "That session's `reading_id`."),
 )
-
-RUNS = Table(
-    "runs",
-    "run that got to its end",
-    ("started", TIME, "When it started."),
-    ("seconds", RATE, "How long it took."),
-    ("settings", TEXT, "A JSON object: extractor, threshold and so on."),
-    ("versions", TEXT, "A JSON object: holdover, its models and its main libraries."),
-    ("tags", TEXT, "A JSON object: its `--tag` labels."),
-    ("rescored", FLAG, "It scored the whole store again."),
-    ("files", COUNT, "The files that it saw."),
-    ("files_read", COUNT, "Those that were new or changed."),
-    ("damaged", COUNT, "Files seen that are damaged."),
-    ("skipped", COUNT, "Files seen that are not logs."),
-    ("failed", COUNT, "Files seen that could not be read."),
-    ("sessions", COUNT, "The sessions in the files that it saw."),
-    ("new_sessions", COUNT, "The sessions that it added to the store."),
-    ("new_rounds", COUNT, "The rounds that it added to the store."),
-)
-
-TABLES = (SOURCES, SESSIONS, EVENTS, ROUNDS, STATEMENTS, FATES, RUNS)

@@ -24,5 +24,3 @@ REPLAYS = Table(
     ("control", pl.List(TEXT), "The replies with an unrelated statement restored."),
     ("made", TIME, "When it was replayed."),
 )
-
-TABLES = (REPLAYS,)

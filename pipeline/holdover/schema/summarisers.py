@@ -31,5 +31,3 @@ SUMMARY_FATES = Table(
     ("item_id", TEXT, "The statement."),
     *((column.name, column.dtype, "As in `fates`.") for column in FATES.columns if column.name in MEASURES),
 )
-
-TABLES = (SUMMARIES, SUMMARY_FATES)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import polars as pl
 from polars._typing import PolarsDataType
 
+ColumnSpec = tuple[str, PolarsDataType, str]
+
 
 class Column(NamedTuple):
     name: str
@@ -13,7 +15,7 @@ class Column(NamedTuple):
 
 
 class Table:
-    def __init__(self, name: str, row: str, *columns: tuple[str, PolarsDataType, str]) -> None:
+    def __init__(self, name: str, row: str, *columns: ColumnSpec) -> None:
         self.name = name
         self.row = row
         self.columns = [Column(*column) for column in columns]

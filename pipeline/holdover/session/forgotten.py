@@ -8,13 +8,13 @@ import polars as pl
 
 from holdover import extract
 from holdover.errors import UsageError
-from holdover.schema import unjudged_share
+from holdover.schema import unjudged_share, with_summaries
 from holdover.session.scored import ScoredSession, iso
 from holdover.settings import CLASSES, CONVEYED_FROM, DEFAULT_LIMIT, MAX_LIMIT, ORDERS, SURVIVAL_RULES, check_choice
 
 ACTIONS_WITHIN = 8
 _ITEM_KEYS = ("classes", "round", "text", "event_id", "sequence", "timestamp", "model", "address", "speaker", "line")
-_FATE_KEYS = ("p_conveyed", "passage", "said_again")
+_FATE_KEYS = ("p_conveyed", "passage")
 
 
 @dataclass(frozen=True)
@@ -142,16 +142,12 @@ def _rounds(
         return []
     events, sequence = session.events, pl.col("sequence")
     spans = events.group_by(round="cut_round").agg(start_seq=sequence.min(), end_seq=sequence.max())
-    summaries = (
-        events.filter((pl.col("kind") == "summary") & pl.col("epoch").is_in(rounds["round"].implode()))
-        .group_by(round="epoch", maintain_order=True)
-        .agg(pl.col("text").str.join("\n\n"), summary_seq=sequence.min())
-    )
-    texts = summaries.select(summary=pl.col("round").cast(pl.UInt32), text="text")
-    passages = extract.classify_summaries(extract.split_summaries(texts, session.settings), texts, session.settings)
-    held = passages.group_by(round=pl.col("summary").cast(pl.Int64)).agg(summary_total=_has_class(classes).sum())
+    summaries = events.filter(kind="summary").group_by(round="epoch").agg(summary_seq=sequence.min())
+    texts = with_summaries(rounds, events).with_columns(round_row=pl.col("round").cast(pl.UInt32))
+    passages = extract.classify_summaries(texts, session.settings)
+    held = passages.group_by(round=pl.col("round_row").cast(pl.Int64)).agg(summary_total=_has_class(classes).sum())
     counts = dropped.group_by("round").agg(dropped_total=pl.len(), forgotten_total=(~pl.col("survived")).sum())
-    for described in (spans, summaries.drop("text"), held, counts):
+    for described in (spans, summaries, held, counts):
         rounds = rounds.join(described, on="round", how="left", maintain_order="left")
     return rounds.select(
         *("round", "start_seq", "end_seq", "summary_seq", "tokens_before", "summary_tokens"),

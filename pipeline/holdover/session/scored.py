@@ -24,6 +24,7 @@ class ScoredSession:
     rounds: pl.DataFrame
     statements: pl.DataFrame
     fates: pl.DataFrame
+    details: pl.DataFrame
 
     def receipt(self, redacted: bool) -> dict[str, Any]:
         """Where an answer comes from, and how it was worked out."""

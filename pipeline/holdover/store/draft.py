@@ -47,6 +47,10 @@ class Draft:
             frames[table[1:]] = frame.select(schema.TABLES[table[1:]].schema.names())
         self._swap(self.state.singles, frames)
 
+    def append(self, table: str, frame: pl.DataFrame) -> None:
+        """Add rows to one of the tables that cost money."""
+        self.replace(table, pl.concat([self.read(table), schema.TABLES[table].conform(frame)]))
+
     def scan(self, *folders: str) -> pl.LazyFrame:
         return parts.scan_parts(self.root, self.state.parts.values(), *folders)
 

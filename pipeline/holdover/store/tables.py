@@ -13,7 +13,7 @@ from holdover.store import manifest
 from holdover.store.manifest import Manifest
 
 # The tables that are spread over parts.
-PART_TABLES = ("events", "rounds", "statements", "fates")
+PART_TABLES = ("events", "rounds", "statements", "fates", "details")
 
 
 class Tables:

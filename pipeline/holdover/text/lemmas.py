@@ -1,4 +1,4 @@
-"""Stems, stop words and kindred words, from tables that scripts in fitting/ build from spaCy and WordNet."""
+"""Stems, stop words and synonyms, from tables that scripts in fitting/ build from spaCy and WordNet."""
 
 from collections.abc import Collection
 from functools import cache
@@ -8,7 +8,7 @@ import polars as pl
 from holdover.weights import FOLDER
 
 TABLE = FOLDER / "lemmas.parquet"
-KINDRED = TABLE.with_name("kindred.parquet")
+SYNONYMS = TABLE.with_name("synonyms.parquet")
 STEM_LETTERS = 6
 
 
@@ -54,7 +54,7 @@ def english_words() -> pl.Series:
 
 
 @cache
-def kindred_stems() -> pl.DataFrame:
+def synonym_stems() -> pl.DataFrame:
     """Each `stem` with each `kin` that can stand for it: a synonym, or a wider, narrower or derived word."""
-    pairs = pl.read_parquet(KINDRED)
+    pairs = pl.read_parquet(SYNONYMS)
     return pl.concat([pairs, pairs.select(stem="kin", kin="stem")])

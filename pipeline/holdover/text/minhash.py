@@ -84,18 +84,19 @@ def band_keys(tokens: Bags, vocabulary: pl.Series, threshold: float) -> NDArray[
 
 
 def propose_pairs(
-    tokens: Bags, vocabulary: pl.Series, left: pl.DataFrame, right: pl.DataFrame, threshold: float
+    tokens: Bags, vocabulary: pl.Series, left: pl.DataFrame, right: pl.DataFrame, threshold: float, *, within: str
 ) -> pl.DataFrame:
-    """The `left`, `right` and `group` of the pairs within a group that LSH proposes, each once.
+    """The pairs that LSH proposes among those that agree in the integer column `within`, each once.
 
-    `left` has the columns `left` and `group`, and `right` has `right` and `group`. The first of each is a row of
-    `tokens`. Groups are integers.
+    Beside that column, `left` has `left` and `right` has `right`: rows of `tokens`. The result has all three.
     """
     wanted = np.zeros(len(tokens.sizes), np.bool_)
     wanted[left["left"].to_numpy()] = wanted[right["right"].to_numpy()] = True
     keys = band_keys(Bags(tokens.ids, tokens.sizes * wanted, tokens.starts), vocabulary, threshold)
     sides = [side.filter(keys[side[name].to_numpy(), 0] != 0) for side, name in ((left, "left"), (right, "right"))]
-    ours, theirs = (_grouped(keys, side, name) for side, name in zip(sides, ("left", "right"), strict=True))
+    ours, theirs = (
+        _grouped(keys, side[name], side[within]) for side, name in zip(sides, ("left", "right"), strict=True)
+    )
     # Nearly every key has no partner. A table of flags weeds those out far faster than the join would.
     places_right = maybe_among(theirs, ours)
     places_left = maybe_among(ours, theirs[places_right])
@@ -105,19 +106,18 @@ def propose_pairs(
         return rows.with_columns(key=grouped[places]).lazy()
 
     return (
-        banded(sides[0].select("left", "group"), ours, places_left)
-        .join(banded(sides[1].select("right", "group"), theirs, places_right), on="key")
-        .filter(pl.col("group") == pl.col("group_right"))
-        .select("left", "right", "group")
+        banded(sides[0].select("left", within), ours, places_left)
+        .join(banded(sides[1].select("right", within), theirs, places_right), on=["key", within])
+        .select("left", "right", within)
         .unique()
         .collect()
     )
 
 
-def _grouped(keys: NDArray[np.uint64], side: pl.DataFrame, name: str) -> NDArray[np.uint64]:
-    """The keys of the side's rows, in one line, made to differ between groups."""
-    grouped = keys.take(side[name].to_numpy(), axis=0)
-    grouped += side["group"].to_numpy().astype(np.uint64)[:, None] * _ODD
+def _grouped(keys: NDArray[np.uint64], rows: pl.Series, groups: pl.Series) -> NDArray[np.uint64]:
+    """The keys of these rows, in one line, made to differ between groups."""
+    grouped = keys.take(rows.to_numpy(), axis=0)
+    grouped += groups.to_numpy().astype(np.uint64)[:, None] * _ODD
     return grouped.ravel()
 
 

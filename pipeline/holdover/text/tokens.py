@@ -1,5 +1,7 @@
 """Words, and the token sets that Jaccard overlap compares."""
 
+from typing import overload
+
 import numpy as np
 import polars as pl
 
@@ -47,3 +49,12 @@ def _with_wide_words(plain: pl.Series, lines: pl.Series) -> pl.Series:
 def tokens(words: pl.Expr) -> pl.Expr:
     """The set of the words, less the stop words."""
     return words.list.filter(~pl.element().is_in(STOP_WORDS)).list.unique()
+
+
+@overload
+def estimated_tokens(text: str) -> int: ...
+@overload
+def estimated_tokens(text: pl.Expr) -> pl.Expr: ...
+def estimated_tokens(text: str | pl.Expr) -> int | pl.Expr:
+    """A model's tokens, as a quarter of the UTF-8 bytes. Tokenisers differ by model, so one rule serves for all."""
+    return ((len(text.encode()) if isinstance(text, str) else text.str.len_bytes().cast(pl.Int64)) + 3) // 4

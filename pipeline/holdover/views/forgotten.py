@@ -44,8 +44,6 @@ def _item(item: Row) -> str:
         facts.append(f"gone in round {item['faded_in_round']}")
     if "p_conveyed" in item:
         facts.append(f"{item['p_conveyed']:.0%} likely conveyed")
-    if item.get("said_again"):
-        facts.append(f"said again by the {item['said_again']}")
     lines = [f"  “{one_line(item['text'])}”", f"    {', '.join(facts)}"]
     if item["followed_by"]:
         lines.append(f"    then: {one_line('; '.join(action['what'] for action in item['followed_by']), 100)}")

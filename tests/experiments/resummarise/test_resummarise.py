@@ -103,7 +103,7 @@ def test_exported_spans_come_back_as_summaries_and_bad_lines_are_named(fleet, ho
 
 
 def test_after_an_upgrade_the_store_is_scored_again_first_but_not_by_a_dry_run(fleet, cli, monkeypatch):
-    monkeypatch.setattr("holdover.stages.conveyed.MODEL_VERSION", "next")
+    monkeypatch.setattr("holdover.survival.conveyed.MODEL_VERSION", "next")
     cli("resummarise", "cat", "--command", "cat", "--dry-run")
     assert fleet.runs.collect().height == 1
     assert "now next" in cli("resummarise", "cat", "--command", "cat").err

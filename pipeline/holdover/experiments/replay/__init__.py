@@ -22,6 +22,7 @@ from holdover.settings import Settings
 from holdover.store import manifest
 from holdover.store.commits import is_erased
 from holdover.store.draft import open_draft
+from holdover.text.tokens import estimated_tokens
 
 CONDITIONS = ("as_it_was", "restored", "control")
 # The number makes each repeat a new prompt. A model without randomness would otherwise give one answer five times.
@@ -55,7 +56,7 @@ def replay(session: ScoredSession, job: Replaying, keep: Callable[[dict[str, Any
     results, tokens = [], 0
     for suspect in affordable:
         requests = _requests(session, suspect, job)
-        tokens += sum(len(f"{text}{instructions}".encode()) // 4 for _, _, text, instructions in requests)
+        tokens += sum(estimated_tokens(f"{text}{instructions}") for _, _, text, instructions in requests)
         result = _describe(suspect, job) | ({"verdict": None} if job.dry_run else _ask(suspect, requests, job))
         results.append(session.redact(result) if job.redact else result)
         if not job.dry_run:

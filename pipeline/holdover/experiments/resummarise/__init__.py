@@ -26,6 +26,7 @@ from holdover.readers.decoding.log import Log
 from holdover.settings import ORIGINAL
 from holdover.store.draft import open_draft
 from holdover.store.tables import Tables
+from holdover.text.tokens import estimated_tokens
 
 DEFAULT_PROMPT = (
     "Summarise this conversation between a user and a coding agent. The summary will replace the conversation, "
@@ -64,7 +65,7 @@ def summarise(job: Resummarising, model: Model, prompt: str | None, dry_run: boo
     rounds = job.rounds()
     done = _done(job, recipe if model.command or model.endpoint else None)
     to_do = rounds.filter(~pl.col("round_id").is_in(done.implode()))
-    counts = _Counts(job.name, rounds.height, to_do.height, len((prompt or "").encode()) // 4)
+    counts = _Counts(job.name, rounds.height, to_do.height, estimated_tokens(prompt or ""))
     inputs = map(counts.given, spans(job.store, to_do, job.redact))
     if dry_run:
         return counts.document(dry_run=True, calls=sum(1 for _ in inputs))

@@ -12,6 +12,7 @@ from holdover.privacy.masking import redact_texts, repository_names
 from holdover.readers import read_log
 from holdover.readers.frames import to_frames
 from holdover.store.tables import Tables
+from holdover.text.tokens import estimated_tokens
 
 _TOOL_KINDS = ("tool_call", "tool_result")
 # The events of this many sessions are in memory at a time.
@@ -26,7 +27,7 @@ class Span(NamedTuple):
 
     @property
     def tokens(self) -> int:
-        return (len(self.text.encode()) + 3) // 4
+        return estimated_tokens(self.text)
 
 
 def sample_rounds(rounds: pl.DataFrame, sample: int | None, seed: int) -> pl.DataFrame:

@@ -9,18 +9,18 @@ import polars as pl
 
 from holdover.extract.learned import wordings
 from holdover.extract.learned.network import OUTPUTS, Floats, Network, Weights, places
-from holdover.extract.learned.rejections import Rereader, RereaderWeights
+from holdover.extract.learned.rejections import RejectionNetwork, RejectionWeights
 from holdover.settings import CLASSES
 from holdover.weights import FOLDER
 
 WEIGHTS = FOLDER / "extractor.npz"
-REREADER_WEIGHTS = WEIGHTS.with_name("rereader.npz")
+REJECTION_WEIGHTS = WEIGHTS.with_name("rejections.npz")
 # The lengths that were labelled. A fixed wording counts in a shorter sentence too.
 MIN_CHARS, MAX_CHARS = 20, 600
 
 # Raise this when a change to the code alters sentences or classes. New weights or wordings show in the checksum.
 _REVISION = 6
-_CHECKSUM = zlib.crc32(WEIGHTS.read_bytes() + REREADER_WEIGHTS.read_bytes() + "".join(wordings.WORDINGS).encode())
+_CHECKSUM = zlib.crc32(WEIGHTS.read_bytes() + REJECTION_WEIGHTS.read_bytes() + "".join(wordings.WORDINGS).encode())
 MODEL_VERSION = f"{_REVISION}-{_CHECKSUM:08x}"
 
 _BITS = 1 << np.arange(len(CLASSES), dtype=np.uint8)
@@ -49,8 +49,8 @@ def from_user(place: pl.DataFrame) -> pl.Series:
 
 
 def fitted_margins(texts: pl.Series, where: npt.NDArray[np.uint8], blocks: pl.Series) -> Floats:
-    network, rereader = _models()
-    return rereader.revise(network.margins(texts, where, blocks), texts, where)
+    network, rejections = _models()
+    return rejections.revise(network.margins(texts, where, blocks), texts, where)
 
 
 def all_classes(margins: Floats, texts: pl.Series, user: pl.Series) -> npt.NDArray[np.bool_]:
@@ -79,6 +79,6 @@ def fitted_classes(margins: Floats, user: npt.NDArray[np.bool_]) -> npt.NDArray[
 
 
 @cache
-def _models() -> tuple[Network, Rereader]:
+def _models() -> tuple[Network, RejectionNetwork]:
     network = Network(Weights.load(WEIGHTS))
-    return network, Rereader(RereaderWeights.load(REREADER_WEIGHTS), network.vocabulary)
+    return network, RejectionNetwork(RejectionWeights.load(REJECTION_WEIGHTS), network.vocabulary)

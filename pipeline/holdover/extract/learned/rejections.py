@@ -16,13 +16,13 @@ from holdover.extract.learned.terms import EDGE, Integers, Vocabulary, cut_terms
 
 REJECTED = OUTPUTS.index("rejected")
 # A statement is read again if the first model's margin for `rejected` is above this.
-WORTH_REREADING = -1
+LIKELY_FROM = -1
 _BATCH_SENTENCES = 512
 # States are rounded to this many steps a unit, so that their products with the weights sum exactly in any batch.
 _STATE_STEPS = 128
 
 
-class RereaderWeights(NamedTuple):
+class RejectionWeights(NamedTuple):
     """A GRU in each direction. Its gates are reset, update and new, and its term ids are the first model's."""
 
     embeddings: npt.NDArray[np.int8]  # term id × dimension
@@ -42,12 +42,12 @@ class RereaderWeights(NamedTuple):
         np.savez_compressed(path, **self._asdict())
 
 
-def worth_rereading(margins: Floats) -> Integers:
-    return np.flatnonzero((margins[:, 0] >= 0) & (margins[:, REJECTED] > WORTH_REREADING))
+def likely_rejections(margins: Floats) -> Integers:
+    return np.flatnonzero((margins[:, 0] >= 0) & (margins[:, REJECTED] > LIKELY_FROM))
 
 
-class Rereader:
-    def __init__(self, weights: RereaderWeights, vocabulary: Vocabulary) -> None:
+class RejectionNetwork:
+    def __init__(self, weights: RejectionWeights, vocabulary: Vocabulary) -> None:
         self._weights, self._vocabulary = weights, vocabulary
         # A sigmoid is (1 + tanh(x / 2)) / 2. The inner halves, and the reset gate's outer one, go into the weights.
         from_terms = weights.from_terms * np.array([0.5, 0.5, 1], np.float32)[:, None, None, None]
@@ -59,7 +59,7 @@ class Rereader:
 
     def revise(self, margins: Floats, texts: pl.Series, places: npt.NDArray[np.uint8]) -> Floats:
         """The first model's `margins`, with a better one for `rejected` where that is in question."""
-        rows, revised = worth_rereading(margins), margins.copy()
+        rows, revised = likely_rejections(margins), margins.copy()
         if len(rows):
             own, first, bias = self._weights.to_margin
             odds = self.odds(texts.gather(rows), places[rows])

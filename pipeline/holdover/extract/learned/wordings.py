@@ -27,6 +27,7 @@ WORDINGS = {
     rf"{_START}the (?:reason (?:for|why|we|i|is)|root cause (?:is|was))\b": ("reason",),
     rf"{_START}(?:you (?:should|must) |make sure (?:you|to) )?(?:never|always) {_VERB}": ("constraint",),
     rf"{_START}(?:do not|don'?t) (?:ever|add|use|change|modify|touch|edit|commit|push|delete|remove) ": ("constraint",),
+    rf"{_START}(?:all .* must be |keep\b.*\b(?:unchanged|at or (?:below|above)|at all times)\b)": ("constraint",),
     r"\bmust (?:never|always)\b|\b(?:from now on|under no circumstances)\b": ("constraint",),
 }
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from holdover import schema
 from holdover.score import score_against
 from holdover.session.scored import ScoredSession
 from holdover.survival.fates import LOST
@@ -20,12 +21,11 @@ def by_worth(session: ScoredSession) -> pl.DataFrame:
     """
     rounds = session.rounds
     statements = session.statements.join(rounds.select("round_id", "round"), on="round_id", maintain_order="left")
-    newest = session.events.filter(kind="summary", epoch=rounds.height)
     if statements.is_empty() or rounds["status"][-1] != "scored":
         measured = statements.with_columns(lost=pl.lit(None, pl.Boolean), p_lost=_P_LOST_UNKNOWN)
     else:
-        summary = newest.select(pl.col("text").str.join("\n\n"), summary=0)
-        judged = score_against(statements.with_columns(summary=0), summary, session.settings)
+        newest = schema.with_summaries(rounds.tail(1), session.events).with_columns(round_row=0)
+        judged = score_against(statements.with_columns(round_row=0), newest, session.settings)
         measured = judged.with_columns(lost=LOST, p_lost=(1 - pl.col("p_conveyed")) * ~pl.col("quoted"))
 
     apart = measured.filter(pl.col("explains") != pl.col("item_id")).unique("explains", keep="first")
@@ -34,7 +34,6 @@ def by_worth(session: ScoredSession) -> pl.DataFrame:
         pl.sum_horizontal(pl.col("classes").list.contains(name) * value for name, value in CLASS_WORTH.items())
         + (pl.col("speaker") == "user")
         + pl.col("why").is_not_null()
-        + 2 * pl.col("said_again").is_not_null()
     )
     # Later statements overrule earlier ones more often than the reverse, and a fragment says little alone.
     recency = 1 + pl.col("sequence") / session.events.height / 2

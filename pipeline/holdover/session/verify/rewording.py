@@ -12,7 +12,7 @@ import polars as pl
 from holdover.session.verify.arrangement import arrangement
 from holdover.session.verify.differences import differs_in_fact
 from holdover.survival.conveyed import linear
-from holdover.text.lemmas import describe_words, english_words, kindred_stems
+from holdover.text.lemmas import describe_words, english_words, synonym_stems
 from holdover.text.tokens import words
 from holdover.weights import FOLDER
 
@@ -82,7 +82,7 @@ def _new_words(pairs: pl.DataFrame) -> pl.DataFrame:
     content = ~pl.col("stop") & ~pl.col("word").is_in(FRAMING_WORDS)
     key = ["pair", "stem"]
     unused = theirs.join(ours, on=key, how="anti").unique(key)
-    kin = unused.join(kindred_stems(), on="stem").select("pair", stem="kin")
+    kin = unused.join(synonym_stems(), on="stem").select("pair", stem="kin")
 
     def among(rows: pl.DataFrame) -> pl.Expr:
         return pl.struct(key).is_in(rows.select(pl.struct(key)).to_series().implode())

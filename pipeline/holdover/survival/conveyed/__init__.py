@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from holdover.survival.conveyed.overlap import measure_overlap
+from holdover.survival.encoding import Encoded
 from holdover.text.negation import contradicts
 from holdover.weights import FOLDER
 
@@ -30,22 +32,22 @@ FEATURES = {
 
 
 def score_conveyed(
-    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, overlap: pl.DataFrame
+    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, encoded: Encoded
 ) -> pl.DataFrame:
-    """Add `p_conveyed`, `best_overlap` and the closest `passage` to each pair of a `statement` and a `summary`.
+    """`p_conveyed`, `best_overlap` and the closest `passage` for each pair of a `statement` and a `round_row`.
 
     `statements` has `text`, `words` and `classes`, and `statement` is its row. `passages` has the `text` and `words` of
-    each `summary`'s sentences, in order. `overlap` is from `measure_overlap`. A pair's
-    scores depend on that statement and that summary alone.
+    each `round_row`'s summary, in order. A pair's scores depend on that statement and that summary alone.
     """
-    evidence = gather_evidence(statements, passages, pairs, overlap)
-    return pairs.hstack(evidence.select(probability(_MODEL["weights"]).alias("p_conveyed"), "best_overlap", "passage"))
+    evidence = gather_evidence(statements, passages, pairs, encoded)
+    return evidence.select(probability(_MODEL["weights"]).alias("p_conveyed"), "best_overlap", "passage")
 
 
 def gather_evidence(
-    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, overlap: pl.DataFrame
+    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, encoded: Encoded
 ) -> pl.DataFrame:
     """All that `probability` reads, with a row for each pair."""
+    overlap = measure_overlap(passages, pairs, encoded)
     copy = _copies(statements, passages, pairs.with_row_index().filter(overlap["best_overlap"] == 1))
     closest = overlap["closest"].clone().scatter(copy["index"], copy["passage"])
     evidence = overlap.hstack(statements.select("text", "classes")[pairs["statement"]]).with_columns(
@@ -63,11 +65,13 @@ def gather_evidence(
 
 def _copies(statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
     """The `index` of each pair whose summary has the statement's words in order, and the `passage` that does."""
-    ours = pairs.select("index", "summary", words=statements["words"].gather(pairs["statement"]))
+    ours = pairs.select("index", "round_row", words=statements["words"].gather(pairs["statement"]))
     size = pl.col("words").list.len()
-    theirs = passages.select("summary", "words").with_row_index("passage").join(ours, on=["summary", size], how="semi")
+    theirs = (
+        passages.select("round_row", "words").with_row_index("passage").join(ours, on=["round_row", size], how="semi")
+    )
     spaced = pl.col("words").list.join(" ")
-    found = ours.with_columns(spaced).join(theirs.with_columns(spaced), on=["summary", "words"])
+    found = ours.with_columns(spaced).join(theirs.with_columns(spaced), on=["round_row", "words"])
     return found.group_by("index").agg(pl.col("passage").min())
 
 

@@ -32,8 +32,8 @@ STOP_WORD_WEIGHT = 0.7
 BLOCK_CELLS = 1 << 21
 
 
-def measure_overlap(passages: pl.DataFrame, pairs: pl.DataFrame, encoded: Encoded) -> tuple[pl.DataFrame, pl.Series]:
-    """A row for each pair, in order; and each passage's best Jaccard overlap with any statement.
+def measure_overlap(passages: pl.DataFrame, pairs: pl.DataFrame, encoded: Encoded) -> pl.DataFrame:
+    """A row for each pair, in order.
 
     `closest` is the row of the closest passage, null if none shares a stem. `nested` is the share of the shorter of the
     two that the longer holds, and `terms` counts the statement's stems.
@@ -43,7 +43,7 @@ def measure_overlap(passages: pl.DataFrame, pairs: pl.DataFrame, encoded: Encode
     """
     sentences_of = dict(_rows_by_summary(passages))
     statement = pairs["statement"].to_numpy().astype(np.int64)
-    first_passage, reached = len(encoded.tokens.sizes) - passages.height, np.zeros(passages.height)
+    first_passage = len(encoded.tokens.sizes) - passages.height
     measured = np.zeros((len(OVERLAPS), pairs.height))
     for summary, rows in _rows_by_summary(pairs):
         if summary not in sentences_of:
@@ -53,13 +53,12 @@ def measure_overlap(passages: pl.DataFrame, pairs: pl.DataFrame, encoded: Encode
         step = max(1, BLOCK_CELLS // index.cells)
         for block in (rows[start : start + step] for start in range(0, len(rows), step)):
             measured[:, block] = index.compare(statement[block])
-        reached[sentences_of[summary]] = index.reached
     closest = pl.when(pl.col("anywhere") > 0).then(pl.col("closest") - first_passage).cast(pl.UInt32)
-    return pl.DataFrame(dict(zip(OVERLAPS, measured, strict=True))).with_columns(closest=closest), pl.Series(reached)
+    return pl.DataFrame(dict(zip(OVERLAPS, measured, strict=True))).with_columns(closest=closest)
 
 
 def _rows_by_summary(frame: pl.DataFrame) -> Iterator[tuple[int, Ints]]:
-    summary = frame["summary"].to_numpy()
+    summary = frame["round_row"].to_numpy()
     order = summary.argsort(kind="stable")
     names, starts = np.unique(summary[order], return_index=True)
     return zip(names.tolist(), np.split(order, starts)[1:], strict=True)
@@ -95,7 +94,6 @@ class _Summary:
         self.terms = _Postings(sentence, terms >> 1, len(encoded.vocabulary), len(sentences))
         _, stems = encoded.stems.take(sentences)
         self.scale = USUAL_STEMS / max(USUAL_STEMS, len(stems))
-        self.reached = np.zeros(len(sentences))
         self.cells = max(len(stems), len(sentences))
         # A stem's place in the postings serves as its row in a table of weights; one more row stays zero.
         self.blank = len(terms)
@@ -118,7 +116,6 @@ class _Summary:
         shared = self.tokens.shared(*tokens.take(statements), count)
         ours, theirs = tokens.sizes[statements].clip(1), tokens.sizes[self.sentences]
         jaccard = shared / (ours[:, None] + theirs - shared)
-        self.reached = np.maximum(self.reached, jaccard.max(axis=0))
         closest = (covered + jaccard * total[:, None]).argmax(axis=1)
         table = np.zeros((self.blank + 1, count), np.uint8)
         table[self.terms.starts[stems], row] = weights

@@ -23,6 +23,10 @@ def folders() -> list[Path]:
     return [data, data / chosen] if chosen and chosen != ":memory:" else [data]
 
 
+def recognises_file(path: str, head: bytes) -> bool:
+    return head.startswith(SQLITE_MAGIC)
+
+
 def recognises(record: dict[str, Any]) -> bool:
     info = record.get("info")
     if not isinstance(info, dict):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from holdover.text.lemmas import KINDRED, describe_words
+from holdover.text.lemmas import SYNONYMS, describe_words
 
 PARTS = {"noun": "n", "verb": "v", "adj": "a", "adv": "r"}
 # Wider, narrower, similar, derived, same group of verbs, see also.
@@ -55,4 +55,4 @@ def build_table(folder: Path) -> pl.DataFrame:
 
 
 if __name__ == "__main__":
-    build_table(Path(sys.argv[1])).write_parquet(KINDRED, compression_level=19, statistics=False)
+    build_table(Path(sys.argv[1])).write_parquet(SYNONYMS, compression_level=19, statistics=False)
