@@ -18,6 +18,7 @@ from holdover.session import forgotten as _forgotten
 from holdover.session.scored import score_session
 from holdover.settings import DEFAULT_LIMIT, Settings
 from holdover.store.tables import Tables
+from holdover.views.text import as_builtins
 
 Path = str | os.PathLike[str]
 
@@ -67,7 +68,9 @@ class Store:
 
     def kept_what_lost_why(self, limit: int = 10, *, since: When = None, until: When = None) -> dict[str, Any]:
         """How many choices a summary kept without their reason, and the surest `examples`."""
-        return why.kept_what_lost_why(self._tables, rates.select_rounds(self._tables, since, until), limit)
+        return dict(
+            as_builtins(why.kept_what_lost_why(self._tables, rates.select_rounds(self._tables, since, until), limit))
+        )
 
     def recurring_losses(self, limit: int = 20, *, since: When = None, until: When = None) -> pl.DataFrame:
         """Like statements that several sessions lost, among the newest rounds."""
@@ -80,15 +83,17 @@ class Store:
         from holdover.fleet.compare import compare_cohorts, compare_paired
 
         if by:
-            return compare_cohorts(self._tables, by, first, second, since, until)
-        return compare_paired(self._tables, first, second, since, until)
+            return dict(as_builtins(compare_cohorts(self._tables, by, first, second, since, until)))
+        return dict(as_builtins(compare_paired(self._tables, first, second, since, until)))
 
     def resummarise(self, name: str, command: str, *, sample: int | None = None, seed: int = 0) -> dict[str, Any]:
         """Run a shell command over the spans, as `holdover resummarise NAME --command` does, and give the counts."""
         from holdover.experiments.resummarise import Resummarising, summarise
         from holdover.llm import Model
 
-        return summarise(Resummarising(self._tables, name, sample, seed, warn=_warn), Model(command), None)
+        return dict(
+            as_builtins(summarise(Resummarising(self._tables, name, sample, seed, warn=_warn), Model(command), None))
+        )
 
 
 def open(store: Path | None = None) -> Store:
@@ -151,7 +156,7 @@ def forgotten(
     session = score_session(find_session(path), settings)
     for remark in session.redact(session.found.remarks) if redact else session.found.remarks:
         _warn(remark)
-    return _forgotten.forgotten(session, question)
+    return dict(as_builtins(_forgotten.forgotten(session, question)))
 
 
 def _warn(message: str) -> None:

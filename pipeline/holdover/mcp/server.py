@@ -26,6 +26,7 @@ from holdover.settings import DEFAULT_LIMIT, Settings
 from holdover.store.tables import Tables
 from holdover.version import VERSION
 from holdover.views.handoff import MIN_LINES, handoff_text
+from holdover.views.text import as_builtins
 
 # A reply goes into a context that has just run out once.
 MAX_REPLY_CHARS, MAX_TEXT_CHARS, MAX_NEARBY_CHARS, MAX_CLAIMS = 40_000, 4000, 300, 50
@@ -119,7 +120,7 @@ def build_server(roots: Sequence[str] = (), store: str | None = None) -> MCPServ
     ) -> Any:
         """Survival rates across the store. `by` lists class, round, speaker, age, day, model and the like."""
         tables = Tables(store)
-        found = overview(tables, by, since, until)
+        found = as_builtins(overview(tables, by, since, until))
         found |= {"rates": found["rates"][:60], "truncated": len(found["rates"]) > 60}
         return found if include_raw else redact_for_fleet(tables, found)
 
@@ -132,7 +133,7 @@ def _answering(function: Callable[..., Any]) -> Callable[..., CallToolResult]:
     @wraps(function)
     def answer(**arguments: Any) -> CallToolResult:
         try:
-            found = function(**arguments)
+            found = as_builtins(function(**arguments))
         except (HoldoverError, OSError) as error:
             raise ToolError(redact_texts([str(error)])[0]) from None
         text = found if isinstance(found, str) else _compact(found)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from holdover.privacy.rules import RULES
@@ -93,6 +94,8 @@ def strings_in(document: Any) -> list[str]:
 def _map_strings(value: Any, change: Any) -> Any:
     if isinstance(value, str):
         return change(value)
+    if isinstance(value, msgspec.Struct):
+        return msgspec.structs.replace(value, **_map_strings(msgspec.structs.asdict(value), change))
     if isinstance(value, dict):
         return {key: item if key in _OWN_KEYS else _map_strings(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Mapping, Sequence
+from datetime import date, datetime
 from typing import Any
 
 # Escape sequences would drive the terminal, and direction marks would reorder what it shows.
@@ -58,9 +59,17 @@ def markdown_quote(text: str, most: int | None = None) -> str:
     return f"{fence}{padding}{line}{padding}{fence}"
 
 
+def as_builtins(answer: Any) -> Any:
+    """A typed answer as the dicts and lists that the API and the JSON have."""
+    # Only the functions that give answers need msgspec, and `--help` comes here too.
+    import msgspec
+
+    return msgspec.to_builtins(answer, builtin_types=(date, datetime))
+
+
 def as_json(document: Any) -> str:
     """ASCII only, so that no character of a log can act on a terminal or trip on its encoding."""
-    return json.dumps(document, indent=2, default=lambda value: value.isoformat())
+    return json.dumps(as_builtins(document), indent=2, default=lambda value: value.isoformat())
 
 
 def as_csv(header: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> str:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import polars as pl
-from xxhash import xxh3_64_intdigest
 
 from holdover import extract, schema
 from holdover.errors import UsageError
@@ -11,6 +10,7 @@ from holdover.extract.learned import MAX_CHARS, MIN_CHARS
 from holdover.fleet.rates import select_rounds
 from holdover.settings import CLASSES
 from holdover.stats.intervals import ROUNDED
+from holdover.stats.lots import lots
 from holdover.store.tables import Tables
 
 MAX_ROUNDS = 40
@@ -22,7 +22,7 @@ _KEY = list(schema.READING)
 def draw_sample(store: Tables, size: int, seed: int) -> tuple[pl.DataFrame, dict[str, str]]:
     """Sentences in random order within each round, each with holdover's answers; and their summaries."""
     rounds = select_rounds(store).filter(pl.col("span_events") > 0, status="scored")
-    rounds = rounds.with_columns(lot=_lots(rounds["round_id"], seed)).bottom_k(MAX_ROUNDS, by="lot")
+    rounds = rounds.with_columns(lot=lots(rounds["round_id"], seed)).bottom_k(MAX_ROUNDS, by="lot")
     events = store.scan_around("events", rounds).join(rounds.lazy(), on=_KEY, how="semi").drop_nulls("text").collect()
     keys = rounds.select(*_KEY, "round", "round_id")
     blocks = (
@@ -51,7 +51,7 @@ def draw_sample(store: Tables, size: int, seed: int) -> tuple[pl.DataFrame, dict
     # Small strata are taken whole, and what they leave goes to the others: each takes turns in proportion to its share.
     share = pl.when(stratum="none").then(UNFOUND_SHARE).otherwise((1 - UNFOUND_SHARE) / strata)
     sample = (
-        sentences.with_columns(stratum=stratum, lot=_lots(sentences["item_id"], seed))
+        sentences.with_columns(stratum=stratum, lot=lots(sentences["item_id"], seed))
         .with_columns(among=pl.len().over("stratum"), turn=(pl.col("lot").rank("ordinal").over("stratum") - 1) / share)
         .bottom_k(size, by=["turn", "lot"])
         .sort("round_id", "lot")
@@ -69,10 +69,6 @@ def draw_sample(store: Tables, size: int, seed: int) -> tuple[pl.DataFrame, dict
         .agg(pl.col("text").str.join("\n\n"))
     )
     return sample, dict(summaries.rows())
-
-
-def _lots(names: pl.Series, seed: int) -> pl.Series:
-    return pl.Series([xxh3_64_intdigest(f"{seed}/{name}".encode()) for name in names], dtype=pl.UInt64)
 
 
 def measure_labels(sample: pl.DataFrame, labels: pl.DataFrame) -> dict[str, Any]:

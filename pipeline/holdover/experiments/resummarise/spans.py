@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import polars as pl
-from xxhash import xxh3_64_intdigest
 
 from holdover import files, schema
 from holdover.llm import transcript
 from holdover.privacy.masking import redact_texts, repository_names
 from holdover.readers import read_log
 from holdover.readers.frames import to_frames
+from holdover.stats.lots import lots
 from holdover.store.tables import Tables
 from holdover.text.tokens import estimated_tokens
 
@@ -35,8 +35,7 @@ def sample_rounds(rounds: pl.DataFrame, sample: int | None, seed: int) -> pl.Dat
     known = rounds.filter(pl.col("span_events") > 0)
     if sample is None:
         return known
-    lots = pl.Series([xxh3_64_intdigest(f"{seed}/{name}".encode()) for name in known["round_id"]], dtype=pl.UInt64)
-    return known[lots.arg_sort().head(sample)]
+    return known[lots(known["round_id"], seed).arg_sort().head(sample)]
 
 
 def spans(store: Tables, rounds: pl.DataFrame, redact: bool) -> Iterator[Span]:
