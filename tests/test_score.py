@@ -75,3 +75,12 @@ def test_the_chance_floor_is_scored_against_another_sessions_summary(home):
     store = holdover.run("logs")
     floor = store.chance_floor().filter(pl.col("class") == "decision")
     assert (store.rates(())["quoted"].item(), floor["quoted"].item()) == (1, 0.5)
+
+
+def test_a_summary_of_one_long_line_is_scored_in_pieces(home):
+    filler = "and then the crew painted the hull " * 3015
+    log = ClaudeLog().assistant(WHAT).compact(f"{filler}we decided to shard the bookings by port {filler[:-1400]}")
+    passage, p_conveyed = holdover.run(log.write(home)).fates.select("passage", "p_conveyed").collect().row(0)
+    assert "shard the bookings" in passage
+    assert len(passage) < 2000
+    assert p_conveyed > 0.5

@@ -1,5 +1,6 @@
 """The choices that decide what a store's numbers mean. Light to import, as the command line needs it for --help."""
 
+import re
 from dataclasses import dataclass, field
 
 from holdover.errors import UsageError
@@ -21,6 +22,7 @@ CONVEYED_FROM = 0.5
 ORIGINAL = "original"
 # What the hook injects opens with this tag, by which a reader knows it from the session's own words.
 INJECTION_TAG = "holdover-history"
+INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 STORE_HELP = "The store. Default: $HOLDOVER_STORE, else data/store."
 WHY_CAVEAT = "A Why stood beside its choice, and may be for another."
 
@@ -44,7 +46,11 @@ class Settings:
             raise UsageError(f"the threshold must be above 0 and at most 1, not {self.threshold}")
         for name, cues in self.cue_words.items():
             check_choice("class", name, CLASSES)
-            if not (isinstance(cues, list) and cues and all(isinstance(cue, str) and cue.strip() for cue in cues)):
+            if not (
+                isinstance(cues, list)
+                and cues
+                and all(isinstance(cue, str) and re.search(rf"[^\s{INVISIBLE}]", cue) for cue in cues)
+            ):
                 raise UsageError(f"the cue words for {name} must be a list of words or phrases")
         if bool(self.language) != bool(self.cue_words):
             raise UsageError("--language and --cue-words go together: give the language and your cue words in it")

@@ -56,3 +56,12 @@ def test_a_sentence_stands_word_for_word_at_its_offset_and_nothing_is_left_out(t
 )
 def test_tokens_are_lower_cased_runs_of_letters_and_digits_less_stop_words(text, expected):
     assert sorted(of(text, lambda column: tokens(words(column)))) == sorted(expected)
+
+
+@pytest.mark.parametrize(
+    "cue", ["dafür\xa0entschieden", "dafu\u0308r entschieden", "\ufeffdafür  ent\xadschieden\u200b"]
+)
+@pytest.mark.parametrize("space", [" ", "\xa0"])
+def test_a_cue_word_matches_however_it_was_pasted(cue, space):
+    said = pl.lit(f"Wir haben uns dafür{space}entschieden, die Fähre zu nehmen.")
+    assert pl.select(cue_classes(said, {"decision": [cue]})).item().to_list() == ["decision"]

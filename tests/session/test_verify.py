@@ -93,7 +93,7 @@ def test_a_session_with_no_prose_proves_nothing(home, cli):
     "text",
     [
         "one thing\r\n\r\nanother thing\r\n",
-        "# Lost\nHere is what I lost:\n\n- one\n  thing\n2. [x] another thing\n\nThat is all.",
+        "# Lost\nHere is what I lost:\n\n- one\n  thing\n2. [x] another thing",
         '["one thing", "another thing"]',
         '// saved today\n["one thing", "another thing"]',
         '```json\n{"claims": [{"claim": "one thing"}, {"text": "another thing"}]}\n```',
@@ -110,3 +110,22 @@ def test_claims_come_as_lines_bullets_or_json(text):
 def test_unusable_claims_are_refused_with_the_cause(text, cause):
     with pytest.raises(UsageError, match=cause):
         parse_claims(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "claims"),
+    [
+        (
+            "Use Postgres.\nKeep the cap.\n- Drop Redis.\nAsk first.",
+            ["Use Postgres.", "Keep the cap.", "Drop Redis.", "Ask first."],
+        ),
+        ("* The cap stays\nbecause it is cheese.", ["The cap stays because it is cheese."]),
+        ("- The cap stays at\n3 tries\n- Drop Redis", ["The cap stays at 3 tries", "Drop Redis"]),
+        ("The cap stays at\nThree Mile Island.\nDrop Redis.", ["The cap stays at Three Mile Island.", "Drop Redis."]),
+        ("The cap stays\nwhere it is\nDrop Redis", ["The cap stays where it is", "Drop Redis"]),
+        ("I lost these:\n  use postgres\n  drop redis", ["use postgres", "drop redis"]),
+        ("use postgres\ndrop redis\nbecause it leaks", ["use postgres", "drop redis because it leaks"]),
+    ],
+)
+def test_no_line_of_the_claims_is_dropped_and_a_wrapped_claim_is_one(text, claims):
+    assert parse_claims(text) == claims

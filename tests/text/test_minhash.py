@@ -7,10 +7,12 @@ from datasketch import MinHash
 from hypothesis import given
 from hypothesis import strategies as st
 
+import holdover
 from holdover.settings import Settings
 from holdover.survival.encoding import encode
 from holdover.survival.quoted import score_quoted
 from holdover.text.minhash import banding, signatures
+from logs import ClaudeLog
 
 
 def lists(rows):
@@ -72,3 +74,13 @@ def test_sentences_with_no_token_match_nothing(candidates):
 def test_a_statement_is_matched_only_with_its_own_summary(candidates):
     found = quoted([["red", "buoy"], ["slack", "tide"]], [["slack", "tide"], ["red", "buoy"]], candidates=candidates)
     assert found["quoted"].to_list() == [False, False]
+
+
+def test_weaker_bands_lose_matches_of_quoted(home, monkeypatch):
+    """So LSH alone proposes the pairs, and nothing else finds them for it."""
+    said = [f"We decided on berth{number} pier{number} dock{number} quay{number}." for number in range(40)]
+    summary = "\n".join(sentence.replace("quay", "slip") for sentence in said)
+    path = ClaudeLog().assistant("\n\n".join(said)).compact(summary).write(home)
+    assert holdover.run(path, "ours").fates.collect()["quoted"].sum() == 40
+    monkeypatch.setattr("holdover.text.minhash.banding", lambda threshold: (8, 16))
+    assert holdover.run(path, "weak").fates.collect()["quoted"].sum() < 10

@@ -6,7 +6,7 @@ from holdover.extract import cues, learned
 from holdover.settings import Settings
 from holdover.text import languages
 from holdover.text.prose import split_prose
-from holdover.text.sentences import split_sentences
+from holdover.text.sentences import MAX_SENTENCE_BYTES, split_sentences
 from holdover.text.tokens import words, words_of_lines
 
 
@@ -27,7 +27,7 @@ def split(blocks: pl.DataFrame, settings: Settings, *, with_code: bool | pl.Expr
 
 def split_summaries(rounds: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """The passages of each `round_row`'s `summary`: its sentences, in code fences too, as all of it is in context."""
-    return split(_as_blocks(rounds), settings, with_code=True).rename({"block": "round_row"})
+    return _bounded(split(_as_blocks(rounds), settings, with_code=True).rename({"block": "round_row"}), settings)
 
 
 def split_all(blocks: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -37,7 +37,36 @@ def split_all(blocks: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) ->
     found = split(texts.select("text").with_row_index("block"), settings, with_code=pl.col("block") >= blocks.height)
     first_passage = found["block"].search_sorted(blocks.height)
     found = found.with_columns(texts.drop("text")[found["block"]])
-    return found[:first_passage], found[first_passage:].drop("block")
+    return found[:first_passage], _bounded(found[first_passage:], settings)
+
+
+def _bounded(passages: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """A summary may have no stops at all. As each fate holds its closest passage, a long one is cut into pieces."""
+    passages, text = passages.select("round_row", "text", "words"), pl.col("text")
+    is_long = text.str.len_bytes() > MAX_SENTENCE_BYTES
+    if passages.filter(is_long).is_empty():
+        return passages
+    numbered = passages.with_row_index()
+    size = text.str.len_bytes().cast(pl.Int64)
+    count = (size.sum() // (MAX_SENTENCE_BYTES // 2)).over("index")
+    pieces = (
+        numbered.filter(is_long)
+        .select("index", "round_row", text.str.extract_all(r"\S{1,100}\s*"))
+        .explode("text")
+        .group_by(
+            "index",
+            "round_row",
+            piece=((size.cum_sum() - size).over("index") * count) // size.sum().over("index"),
+            maintain_order=True,
+        )
+        .agg(text.str.join().str.strip_chars_end())
+        .drop("piece")
+    )
+    return (
+        pl.concat([numbered.filter(~is_long), with_words(pieces, settings)])
+        .sort("index", maintain_order=True)
+        .drop("index")
+    )
 
 
 def _as_blocks(rounds: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,7 @@ from holdover.store.tables import Tables
 from holdover.survival.fates import LOST
 from holdover.text import languages, minhash
 from holdover.text.bags import to_bags
-from holdover.text.negation import stances
+from holdover.text.negation import DENIAL_WORDS, stances
 from holdover.text.tokens import words
 
 # The newest rounds are searched, up to these bounds, so a fleet of any size is answered in seconds.
@@ -18,8 +18,6 @@ MAX_INDEXED = 4000
 SAME_FROM, MIN_SHARED = 0.6, 3
 # Marks a stem that its sentence denies: "never use X" and "don't use X" are one loss, and "use X" is another.
 _DENIED = "!"
-# In another language there are no rules for what a denial covers, so one of these denies its whole sentence.
-_DENIALS = ["no", "not", "never", "non", "ne", "nicht", "kein", "keine", "nie", "nunca", "não", "niet", "geen", "не"]
 
 
 def recurring_losses(store: Tables, rounds: pl.DataFrame, limit: int = 20) -> pl.DataFrame:
@@ -81,8 +79,8 @@ def _tokens(texts: pl.Series, language: str | None) -> pl.DataFrame:
             .select(stem=words(pl.col("text")))
             .with_row_index("row")
             .explode("stem")
-            .with_columns(denied=pl.col("stem").is_in(_DENIALS).any().over("row"))
-            .filter(~pl.col("stem").is_in([*languages.stop_words(language), *_DENIALS]))
+            .with_columns(denied=pl.col("stem").is_in(DENIAL_WORDS).any().over("row"))
+            .filter(~pl.col("stem").is_in([*languages.stop_words(language), *DENIAL_WORDS]))
         )
     else:
         found = stances(texts)

@@ -10,7 +10,8 @@ from holdover import extract
 from holdover.errors import UsageError
 from holdover.schema import unjudged_share, with_summaries
 from holdover.session.scored import ScoredSession, iso
-from holdover.settings import CLASSES, CONVEYED_FROM, DEFAULT_LIMIT, MAX_LIMIT, ORDERS, SURVIVAL_RULES, check_choice
+from holdover.settings import CLASSES, DEFAULT_LIMIT, MAX_LIMIT, ORDERS, SURVIVAL_RULES, check_choice
+from holdover.survival.fates import SURVIVED
 
 ACTIONS_WITHIN = 8
 _ITEM_KEYS = ("classes", "round", "text", "event_id", "sequence", "timestamp", "model", "address", "speaker", "line")
@@ -44,10 +45,7 @@ def forgotten(session: ScoredSession, question: Question) -> dict[str, Any]:
     statements = session.statements.filter(_has_class(question.classes)).join(
         rounds.select("round_id", "round", "status", "unknown_reason"), on="round_id"
     )
-    survived = pl.col("quoted")
-    if question.survival == "conveyed":
-        survived |= pl.col("p_conveyed") >= CONVEYED_FROM
-    fates = session.fates.drop("round_id").with_columns(survived=survived)
+    fates = session.fates.drop("round_id").with_columns(survived=SURVIVED[question.survival])
     dropped = statements.join(fates.filter(pl.col("age") == 0), on="item_id")
     lost = dropped.filter(~pl.col("survived"))
     faded = _faded(dropped, fates)

@@ -1,15 +1,24 @@
-"""Whether one English sentence denies what another says, in much the same words."""
+"""The words that deny, and whether one English sentence denies what another says in much the same words."""
 
 import polars as pl
 
 from holdover.text.lemmas import describe_words
+from holdover.text.sentences import MAX_SENTENCE_BYTES
 from holdover.text.tokens import words
+
+_NOT = ("not", "never", "no", "nor", "neither", "cannot")
+_INSTEAD = r"avoid(?:s|ing)?|without|instead of|rather than"
+# There are no rules for what a denial covers in another language, so one of these denies its whole sentence.
+DENIAL_WORDS = (*_NOT, "non", "ne", "nicht", "kein", "keine", "nie", "nunca", "não", "niet", "geen", "не")
+# A sentence with the first surely denies something, and one without the second surely does not.
+DENIES = rf"(?i)\b(?:{'|'.join(_NOT)}|none|nothing|against|forb[aio]d\w*|objected|refus\w+|reject\w*)\b|n['’]t"
+MAY_DENY = rf"{DENIES}|\b(?:{_INSTEAD}|instead|rather|avoided|objects|unable|lack\w*|missing)\b"
 
 # These deny the rest of their clause.
 _DENIES_NEXT = (
-    r"(?-u:\b)(?:(?:did |was |were )?not|never|no|nor|neither|cannot"
+    rf"(?-u:\b)(?:(?:did|was|were) not|{'|'.join(_NOT)}"
     r"|(?:do|does|did|wo|ca|is|are|was|were|should|would|could|must|has|have|need|sha)n'?t"
-    r"|avoid(?:s|ing)?|without|instead of|rather than|stop using|stopped using"
+    rf"|{_INSTEAD}|stop using|stopped using"
     r"|(?:decided|opted|voted|advise[sd]?|recommend(?:s|ed)?) against"
     r"|(?:refuse[sd]?|decline[sd]?|unable) to|refrain from)(?-u:\b)"
 )
@@ -51,10 +60,11 @@ _UNCLEAR = (
 def contradicts(ours: pl.Series, theirs: pl.Series, *, in_any_part: bool = False) -> pl.Series:
     """For each two sentences, whether one denies the main point of the other, or else any part of it."""
     texts = pl.DataFrame({"ours": ours, "theirs": theirs}).with_row_index("pair")
+    texts = texts.filter(pl.all_horizontal(pl.col("ours", "theirs").str.len_bytes() <= MAX_SENTENCE_BYTES))
     texts = texts.with_columns(_plain(pl.col("ours", "theirs")))
     suspects = texts.filter(pl.any_horizontal(pl.col("ours", "theirs").str.contains(_DENIAL)))
     stems = _stems(suspects.unpivot(index="pair", variable_name="side", value_name="text"))
-    return texts["pair"].is_in(_opposed_pairs(stems, in_any_part).implode())
+    return pl.int_range(len(ours), dtype=pl.UInt32, eager=True).is_in(_opposed_pairs(stems, in_any_part).implode())
 
 
 def stances(texts: pl.Series) -> pl.DataFrame:

@@ -2,6 +2,9 @@
 
 import polars as pl
 
+# Anything longer is a pasted block or a text without stops, not one point.
+MAX_SENTENCE_BYTES = 2000
+
 
 def split_sentences(blocks: pl.DataFrame) -> pl.DataFrame:
     """A row for each sentence, trimmed: `block`, `offset` (in UTF-8 bytes) and `text`."""

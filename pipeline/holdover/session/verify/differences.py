@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from holdover.text.negation import contradicts
+from holdover.text.negation import DENIES, MAY_DENY, contradicts
 from holdover.text.tokens import words
 
 _EXACT = (
@@ -11,10 +11,6 @@ _EXACT = (
     r"|hundred|thousand)\b)"
 )
 _ONLY = r"(?i)\b(?:only|just|alone|sole(?:ly)?)\b"
-_DENIES = (
-    r"(?i)\b(?:not|no|never|cannot|none|nothing|neither|against|forb[aio]d\w*|objected|refus\w+|reject\w*)\b|n['’]t"
-)
-_MAY_DENY = rf"{_DENIES}|\b(?:without|instead|rather|objects|avoid\w*|unable|lack\w*|missing)\b"
 _OPPOSITES = (
     ("high higher more above larger bigger maximum", "low lower less fewer below smaller minimum"),
     ("before first", "after last"),
@@ -33,7 +29,7 @@ def differs_in_fact(pairs: pl.DataFrame) -> pl.Series:
     sprawling = pl.col("theirs").list.len() > 40 + 2 * pl.col("ours").list.len()
     asks = text.str.contains(r"\?\W*$") & ~said.str.contains(r"(?i)\?|\bask|\bwhether\b")
     narrowed = said.str.contains(_ONLY) & ~text.str.contains(_ONLY)
-    denies = said.str.contains(_DENIES) & ~text.str.contains(_MAY_DENY)
+    denies = said.str.contains(DENIES) & ~text.str.contains(MAY_DENY)
     swapped = pl.col("pair").is_in(_swapped(pairs).implode())
     differs = pairs.select(sprawling | asks | narrowed | denies | swapped | _renamed() | _reversed()).to_series()
     return differs | contradicts(pairs["said"], pairs["text"], in_any_part=True)
