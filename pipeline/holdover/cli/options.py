@@ -71,7 +71,7 @@ model: Callable[[Any], Any] = together(
     click.option("--endpoint", metavar="URL", help="An OpenAI-compatible or Anthropic endpoint."),
     click.option("--model", metavar="NAME", help="The endpoint's model."),
     click.option("--api", type=click.Choice(["openai", "anthropic"]), help="Default: told from the URL."),
-    click.option("--api-key-env", metavar="NAME", help="The key's variable. Default: OPENAI_ or ANTHROPIC_API_KEY."),
+    click.option("--api-key-env", metavar="NAME", help="The key's variable. Default: the provider's own, if any."),
     click.option("--max-tokens", type=click.IntRange(1), help="The longest reply to ask an endpoint for."),
     click.option("--timeout", type=click.FloatRange(0, min_open=True), help="Seconds for each call. Default: 300."),
     click.option("--retries", type=click.IntRange(0), help="For an endpoint's passing errors. Default: 4."),
@@ -79,11 +79,20 @@ model: Callable[[Any], Any] = together(
 )
 
 
+# What of a log goes to a model or into an export. Both keywords are for `privacy.masking.for_model`.
+sending: Callable[[Any], Any] = together(
+    click.option(
+        "--redact", is_flag=True, help="Mask addresses, home folders and repository names too, not only secrets."
+    ),
+    click.option("--send-secrets", is_flag=True, help="Do not mask the log's secrets in what the model is given."),
+)
+
+
 def take_model(options: dict[str, Any]) -> "Model":
     """Take what `model` adds out of a command's keywords."""
     from holdover.llm import Model
 
-    return Model(**given({field.name: options.pop(field.name) for field in fields(Model)}))
+    return Model(**given({field.name: options.pop(field.name, None) for field in fields(Model)}))
 
 
 def read_text(path: str) -> str:

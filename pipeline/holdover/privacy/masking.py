@@ -7,24 +7,23 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from holdover.privacy.rules import RULES
+from holdover.privacy.rules import PERSONAL, SECRETS
+from holdover.privacy.secrets import mask_secrets
 
-# Long runs of random letters: a key of no known shape, or a line from the middle of a private one.
-_LONG_RUN = r"[A-Za-z0-9+/_-]{32,}={0,2}"
 # A line break in JSON, and a slash in a URL, end in a letter.
 _BEFORE_NAME = r"^|[^\p{L}\p{N}\[]|\\[nrt]|%2f"
 _AFTER_NAME = r"$|[^\p{L}\p{N}]|(?-i:\p{Lu}\p{Ll})"
 _COMMON_NAMES = {"app", "src", "tmp", "repo", "root", "work", "workspace", "project", "code", "main"}
-_MASK_WORDS = {word for _, replacement in RULES for word in re.findall(r"\[(\w+)", replacement)}
+_MASK_WORDS = {word for _, replacement in (*SECRETS, *PERSONAL) for word in re.findall(r"\[(\w+)", replacement)}
 # A worktree's folder is named after its branch, and the repository stands further up.
 _ABOVE_WORKTREE = re.compile(r"/([^/.][^/]*?)(?:/\.claude/|/\.?|\.)worktrees/|/\.claude-worktrees/([^/]+)/")
 
 
 def redact(text: pl.Expr, names: Iterable[str] = ()) -> pl.Expr:
-    """Mask the secrets in a text column, and these repository names."""
-    for pattern, replacement in RULES:
+    """Mask everything in a text column: secrets, addresses, home folders, and these repository names."""
+    text = mask_secrets(text)
+    for pattern, replacement in PERSONAL:
         text = text.str.replace_all(pattern, replacement)
-    text = text.map_batches(_mask_random_runs, return_dtype=pl.String)
     named = set(names)
     # Behind a bracket a name is a link's text, unless a mask opens with the same word.
     like_masks = {name for name in named if name.lower() in _MASK_WORDS}
@@ -45,18 +44,6 @@ def _spellings(name: str) -> str:
     return r"[\W_]?".join(re.sub(r"[\W_]", lambda _: r"[\W_]", part) for part in parts)
 
 
-def _mask_random_runs(texts: pl.Series) -> pl.Series:
-    # Identifiers and paths are long too, but they change between cases and digits far less often.
-    run = pl.element()
-    changes = run.str.count_matches(r"[a-z][A-Z0-9]|[A-Z][0-9]|[0-9][A-Za-z]")
-    mixed = run.str.contains("[A-Z]") & run.str.contains("[a-z]") & run.str.contains("[0-9]")
-    is_random = (
-        mixed & (5 * changes >= run.str.len_bytes()) & ~run.str.contains(r"[0-9a-f]{8}-[0-9a-f]{4}-|/\w+/\w+/\w+/\w+/")
-    )
-    runs = texts.str.extract_all(_LONG_RUN).list.filter(is_random).explode().drop_nulls().unique()
-    return texts.str.replace_many(runs.to_list(), ["[key]"], leftmost=True) if len(runs) else texts
-
-
 def repository_names(projects: Iterable[str | None]) -> list[str]:
     """The last part of each project's folder, and of a worktree's repository. A common name says nothing."""
     names = set()
@@ -69,6 +56,22 @@ def repository_names(projects: Iterable[str | None]) -> list[str]:
 
 def redact_texts(texts: list[str], names: Iterable[str] = ()) -> list[str]:
     return pl.DataFrame({"text": texts}, {"text": pl.String}).select(redact(pl.col("text"), names))["text"].to_list()
+
+
+def for_model(
+    texts: list[str], names: Iterable[str] = (), *, redact: bool = False, send_secrets: bool = False
+) -> list[str]:
+    """Log text as a model or an export may have it: without secrets, and with `redact` without names and paths too.
+
+    Give it whole texts, and cut them short afterwards: half a secret is not recognised.
+    """
+    if redact:
+        return redact_texts(texts, names)
+    return (
+        texts
+        if send_secrets
+        else pl.select(mask_secrets(pl.lit(pl.Series(texts, dtype=pl.String)))).to_series().to_list()
+    )
 
 
 # Values that holdover made, which a program must be able to use again.

@@ -100,7 +100,7 @@ _BY_PLACE = (
 )
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
-_PERSONAL = (
+PERSONAL = (
     (r"[\w.%+-]+(?:@|%40)[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}", "[email]"),
     (rf"{_EDGE}(?:(?:{_OCTET}\.){{3}}|(?:ip|ec2)-(?:{_OCTET}-){{3}}){_OCTET}{_EDGE}", "[ip]"),
     (
@@ -123,8 +123,7 @@ _PERSONAL = (
     (r"(^|[/\\\s-])-(?:home|Users)-[^\s/\\]+", "${1}[project]"),
 )
 
-RULES = (
+SECRETS = (
     *_BY_SHAPE,
     *((f"(?i)({before}){secret}", "${1}[secret]${after}") for before, secret in _BY_PLACE),
-    *_PERSONAL,
 )

@@ -1,10 +1,13 @@
 """Keeps secrets out of a store: masks sessions as they are read, before anything is scored or written."""
 
 import polars as pl
-from xxhash import xxh32_hexdigest
+from xxhash import xxh3_64_hexdigest, xxh32_hexdigest
 
 from holdover.privacy.masking import redact, repository_names
 from holdover.schema import READING
+
+_PATHS = ("source_path", "read_from")
+_ANY_PATH = r"""(^|[\s"'`(=])(?:[a-z][a-z0-9]*://|[A-Za-z]:[\\/]|~?[\\/])[^\n"'`]*[^\s"'`]"""
 
 
 def redact_sessions(
@@ -54,7 +57,33 @@ def _without_project(frame: pl.DataFrame) -> pl.DataFrame:
 
 def project_aliases(projects: pl.Series) -> dict[str, str]:
     """A stand-in for each project's folder, so that rates can still be told apart by project."""
-    return {
-        name: name if name.startswith("[project ") else f"[project {xxh32_hexdigest(name.encode())[:6]}]"
-        for name in projects.drop_nulls().unique()
-    }
+    return {name: _project_alias(name) for name in projects.drop_nulls().unique()}
+
+
+def _project_alias(name: str) -> str:
+    # Some stores hold aliases of only the first six digits, which two of a few thousand projects would share.
+    digits = xxh32_hexdigest(name.encode())[:6] + xxh3_64_hexdigest(name.encode())[:6]
+    return name if name.startswith("[project ") else f"[project {digits}]"
+
+
+def path_alias(path: str) -> str:
+    """What a redacted store calls a file. A run knows a file again by taking the alias of each that it finds."""
+    return path if path.startswith("[file ") else f"[file {xxh3_64_hexdigest(path.encode())}]"
+
+
+def without_paths(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows of any table, with an alias for each log's path."""
+    return rows.with_columns(
+        pl.col(name).replace({path: path_alias(path) for path in rows[name].drop_nulls().unique()})
+        for name in _PATHS
+        if name in rows.columns
+    )
+
+
+def redact_remarks(rows: pl.DataFrame) -> pl.DataFrame:
+    """Mask rows of `sources` or `runs`. No project is known to these, so every path in them goes whole."""
+    return without_paths(rows).with_columns(
+        redact(pl.col("detail").str.replace_all(_ANY_PATH, "${1}[path]"))
+        for _ in ["detail"]
+        if "detail" in rows.columns
+    )
