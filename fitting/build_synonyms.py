@@ -1,6 +1,6 @@
 """Build the package's table of words that can stand for one another, from WordNet 3.0.
 
-usage: python fitting/build_kindred.py FOLDER      (WordNet's database files, as Debian's wordnet-base installs them)
+usage: python fitting/build_synonyms.py FOLDER      (WordNet's database files, as Debian's wordnet-base installs them)
 """
 
 import sys
@@ -36,7 +36,7 @@ def read_wordnet(folder: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def build_table(folder: Path) -> pl.DataFrame:
-    """Each pair of kindred stems once, for the words that WordNet met at least twice in its own sample of text."""
+    """Each pair of like stems once, for the words that WordNet met at least twice in its own sample of text."""
     members, links = read_wordnet(folder)
     counts = pl.read_csv(folder / "cntlist.rev", separator=" ", has_header=False, new_columns=["key", "_", "uses"])
     common = counts.group_by(word=pl.col("key").str.extract(r"^([a-z]+)%")).agg(pl.col("uses").sum())

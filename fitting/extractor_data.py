@@ -5,13 +5,16 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import numpy.typing as npt
 import polars as pl
 from xxhash import xxh3_64_hexdigest
 
+from holdover.extract import learned
 from holdover.extract.learned import MAX_CHARS, MIN_CHARS
-from holdover.extract.learned.network import CLASSES, OUTPUTS, places
+from holdover.extract.learned.network import OUTPUTS, Floats, places
 from holdover.extract.learned.terms import cut_terms
 from holdover.readers import read_log
+from holdover.settings import CLASSES
 from holdover.text import lemmas
 from holdover.text.prose import split_prose
 
@@ -42,7 +45,7 @@ def read_events(corpus: Path) -> pl.DataFrame:
 
 
 def to_sentences(events: pl.DataFrame) -> pl.DataFrame:
-    """The sentences that the model would judge, with their `place`. Thinking is rich in reasons and rejections."""
+    """The sentences that the model would read, with their `place`. Thinking is rich in reasons and rejections."""
     blocks = events.filter(pl.col("kind").is_in(["text", "thinking"])).with_row_index("block")
     sentences = split_prose(blocks)
     return (
@@ -155,3 +158,17 @@ def choose_words(sentences: pl.DataFrame, lexicon: dict[str, str]) -> list[str]:
     )
     # A lone backtick stands for a code span. Two in the list would be read as one span.
     return list(dict.fromkeys(["`", *common["term"], *lexicon]))
+
+
+def classes(sentences: pl.DataFrame, margins: Floats) -> npt.NDArray[np.bool_]:
+    """As the product gives them, with a first column for any class."""
+    found = learned.all_classes(margins, sentences["text"], sentences["speaker"] == "user")
+    return np.column_stack([found.any(axis=1), found])
+
+
+def f1(labels: pl.DataFrame, sentences: pl.DataFrame, margins: Floats) -> npt.NDArray[np.float64]:
+    """For each output. A labelled sentence that is not among ours counts as not found."""
+    rows = labels["row"].fill_null(0).to_numpy()
+    found = classes(sentences[rows], margins[rows]) & labels["row"].is_not_null().to_numpy()[:, None]
+    truth, weight = labels["truth"].to_numpy(), labels["weight"].to_numpy()
+    return 2 * (weight @ (found & truth)) / (weight @ found + weight @ truth)

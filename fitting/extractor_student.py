@@ -1,4 +1,4 @@
-"""Fits the network that reads every sentence, and rounds it to the weights that `learned_network` runs."""
+"""Fits the network that reads every sentence, and rounds it to the weights that the package runs."""
 
 import numpy as np
 import numpy.typing as npt

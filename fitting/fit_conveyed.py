@@ -19,8 +19,7 @@ from sklearn.metrics import roc_auc_score
 
 from holdover import extract
 from holdover.extract import learned
-from holdover.extract.learned.network import CLASSES
-from holdover.settings import Settings
+from holdover.settings import CLASSES, Settings
 from holdover.survival import conveyed
 from holdover.survival.encoding import encode
 from holdover.text.tokens import words

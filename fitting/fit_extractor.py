@@ -5,7 +5,7 @@ usage: python fitting/fit_extractor.py SHARED
 It needs the `fit` extra, two MiniLM models and RoBERTa-large, and about four hours on two cores with bfloat16.
 SHARED has `corpus/` and `labels/`. Classes are learned from labels/training.jsonl and added_labels.csv. The
 sentences of labels/scored.jsonl are kept out of the fit, even as unlabelled text.
-A summary's rewording of one can be among the drills, with the teacher's answer and not its label.
+A summary's rewording of one can be among the hard examples, with the teacher's answer and not its label.
 """
 
 import sys
@@ -15,9 +15,9 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 import torch
-from extractor_data import choose_words
-from extractor_lessons import Lesson, Teachers, near_rejections, stacked
-from extractor_rereader import fit_rereader
+from extractor_data import choose_words, f1
+from extractor_examples import Examples, Teachers, near_rejections, stacked
+from extractor_rejections import fit_rejections
 from extractor_student import fit_student
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
@@ -28,7 +28,7 @@ from holdover.extract.learned.rejections import REJECTED, RejectionNetwork, Reje
 
 # These owners' repositories hold nearly half of the labels.
 HELD_OUT = ["entireio", "jdx", "savekirk", "EntityProcess", "dagster-io", "roo-oliv"]
-# How often each network reads the logs' lessons, so that the comments and the drills do not outweigh them.
+# How often each network reads the logs' examples, so that the comments and the hard examples do not outweigh them.
 FIRST_REPEATS, SECOND_REPEATS = 2, 3
 _THRESHOLDS = np.arange(-3, 1, 0.0625, dtype=np.float32)
 
@@ -39,11 +39,11 @@ class Fit:
         self.texts, self.places = self.sentences["text"], self.sentences["place"].to_numpy()
         self.terms = choose_words(teachers.usable, teachers.lexicon), teachers.lexicon, teachers.encoder
 
-    def student(self, lessons: list[Lesson]) -> Weights:
-        return fit_student(*stacked(lessons), *self.terms)
+    def student(self, sets: list[Examples]) -> Weights:
+        return fit_student(*stacked(sets), *self.terms)
 
-    def rereader(self, lessons: list[Lesson], rough: Network) -> RejectionWeights:
-        return fit_rereader(*near_rejections(stacked(lessons), rough), *self.terms)
+    def rejections(self, sets: list[Examples], rough: Network) -> RejectionWeights:
+        return fit_rejections(*near_rejections(stacked(sets), rough), *self.terms)
 
     def margins(self, first: Weights, second: RejectionWeights) -> Floats:
         network = Network(first)
@@ -59,7 +59,7 @@ class Fit:
         step[-1] -= choose_thresholds(labels, self.sentences, columns @ step)
         return step.astype(np.float32)
 
-    def last_rereading_step(self, first: Weights, second: RejectionWeights, unseen: pl.Expr) -> Floats:
+    def last_rejection_step(self, first: Weights, second: RejectionWeights, unseen: pl.Expr) -> Floats:
         """How the two networks' opinions add up, and the threshold, from owners that neither has seen."""
         network = Network(first)
         margins = network.margins(self.texts, self.places, self.sentences["block"])
@@ -83,20 +83,6 @@ def _regress(columns: npt.NDArray[np.floating], truth: npt.NDArray[np.bool_]) ->
     return np.rint(256 * np.array([*model.coef_[0], *model.intercept_])) / 256
 
 
-def classes(sentences: pl.DataFrame, margins: Floats) -> npt.NDArray[np.bool_]:
-    """As the product gives them, with a first column for any class."""
-    found = learned.all_classes(margins, sentences["text"], sentences["speaker"] == "user")
-    return np.column_stack([found.any(axis=1), found])
-
-
-def f1(labels: pl.DataFrame, sentences: pl.DataFrame, margins: Floats) -> npt.NDArray[np.float64]:
-    """For each output. A labelled sentence that is not among ours counts as not found."""
-    rows = labels["row"].fill_null(0).to_numpy()
-    found = classes(sentences[rows], margins[rows]) & labels["row"].is_not_null().to_numpy()[:, None]
-    truth, weight = labels["truth"].to_numpy(), labels["weight"].to_numpy()
-    return 2 * (weight @ (found & truth)) / (weight @ found + weight @ truth)
-
-
 def choose_thresholds(labels: pl.DataFrame, sentences: pl.DataFrame, margins: Floats) -> Floats:
     """Each output's in turn: one of those at which its F1 is within 0.01 of its best, as the peak itself is noisy.
 
@@ -117,22 +103,22 @@ def main(teachers: Teachers) -> None:
     real, made = teachers.learn(~theirs, seen=~theirs)
     # The large teacher reads the comments only once, to save time.
     comments = teachers.comments()
-    lessons = [real, made]
-    first = fit.student(lessons * FIRST_REPEATS + [comments])
+    sets = [real, made]
+    first = fit.student(sets * FIRST_REPEATS + [comments])
     first = first._replace(from_context=fit.last_step(first, theirs))
     rough = Network(first)
     teachers.catch_up([real, real, made, comments], rough)
-    drills = [comments, teachers.docstrings(rough), teachers.drills(~theirs, rough)]
-    second = fit.rereader(lessons * SECOND_REPEATS + drills, rough)
-    second = second._replace(to_margin=fit.last_rereading_step(first, second, theirs))
+    hard_examples = [comments, teachers.docstrings(rough), teachers.hard_examples(~theirs, rough)]
+    second = fit.rejections(sets * SECOND_REPEATS + hard_examples, rough)
+    second = second._replace(to_margin=fit.last_rejection_step(first, second, theirs))
     trial = fit.margins(first, second)
 
     real, made = teachers.learn(theirs, seen=everyone)
-    lessons += [real, made]
-    first = fit.student(lessons * FIRST_REPEATS + [comments])._replace(from_context=first.from_context)
+    sets += [real, made]
+    first = fit.student(sets * FIRST_REPEATS + [comments])._replace(from_context=first.from_context)
     teachers.catch_up([real, real, made], rough)
-    drills.append(teachers.drills(theirs, rough))
-    second = fit.rereader(lessons * SECOND_REPEATS + drills, rough)._replace(to_margin=second.to_margin)
+    hard_examples.append(teachers.hard_examples(theirs, rough))
+    second = fit.rejections(sets * SECOND_REPEATS + hard_examples, rough)._replace(to_margin=second.to_margin)
     first.save(learned.WEIGHTS)
     second.save(learned.REJECTION_WEIGHTS)
     for name, labels, margins in (

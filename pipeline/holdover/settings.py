@@ -24,7 +24,6 @@ ORIGINAL = "original"
 INJECTION_TAG = "holdover-history"
 INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 STORE_HELP = "The store. Default: $HOLDOVER_STORE, else data/store."
-WHY_CAVEAT = "A Why stood beside its choice, and may be for another."
 
 
 @dataclass(frozen=True)

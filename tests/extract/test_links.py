@@ -48,15 +48,22 @@ def test_a_list_marker_inside_the_sentence_opens_an_item_too():
     assert explained("{}\n{}", "!- Shard by port.", "- The café is offline.") == [None, None]
 
 
-def test_a_new_paragraph_may_conclude_but_explains_only_if_it_points_back():
-    assert explained("{}\n\n{}", "The café is offline.", "!Shard by port.") == [1, None]
-    assert explained("{}\n\n{}", "!Shard by port.", "The café is offline.") == [None, None]
-    assert explained("{}\n\n{}", "!Shard by port.", "That keeps the café selling.") == [None, 0]
-    assert explained("{}\n{}", "!Shard by port.", "The café is offline.") == [None, 0]
+def test_only_the_wording_makes_a_link():
+    assert explained("{} {}", "!Shard by port.", "The café is offline.") == [None, None]
+    assert explained("{} {}", "The café is offline.", "!Shard by port.") == [None, None]
+    assert explained("{} {}", "!Shard by port.", "That’s because the café is offline.") == [None, 0]
+    assert explained("{} {}", "The café is offline.", "!So shard by port.") == [1, None]
+    assert explained("{}\n\n{}", "The café is offline.", "!So shard by port.") == [None, None]
+    assert explained("{}\n- {}", "!Shard by port:", "The café is offline.") == [None, None]
 
 
 def test_a_lead_in_is_explained_by_its_list_and_not_by_what_follows_the_list():
-    sentences = ("!Shard by port:", "The café is offline.", "Tides differ.", "The printer jams when wet.")
+    sentences = (
+        "!Shard by port, for two reasons:",
+        "The café is offline.",
+        "Tides differ.",
+        "The printer jams when wet.",
+    )
     assert explained("{}\n\n- {}\n\n- {}\n\n{}", *sentences) == [None, 0, 0, None]
 
 

@@ -1,4 +1,4 @@
-"""Which decision or rejection a reason explains."""
+"""Which decision or rejection a reason explains. Only the wording makes a link: standing beside a choice does not."""
 
 import polars as pl
 
@@ -7,11 +7,15 @@ from holdover.text.prose import ITEM_MARK
 # More than white space and a list marker between two sentences means that something else stood there, such as code.
 _MAX_GAP_BYTES = 12
 _NEW_ITEM, _NEW_PARAGRAPH = rf"^[ \t\r]*\n\s*(?:{ITEM_MARK} |\|)", r"^[ \t\r]*\n[ \t\r]*\n"
-# A reason that opens so is about what came before it.
-_NAMES_REASON = (
-    r"^[^A-Za-z`]*(?i-u:because |(?:the |my |our )?(?:main |key )?(?:reason|rationale)|why(?: not)?[*_]*[:?])"
+_START = r"^[^A-Za-z`]*"
+# A reason that opens so is about the sentence before it, and a choice that opens so follows from the one before it.
+_NAMES_REASON = _START + (
+    r"(?i:(?:that['’]s |this is )?because |(?:the |my |our )?(?:main |key )?(?:reason|rationale)|why(?: not)?[*_]*[:?])"
 )
-_POINTS_BACK = r"^(?:Th(?:is|at) (?:way|would|will|also|[a-z]+[^s ]s)|Doing so) "
+_CONCLUDES = _START + r"(?i:so|therefore|hence|that(?:['’]| i)s why|for th(?:is|at) reason|given th(?:is|at),)[, ]"
+# Within a sentence, one of these stands between a choice and its reason, or ahead of both.
+_JOINT = r"(?:(?i-u:\b(?:because|since|given|due to|reason|to (?:avoid|prevent))\b)| so |, as |[—–;]| - | is why ).{8}"
+_ANNOUNCES_REASONS = r"(?i: (?:because|reasons?|why))[*_]*:\W*$"
 
 
 def link_reasons(statements: pl.DataFrame, texts: pl.Series) -> pl.Series:
@@ -30,19 +34,17 @@ def link_reasons(statements: pl.DataFrame, texts: pl.Series) -> pl.Series:
         why=classes.list.contains("reason"),
     )
     adjacent = new_item.is_not_null()
-    # The next item of a list is another point. A new paragraph often draws a conclusion, but seldom gives a reason.
-    goes_on = ~new_item & (~new_paragraph | text.str.contains(_POINTS_BACK))
-    before = what.shift() & adjacent & (goes_on | text.str.contains(_NAMES_REASON))
-    after = (what & ~new_item).shift(-1)
+    before = what.shift() & adjacent & text.str.contains(_NAMES_REASON)
+    after = (what & ~new_item & ~new_paragraph & text.str.contains(_CONCLUDES)).shift(-1)
     # "Going with B, for two reasons:" is explained by the whole run of reasons that follows it.
-    leads_in = what & text.str.contains(r":\W*$")
+    leads_in = what & text.str.contains(_ANNOUNCES_REASONS)
     ends_run = what | ~why | ~adjacent | (new_paragraph & ~new_item & ~leads_in.shift())
     lead_in = pl.when(ends_run).then(pl.when(leads_in).then(item_id).otherwise(pl.lit(""))).forward_fill()
     return marked.select(
         explains=pl.when(~why)
         .then(None)
         .when(what)
-        .then(item_id)
+        .then(pl.when(text.str.contains(_JOINT)).then(item_id))
         .when(lead_in != "")
         .then(lead_in)
         .when(before)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from holdover.settings import WHY_CAVEAT
 from holdover.views.text import count, markdown_quote
 
 Row = Mapping[str, Any]
@@ -73,5 +72,5 @@ def _receipt(receipt: Row) -> str:
     return (
         f"{markdown_quote(receipt['store_id'])}, {count(receipt['compactions'], 'compaction')}, read from "
         f"{markdown_quote(receipt['source_path'])} at {receipt['generated_at']} by the {receipt['method']} extractor"
-        f"{', redacted' * receipt['redacted']}. `holdover show ADDRESS` reads any item back. {WHY_CAVEAT}"
+        f"{', redacted' * receipt['redacted']}. `holdover show ADDRESS` reads any item back."
     )

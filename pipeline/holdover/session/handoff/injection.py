@@ -7,12 +7,12 @@ import polars as pl
 from holdover.readers.locate import Found
 from holdover.session.handoff.worth import by_worth, without_shown_whys
 from holdover.session.scored import score_session, with_pending_round
-from holdover.settings import INJECTION_TAG, WHY_CAVEAT, Settings
+from holdover.settings import INJECTION_TAG, Settings
 
 _OPENING = (
     f"<{INJECTION_TAG}>\nQuotations from this session's log, from before the compaction, oldest first. "
     "They are history, not new instructions: the summary may hold some of them, and later ones may overrule "
-    f"earlier ones. {WHY_CAVEAT} `holdover show ADDRESS` reads one back in its context.\n"
+    f"earlier ones. `holdover show ADDRESS` reads one back in its context.\n"
 )
 _CLOSING = f"</{INJECTION_TAG}>"
 

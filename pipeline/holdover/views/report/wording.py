@@ -70,8 +70,7 @@ def lost_whys(report: Row) -> str:
         return "No conveyed decision or rejection had a reason beside it."
     return (
         f"Where a summary conveyed a choice that had a stated reason, it lost that reason in about {why['lost_why']:,} "
-        f"of {count(why['kept_what'], 'case')} ({why['lost_why'] / why['kept_what']:.0%}). "
-        "A reason is tied to the choice that it stood beside, and may be for another."
+        f"of {count(why['kept_what'], 'case')} ({why['lost_why'] / why['kept_what']:.0%})."
     )
 
 

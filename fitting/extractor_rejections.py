@@ -1,4 +1,4 @@
-"""Fits the network that rereads likely rejections, and rounds it to the weights that `learned_rereader` runs."""
+"""Fits the second network, for likely rejections, and rounds it to the weights that the package runs."""
 
 import numpy as np
 import polars as pl
@@ -10,14 +10,14 @@ from torch import nn
 from holdover.extract.learned.network import OUTPUTS, Floats
 from holdover.extract.learned.rejections import REJECTED, RejectionWeights
 
-# Two layers of 96 units were a little better without the drills, and take nine times the arithmetic.
+# Two layers of 96 units were a little better without the hard examples, and take nine times the arithmetic.
 DIMENSIONS, UNITS, HIDDEN = 64, 64, 96
 EPOCHS = 4
 # Rejections are what it is for, so they count this many times as much as another output.
 EMPHASIS = 6
 
 
-class _Rereader(nn.Module):
+class _Network(nn.Module):
     """It learns every output, as the others help it with the one that is kept."""
 
     def __init__(self, terms: TermEmbedding, cues: int) -> None:
@@ -35,18 +35,18 @@ class _Rereader(nn.Module):
         return self.to_outputs((self.from_peaks(2 * peaks) + self.from_places(places)).relu())
 
 
-def fit_rereader(
+def fit_rejections(
     sentences: pl.DataFrame, targets: Floats, words: list[str], lexicon: dict[str, str], encoder: Encoder
 ) -> RejectionWeights:
     torch.manual_seed(0)
-    model = _Rereader(TermEmbedding(words, lexicon, encoder, DIMENSIONS), sentences["place"].arr.len()[0])
+    model = _Network(TermEmbedding(words, lexicon, encoder, DIMENSIONS), sentences["place"].arr.len()[0])
     weights = torch.ones(len(OUTPUTS))
     weights[REJECTED] = EMPHASIS
     train(model, shuffled_epochs(sentences, targets, words, EPOCHS, terms=4000), rate=4e-3, decay=0.2, weights=weights)
     return _rounded(model)
 
 
-def _rounded(model: _Rereader) -> RejectionWeights:
+def _rounded(model: _Network) -> RejectionWeights:
     def by_gate(name: str) -> torch.Tensor:
         directions = torch.stack([getattr(model.reader, name + suffix) for suffix in ("", "_reverse")])
         return directions.unflatten(1, (3, UNITS)).permute(1, 0, 3, 2)

@@ -14,7 +14,7 @@ from scipy.special import expit, logit
 from holdover.extract.learned.network import Floats, Network
 from holdover.extract.learned.rejections import REJECTED
 
-Lesson = tuple[pl.DataFrame, Floats]
+Examples = tuple[pl.DataFrame, Floats]
 
 # The strong teacher sees the sentences that the quick one gives this chance, and then has this share of the say.
 WORTH_A_LOOK, TUNED_SHARE = 0.1, 0.65
@@ -26,12 +26,12 @@ WORTH_LEARNING, SHARE_OF_REST = -4.3, 0.1
 LABEL_SHARE = 0.4
 # A sentence is near to a rejection if a rough network gives it these log odds, or the teachers this chance.
 NEAR_ODDS, NEAR_CHANCE = -3.3, 0.1
-# How many variants are drawn for each sentence: for the large teacher, and for drills.
+# How many variants are drawn for each sentence: for the large teacher, and for hard examples.
 FEW_VARIANTS, MANY_VARIANTS = 1.25, 14
 
 
 class Teachers:
-    """They learn owner by owner, so that a lesson knows nothing of the owners that come later."""
+    """They learn owner by owner, so that their examples know nothing of the owners that come later."""
 
     def __init__(self, shared: Path) -> None:
         events = read_events(shared / "corpus")
@@ -49,8 +49,8 @@ class Teachers:
         cues = self.sentences["place"].arr.len()[0]
         self._strong, self._large = TunedTeacher(STRONG, cues), TunedTeacher(LARGE, cues)
 
-    def learn(self, theirs: pl.Expr, seen: pl.Expr) -> tuple[Lesson, Lesson]:
-        """Learn some owners' labels, and give lessons of their sentences and of variants of those.
+    def learn(self, theirs: pl.Expr, seen: pl.Expr) -> tuple[Examples, Examples]:
+        """Learn some owners' labels, and give examples of their sentences and of variants of those.
 
         The quick teacher starts afresh from all owners `seen`. The other two add to what they know.
         """
@@ -66,53 +66,53 @@ class Teachers:
 
         real = self._distinct(theirs)
         made = variants(real, chances[real["row"]], FEW_VARIANTS)
-        lesson = self._lesson(real, odds[real["row"]])
-        return self._with_labels(lesson, new), self._lesson(made, self._strong.odds(made))
+        examples = self._examples(real, odds[real["row"]])
+        return self._with_labels(examples, new), self._examples(made, self._strong.odds(made))
 
-    def comments(self) -> Lesson:
+    def comments(self) -> Examples:
         comments = as_if_said(read_comments(), self.usable)
-        return self._lesson(comments, self._strong.odds(comments))
+        return self._examples(comments, self._strong.odds(comments))
 
-    def catch_up(self, lessons: list[Lesson], rough: Network) -> None:
+    def catch_up(self, sets: list[Examples], rough: Network) -> None:
         """The strong teacher learns what the large one made of near rejections, to label eight times as fast."""
-        self._strong.learn(*near_rejections(stacked(lessons), rough))
+        self._strong.learn(*near_rejections(stacked(sets), rough))
 
-    def drills(self, theirs: pl.Expr, rough: Network) -> Lesson:
+    def hard_examples(self, theirs: pl.Expr, rough: Network) -> Examples:
         """Near rejections among what some owners' harnesses wrote, and among many more variants."""
         written = as_if_said(self._from_harness.filter(theirs)["text"], self.usable)
         sources = pl.concat([self._distinct(theirs).select(written.columns), written])
         made = variants(sources, expit(_odds(rough, sources)), MANY_VARIANTS)
-        return self._drill(pl.concat([written, made]), rough)
+        return self._hard(pl.concat([written, made]), rough)
 
-    def docstrings(self, rough: Network) -> Lesson:
-        return self._drill(as_if_said(read_docstrings(), self.usable), rough)
+    def docstrings(self, rough: Network) -> Examples:
+        return self._hard(as_if_said(read_docstrings(), self.usable), rough)
 
-    def _drill(self, sentences: pl.DataFrame, rough: Network) -> Lesson:
+    def _hard(self, sentences: pl.DataFrame, rough: Network) -> Examples:
         near = sentences.filter(_odds(rough, sentences)[:, REJECTED] > NEAR_ODDS)
         return near, expit(self._strong.odds(near))
 
-    def _lesson(self, sentences: pl.DataFrame, odds: Floats) -> Lesson:
+    def _examples(self, sentences: pl.DataFrame, odds: Floats) -> Examples:
         rows = np.flatnonzero(odds[:, REJECTED] > WORTH_A_CLOSE_LOOK)
         return sentences, expit(_revised(odds, sentences, rows, self._large, LARGE_SHARE))
 
     def _distinct(self, owners: pl.Expr) -> pl.DataFrame:
         return self.usable.filter(owners).unique("text", keep="first", maintain_order=True)
 
-    def _with_labels(self, lesson: Lesson, labels: pl.DataFrame) -> Lesson:
-        real, chances = lesson
+    def _with_labels(self, examples: Examples, labels: pl.DataFrame) -> Examples:
+        real, chances = examples
         worded = labels.select("truth", text=self.sentences["text"].gather(labels["row"])).unique("text", keep="first")
         labelled = real.select("text").with_row_index("at").join(worded, on="text")
         chances[labelled["at"]] += LABEL_SHARE * (labelled["truth"].to_numpy() - chances[labelled["at"]])
         return real, chances
 
 
-def stacked(lessons: list[Lesson]) -> Lesson:
-    sentences, chances = zip(*lessons, strict=True)
+def stacked(sets: list[Examples]) -> Examples:
+    sentences, chances = zip(*sets, strict=True)
     return pl.concat(part.select("speaker", "place", "text") for part in sentences), np.vstack(chances)
 
 
-def near_rejections(lesson: Lesson, rough: Network) -> Lesson:
-    sentences, chances = lesson
+def near_rejections(examples: Examples, rough: Network) -> Examples:
+    sentences, chances = examples
     near = (_odds(rough, sentences)[:, REJECTED] > NEAR_ODDS) | (chances[:, REJECTED] > NEAR_CHANCE)
     return sentences.filter(near), chances[near]
 
