@@ -152,8 +152,8 @@ class Session(msgspec.Struct):
         self.rounds.append(round_)
         number = len(self.rounds)
         for event in events:
-            if event.kind in SPAN_KINDS and not event.aside and event.cut_round is None:
-                event.cut_round = number
+            if event.kind in SPAN_KINDS and not event.aside:
+                event.cut_round, event.context = event.cut_round or number, None
 
 
 def iso_time(milliseconds: float | None) -> str | None:

@@ -6,7 +6,10 @@ from typing import Any
 
 from xxhash import xxh3_64_hexdigest
 
+from holdover.readers import origin
 from holdover.readers.model import SPAN_KINDS, Event, Session, iso_time
+
+_SENTENCE_END = re.compile(r"[.!?]\s|[\n。]")
 
 
 class Recorder:
@@ -47,6 +50,38 @@ class Recorder:
         self.add("harness", "injected", injected)
         self.add("user", "text", typed)
 
+    def pieces(self, pieces: list[tuple[str, str]], via: str | None = None) -> None:
+        """Add a user message that `origin.split` has taken apart."""
+        for kind, text in pieces:
+            if kind == origin.INJECTED:
+                self.add("harness", kind, text)
+            elif event := self.add("user", kind, text):
+                event.via = via
+
+    def said(self, speaker: str, text: str, via: str | None, question: str | None = None) -> None:
+        """Add words that the log has inside a tool's call or result."""
+        if event := self.add(speaker, "text", text):
+            event.via, event.question = via, question
+
+    def shorten(self, event: Event, head: int, tail: int = 0) -> tuple[list[Event], list[Event]]:
+        """A cut keeps only so many characters of a text's two ends. Gives the parts that stay, and the part that goes.
+
+        Call it before the round is added. The whole text stays in the log as an aside, so its address reads back.
+        """
+        text = event.text or ""
+        # A sentence that the cut broke goes with the part that is lost.
+        start = max((found.end() for found in _SENTENCE_END.finditer(text, 0, head + 1)), default=0)
+        after = _SENTENCE_END.search(text, max(start, len(text) - tail - 1)) if tail else None
+        end = after.end() if after else len(text)
+        if not (text[:start] + text[end:]).strip():
+            return [], [event]
+        if not text[start:end].strip():
+            return [event], []
+        self.begin(f"{event.key}|{event.block}", event.line, event.timestamp, event.model)
+        first, lost, last = (self.add(event.speaker, "text", p) for p in (text[:start], text[start:end], text[end:]))
+        event.kind, event.aside = "injected", True
+        return [part for part in (first, last) if part], [lost] if lost else []
+
     def unique(self, *identity: str) -> str:
         """A short key for a round or a turn, which differs if the same identity comes again."""
         name = f"{self.session.harness}|{xxh3_64_hexdigest('|'.join(identity).encode())}"
@@ -85,8 +120,25 @@ def starts_at_boundary(session: Session) -> bool:
 def set_aside(events: list[Event]) -> None:
     """These left the context by a rewind or an undo. What a round had cut before then stays cut."""
     for event in events:
-        if event.cut_round is None and event.kind != "summary":
+        if event.kind == "summary":
+            event.context = "cleared"
+        elif event.cut_round is None:
             event.aside = True
+        else:
+            event.context = None
+
+
+def restore(events: list[Event]) -> None:
+    """These are in context again, as after a rewind past the round that cut them."""
+    for event in events:
+        if event.cut_round is not None:
+            event.context = "restored"
+
+
+def clear(events: list[Event]) -> None:
+    """These left the context with no round, as old tool output does."""
+    for event in events:
+        event.context = "cleared" if event.cut_round is None else None
 
 
 def split_wrapped(text: str, opening: re.Pattern[str]) -> tuple[str, str]:
