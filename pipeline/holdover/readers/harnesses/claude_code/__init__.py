@@ -13,6 +13,7 @@ from holdover.readers.model import Round, Session
 from holdover.readers.recorder import moment, unnamed
 
 NAME = "claude-code"
+CHECKED = "2.1.358"
 PATTERNS: tuple[str, ...] = ("**/*.jsonl", "**/*.jsonl.gz", "**/*.jsonl.zst")
 
 
@@ -63,7 +64,9 @@ def read(log: Log) -> list[Session]:
         return []
     # A file can open with another session's id, so the last one counts.
     session.session_id = last.session_id or last.stream_session_id or unnamed(session)
+    session.version = last.version
     if sidechain:
+        session.parent = session.session_id
         session.session_id += f":agent-{last.agent_id or unnamed(session)}"
         session.subagent = True
     session.project = thread.project(last)

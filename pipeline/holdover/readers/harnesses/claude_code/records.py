@@ -23,6 +23,9 @@ class Block(Struct, gc=False):
     name: str = ""
     input: Any = None
     content: Any = None
+    id: str | None = None
+    tool_use_id: str | None = None
+    is_error: bool | None = None
 
 
 class Message(Struct, gc=False):

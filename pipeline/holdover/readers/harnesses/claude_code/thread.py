@@ -1,9 +1,10 @@
 """Builds one session from Claude Code's records, in file order."""
 
 import re
+from typing import Any
 
 from holdover.readers.decoding.log import text_of
-from holdover.readers.harnesses.claude_code import wrappers
+from holdover.readers.harnesses.claude_code import calls, wrappers
 from holdover.readers.harnesses.claude_code.records import (
     Attachment,
     Block,
@@ -27,6 +28,9 @@ _NO_MESSAGE = Message()
 class Thread:
     def __init__(self, session: Session) -> None:
         self.session = session
+        session.actions = calls.ACTIONS
+        self._tasks = calls.Tasks()
+        self._arguments: dict[str | None, dict[str, Any]] = {}
         self.model: str | None = None
         self.last: Record | None = None
         self._tree = Tree()
@@ -121,10 +125,11 @@ class Thread:
         if kind == "tool_result" and record.type == "user":
             output = block.content if type(block.content) is str else text_of(block.content)
             session.add(uuid, 0, line, time, "tool", "tool_result", output)
+            self._answer(block, output)
         elif model != message.model or record.type != "assistant" or record.is_api_error_message:
             return False
         elif kind == "tool_use":
-            session.add_call(uuid, 0, line, time, block.name, block.input, model)
+            self._call(uuid, 0, line, time, block, model)
         elif kind == "thinking" and not block.text:
             if block.thinking:
                 session.add(uuid, 0, line, time, "assistant", "thinking", block.thinking, model)
@@ -205,8 +210,9 @@ class Thread:
                 role = TURN
                 output = block.content if type(block.content) is str else text_of(block.content)
                 session.add(key, index, line, time, "tool", "tool_result", output)
+                self._answer(block, output)
             elif kind == "tool_use" or kind == "server_tool_use":
-                session.add_call(key, index, line, time, block.name, block.input, model)
+                self._call(key, index, line, time, block, model)
             elif block.thinking:
                 session.add(key, index, line, time, "assistant", "thinking", block.thinking, model)
             elif not block.text or block.text.isspace():
@@ -218,6 +224,17 @@ class Thread:
             else:
                 self._prompt(key, index, line, time, block.text)
         return role
+
+    def _call(self, key: str, index: int, line: int, time: str | None, block: Block, model: str | None) -> None:
+        call = self.session.add_call(key, index, line, time, block.name, block.input, model, block.id)
+        if call.action == "plan" and isinstance(block.input, dict):
+            self._arguments[block.id] = block.input
+            self._tasks.called(call, block.input)
+
+    def _answer(self, block: Block, output: str) -> None:
+        call = self.session.answer(block.tool_use_id, output, bool(block.is_error))
+        if call and call.action == "plan":
+            self._tasks.answered(call, self._arguments.pop(block.tool_use_id, {}), output)
 
     def _prompt(self, key: str, index: int, line: int, time: str | None, text: str) -> None:
         for place, (kind, piece) in enumerate(wrappers.split_prompt(text), 1):
