@@ -13,10 +13,12 @@ from msgspec import UNSET, Struct, UnsetType
 from holdover.readers.decoding.log import Log, text_of
 from holdover.readers.model import Event, Round, Session
 from holdover.readers.recorder import Recorder, moment, set_aside, split_wrapped, starts_at_boundary, string_in, unnamed
+from holdover.readers.tools import open_tasks
 
 NAME = "pi"
 PATTERNS: tuple[str, ...] = ("**/*.jsonl", "**/*.jsonl.gz", "**/*.jsonl.zst")
 
+_ACTIONS = {"read": "read", "edit": "edit", "write": "edit", "bash": "run", "powershell": "run", "todo": "plan"}
 _IN_CONTEXT = frozenset({"message", "custom_message", "branch_summary"})
 _READ_TYPES = _IN_CONTEXT | {"session", "compaction", "context_edit", "model_change"}
 _BOOKKEEPING_TYPES = frozenset({"custom", "usage", "thinking_level_change", "label", "session_info"})
@@ -27,17 +29,21 @@ _EXPANSION = re.compile(r'\s*<(skill|file) name="[^"\n]*"[^<>\n]*>')
 
 class _Block(Struct, gc=False):
     type: str = ""
+    id: str | None = None
     text: str = ""
     thinking: str = ""
     name: str = ""
     arguments: Any = None
 
 
-class _Message(Struct, gc=False):
+class _Message(Struct, gc=False, rename="camel"):
     role: str = ""
     content: str | list[_Block | str] = ""
     model: str | None = None
     output: str = ""
+    tool_call_id: str | None = None
+    is_error: bool = False
+    details: Any = None
     summary: str = ""
 
 
@@ -105,6 +111,7 @@ def read(log: Log) -> list[Session]:
 class _Tree:
     def __init__(self, log: Log) -> None:
         self.session = log.session(NAME)
+        self.session.actions = _ACTIONS
         self._log = log
         self._recorder = Recorder(self.session)
         # Format 1 has no ids, and names an entry by its place in the file.
@@ -138,11 +145,11 @@ class _Tree:
     def _message(self, message: _Message) -> None:
         recorder, role = self._recorder, message.role
         content = [message.content] if isinstance(message.content, str) else message.content
-        blocks = [_Block("text", block) if isinstance(block, str) else block for block in content]
+        blocks = [_Block("text", text=block) if isinstance(block, str) else block for block in content]
         if role == "assistant":
             for block in blocks:
                 if block.type == "toolCall":
-                    recorder.call(block.name, block.arguments)
+                    recorder.call(block.name, block.arguments, block.id)
                 else:
                     recorder.add("assistant", "thinking" if block.thinking else "text", block.thinking or block.text)
         elif role == "user":
@@ -150,7 +157,12 @@ class _Tree:
                 recorder.prompt(*split_wrapped(block.text, _EXPANSION))
         else:
             text = message.output or message.summary or "\n".join(block.text for block in blocks if block.text)
-            recorder.add(*(("tool", "tool_result") if role == "toolResult" else ("harness", "injected")), text)
+            if role != "toolResult":
+                recorder.add("harness", "injected", text)
+            elif (call := recorder.result(text, message.tool_call_id, message.is_error)) and call.action == "plan":
+                todos = message.details.get("todos") if isinstance(message.details, dict) else None
+                if isinstance(todos, list):
+                    call.tasks = open_tasks([t for t in todos if isinstance(t, dict) and not t.get("done")], "text")
 
     def _compaction(self, line: int, entry: _Entry, node: _Node, scope: str) -> None:
         path = self._in_context(node)

@@ -55,11 +55,16 @@ class Ignored(Struct, gc=False):
     pass
 
 
+class Metadata(Struct, gc=False):
+    exit: Any = None
+
+
 class State(Struct, gc=False):
     status: str = ""
     input: Any = None
     output: str | None = None
     error: Any = None
+    metadata: Metadata | None = None
 
 
 class Part(Struct, gc=False):

@@ -3,17 +3,26 @@
 import re
 
 from holdover.readers.decoding.log import Log, text_of
-from holdover.readers.harnesses.opencode.records import PART_TYPES, Info, Part
+from holdover.readers.harnesses.opencode.records import PART_TYPES, Info, Part, State
 from holdover.readers.model import Event, Round, Session, iso_time
 from holdover.readers.recorder import Recorder, set_aside, starts_at_boundary, unnamed
+from holdover.readers.tools import open_tasks, target_of
 
 NAME = "opencode"
+_ACTIONS = {
+    "read": "read",
+    **dict.fromkeys(("edit", "write", "multiedit", "patch", "apply_patch"), "edit"),
+    **dict.fromkeys(("bash", "shell"), "run"),
+    "question": "ask",
+    "todowrite": "plan",
+}
 _LOST_SUMMARY = re.compile(r'"summary"\s*:\s*true|"mode"\s*:\s*"compaction"')
 
 
 class Thread:
     def __init__(self, log: Log, info: Info) -> None:
         self.session = log.session(NAME, info.id)
+        self.session.actions = _ACTIONS
         self.describe(info)
         self._log = log
         self._recorder = Recorder(self.session)
@@ -30,6 +39,7 @@ class Thread:
     def describe(self, info: Info) -> None:
         self.session.project, self.session.beginning_missing = info.directory, not info.id
         self.session.subagent, self._info = bool(info.parent_id), info
+        self.session.parent, self.session.version = info.parent_id, info.version
 
     def add(self, line: int, info: Info, parts: list[Part]) -> None:
         if info.id and info.id in self._starts:
@@ -72,13 +82,22 @@ class Thread:
         elif part.type == "tool" and part.state:
             # The input of a pending call is still arriving.
             if part.state.status != "pending":
-                recorder.call(part.tool, part.state.input)
-            if part.state.status in ("completed", "error"):
-                recorder.add("tool", "tool_result", text_of(part.state.output or part.state.error))
+                self._call(part.tool, part.state)
         elif part.type == "compaction":
             self._request = (part, len(self.session.events))
         elif part.type not in PART_TYPES:
             self._log.unknown(part.type)
+
+    def _call(self, tool: str, state: State) -> None:
+        call = self._recorder.call(tool, state.input, "this")
+        arguments = state.input if isinstance(state.input, dict) else {}
+        call.target = call.target or target_of(arguments.get("patchText"))
+        if state.status in ("completed", "error"):
+            # A command that exits with an error is a completed call.
+            failed = state.status == "error" or bool(state.metadata and state.metadata.exit)
+            self._recorder.result(text_of(state.output or state.error), "this", failed)
+            if call.action == "plan" and not failed and "todos" in arguments:
+                call.tasks = open_tasks(arguments["todos"], "content")
 
     def _compaction(self, line: int, time: str | None, summariser: str | None, summary: str) -> None:
         session = self.session
