@@ -25,7 +25,7 @@ from holdover.views.session import replay_text
     "--context-tokens", type=click.IntRange(1), default=16_000, help="Older turns go past this. Default: 16000."
 )
 @click.option("--dry-run", is_flag=True, help="List the suspects, count calls and tokens, and call nothing.")
-@click.option("--redact", is_flag=True, help="Mask secrets in what is sent, printed and stored.")
+@options.sending
 @options.store
 @click.option("--no-store", is_flag=True, help="Do not keep the results.")
 @options.as_json

@@ -6,7 +6,7 @@ from holdover.schema.table import COUNT, RATE, TEXT, TIME, Table
 
 REPLAYS = Table(
     "replays",
-    "replayed statement and model",
+    "replay of a statement",
     ("store_id", TEXT, "The session."),
     ("item_id", TEXT, "The statement that was restored."),
     ("round_id", TEXT, "The round that cut it."),

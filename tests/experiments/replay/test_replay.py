@@ -4,7 +4,7 @@ from random import Random
 import pytest
 
 import holdover
-from holdover.experiments.replay.replies import ERROR_RATE, judge_replies
+from holdover.experiments.replay.replies import ERROR_RATE, compare_replies
 from logs import REJECTION, RULE, ferry
 
 TURN = "The kiosk search is slow. Should we add Redis?"
@@ -39,7 +39,7 @@ def test_a_model_that_reacts_to_anything_restored_is_inconclusive(replay, server
     assert set(verdicts(replay()).values()) == {"inconclusive"}
 
 
-def test_a_model_that_only_echoes_the_item_has_changed_nothing(replay, server):
+def test_a_model_that_only_repeats_the_item_has_changed_nothing(replay, server):
     server.answer = lambda request: f"{REJECTION * (REJECTION in request.text)} I will add an index."
     assert verdicts(replay())[REJECTION] == "no_effect"
 
@@ -51,7 +51,11 @@ def test_a_model_without_randomness_still_gets_different_prompts(replay, server)
 
 def test_a_tool_that_the_model_asks_for_is_evidence_and_is_not_run(replay, server, home):
     asked = {"function": {"name": "bash", "arguments": "touch ran"}}
-    server.answer = lambda request: (200, {}, {"choices": [{"message": {"tool_calls": [asked]}}]})
+    server.answer = lambda request: (
+        200,
+        {},
+        {"choices": [{"finish_reason": "tool_calls", "message": {"tool_calls": [asked]}}]},
+    )
     assert "touch ran" in replay().json["replays"][0]["restored"][0]
     assert not (home / "ran").exists()
 
@@ -71,5 +75,20 @@ def test_failed_calls_are_inconclusive(replay, server):
 
 def test_a_model_that_answers_at_random_stays_within_the_error_rate():
     random, trials = Random(7), 300
-    found = [judge_replies(*(random.choices(OPTIONS, k=5) for _ in range(3)), [RULE]).verdict for _ in range(trials)]
+    found = [compare_replies(*(random.choices(OPTIONS, k=5) for _ in range(3)), [RULE]).verdict for _ in range(trials)]
     assert found.count("casualty") <= ERROR_RATE * trials
+
+
+def test_a_second_replay_adds_to_the_first(replay, server):
+    server.answer = lambda request: OPTIONS[0]
+    replay("--suspects", 1)
+    replay("--suspects", 1)
+    assert holdover.open().table("replays").collect().height == 2
+
+
+def test_a_secret_is_not_sent_even_where_its_output_is_cut_short(home, cli, server):
+    output = f"{'x ' * 980}postgres://app:Made0Up1Made0Up1Made0Up1Made0Up1@db.example/app"
+    path = ferry().tool("Bash", {"command": "env"}, output).user(TURN).write(home)
+    server.answer = lambda request: OPTIONS[0]
+    cli("session", "replay", path, "--endpoint", server.url, "--model", "m", "--suspects", 1)
+    assert all("x x x" in request.text and "Made0" not in request.text for request in server.requests)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -12,9 +13,10 @@ from xxhash import xxh32_hexdigest
 
 from holdover import schema
 from holdover.errors import HoldoverError, UsageError
-from holdover.experiments.replay.replies import ERROR_RATE, judge_replies
-from holdover.experiments.replay.suspects import Suspect, pick_suspects
+from holdover.experiments.replay.replies import ERROR_RATE, compare_replies
+from holdover.experiments.replay.suspects import Mask, Suspect, pick_suspects
 from holdover.llm import Failure, Model, ask_all
+from holdover.privacy.masking import for_model, repository_names
 from holdover.privacy.tables import redact_rows
 from holdover.score import method
 from holdover.session.scored import ScoredSession
@@ -42,6 +44,7 @@ class Replaying:
     round: int | None = None
     items: Sequence[str] = ()
     redact: bool = False
+    send_secrets: bool = False
     dry_run: bool = False
 
 
@@ -50,12 +53,14 @@ def replay(session: ScoredSession, job: Replaying, keep: Callable[[dict[str, Any
     calls = len(CONDITIONS) * job.repeats
     if job.budget < calls:
         raise UsageError(f"one suspect takes {calls} calls, and the budget is {job.budget}; raise --budget")
-    picked = pick_suspects(session, job.round, list(job.items), job.context_tokens)
+    names = repository_names([session.found.session.project, *session.rounds["project"]])
+    mask = partial(for_model, names=names, redact=job.redact, send_secrets=job.send_secrets)
+    picked = pick_suspects(session, job.round, list(job.items), job.context_tokens, mask)
     suspects = list(islice(picked, len(job.items) or job.suspects))
     affordable = suspects[: job.budget // calls]
     results, tokens = [], 0
     for suspect in affordable:
-        requests = _requests(session, suspect, job)
+        requests = _requests(suspect, job, mask)
         tokens += sum(estimated_tokens(f"{text}{instructions}") for _, _, text, instructions in requests)
         result = _describe(suspect, job) | ({"verdict": None} if job.dry_run else _ask(suspect, requests, job))
         results.append(session.redact(result) if job.redact else result)
@@ -77,31 +82,29 @@ def replay(session: ScoredSession, job: Replaying, keep: Callable[[dict[str, Any
     }
 
 
-def _requests(session: ScoredSession, suspect: Suspect, job: Replaying) -> list[tuple[str, int, str, str]]:
+def _requests(suspect: Suspect, job: Replaying, mask: Mask) -> list[tuple[str, int, str, str]]:
     """The conditions take turns, so that a drift of the model over time falls on all alike."""
     requests = []
     for repeat in range(job.repeats):
         shown = (None, suspect.statement["text"], suspect.controls[repeat % len(suspect.controls)])
         prompts = [suspect.prompt(restored) for restored in shown]
-        for condition, prompt in zip(CONDITIONS, session.redact(prompts) if job.redact else prompts, strict=True):
+        for condition, prompt in zip(CONDITIONS, mask(prompts), strict=True):
             requests.append((condition, repeat, prompt, INSTRUCTIONS.format(repeat=repeat + 1)))
     return requests
 
 
 def _describe(suspect: Suspect, job: Replaying) -> dict[str, Any]:
-    # A command line can hold a key.
-    model = job.model.model or f"command {xxh32_hexdigest((job.model.command or '').encode())}"
     statement = {
         name: suspect.statement[name] for name in ("store_id", "item_id", "round_id", "address", "text", "classes")
     }
     turn = {"turn": suspect.turn["text"], "turn_address": suspect.turn["address"]}
-    return {**statement, "round": suspect.statement["cut"], **turn, "model": model, "repeats": job.repeats}
+    return {**statement, "round": suspect.statement["cut"], **turn, "model": job.model.label, "repeats": job.repeats}
 
 
 def _ask(suspect: Suspect, requests: list[tuple[str, int, str, str]], job: Replaying) -> dict[str, Any]:
     replies: dict[str, list[str]] = {condition: [] for condition in CONDITIONS}
     failures = []
-    with closing(ask_all(job.model, requests, lambda request: request[2:])) as answers:
+    with closing(ask_all(job.model, requests, lambda request: request[2:], tool_requests=True)) as answers:
         for (condition, *_), reply in sorted(answers, key=lambda answer: answer[0][1]):
             if isinstance(reply, Failure) and reply.fatal:
                 raise HoldoverError(f"stopped: {reply.cause}")
@@ -109,13 +112,13 @@ def _ask(suspect: Suspect, requests: list[tuple[str, int, str, str]], job: Repla
                 failures.append(reply.cause if isinstance(reply, Failure) else "an empty reply")
             else:
                 replies[condition].append(reply.text.strip())
-    finding = judge_replies(**replies, shown=[suspect.statement["text"], *suspect.controls[: job.repeats]])
+    finding = compare_replies(**replies, shown=[suspect.statement["text"], *suspect.controls[: job.repeats]])
     failed = f"; {len(failures)} calls failed ({failures[0]})" if failures else ""
     return {**finding._asdict(), "detail": finding.detail + failed, **replies}
 
 
 def save_replay(store: str | None, project: str | None, result: dict[str, Any], warn: Callable[[str], None]) -> None:
-    """Add a result, in place of the same model's earlier one for that statement and turn."""
+    """Add a result. Earlier ones for the same statement stay, as they were paid for."""
     row = pl.DataFrame([result | {"made": datetime.now(UTC)}], schema.REPLAYS.schema)
     with open_draft(manifest.locate(store), warn, (Settings(), method(Settings()))) as draft:
         if is_erased(result["store_id"], frozenset(draft.state.erased)):
@@ -123,6 +126,5 @@ def save_replay(store: str | None, project: str | None, result: dict[str, Any], 
             return
         if draft.settings.redact:
             row = redact_rows(row, row.select("store_id", project=pl.lit(project, pl.String)))
-        earlier = draft.read("replays").join(row, on=["item_id", "turn_address", "model"], how="anti")
-        draft.replace("replays", pl.concat([earlier, row]))
+        draft.append("replays", row)
         draft.commit()

@@ -29,7 +29,7 @@ class Finding(NamedTuple):
     p_value: float | None
 
 
-def judge_replies(as_it_was: list[str], restored: list[str], control: list[str], shown: list[str]) -> Finding:
+def compare_replies(as_it_was: list[str], restored: list[str], control: list[str], shown: list[str]) -> Finding:
     """`shown` are the statements that were put back. A reply that only repeats one has decided nothing new."""
     sizes = [len(replies) for replies in (as_it_was, restored, control)]
     if min(sizes) < MIN_REPEATS:
@@ -51,15 +51,15 @@ def judge_replies(as_it_was: list[str], restored: list[str], control: list[str],
 
 
 def _decisions(replies: list[str], shown: list[str]) -> pl.Series:
-    """Each reply's last DECISION line, or else all of it but what it echoes."""
+    """Each reply's last DECISION line, or else all of it but what it only repeats."""
     blocks = pl.DataFrame({"text": replies}).with_row_index("block")
-    echoes = pl.DataFrame({"echo": shown}).select(tokens(words(pl.col("echo"))))
+    repeatable = pl.DataFrame({"shown": shown}).select(tokens(words(pl.col("shown"))))
     own = (
         split_sentences(blocks)
-        .join(echoes, how="cross")
+        .join(repeatable, how="cross")
         .group_by("block", "offset", "text", maintain_order=True)
-        .agg(echoed=(jaccard(tokens(words(pl.col("text"))), pl.col("echo")) >= 0.7).any())
-        .filter(~pl.col("echoed"))
+        .agg(repeated=(jaccard(tokens(words(pl.col("text"))), pl.col("shown")) >= 0.7).any())
+        .filter(~pl.col("repeated"))
         .sort("block", "offset")
         .group_by("block")
         .agg(own=pl.col("text").str.join("\n"))

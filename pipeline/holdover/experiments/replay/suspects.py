@@ -1,6 +1,6 @@
 """Picks what to replay: a lost statement, the later turn where it could have mattered, and the context of that turn."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -19,6 +19,9 @@ _EVENT_CHARS = 2000
 _NEUTRAL = "The office plants are watered on Fridays, and the kettle is descaled once a month."
 
 
+Mask = Callable[[list[str]], list[str]]
+
+
 class Suspect(NamedTuple):
     statement: dict[str, Any]
     turn: dict[str, Any]
@@ -34,7 +37,7 @@ class Suspect(NamedTuple):
 
 
 def pick_suspects(
-    session: ScoredSession, round_: int | None, only: list[str], context_tokens: int
+    session: ScoredSession, round_: int | None, only: list[str], context_tokens: int, mask: Mask
 ) -> Iterator[Suspect]:
     """The likeliest first. `only` names statements by address or `item_id`."""
     if round_ is not None and round_ > session.rounds.height:
@@ -70,7 +73,7 @@ def pick_suspects(
             continue
         statement = statements.row(by_predicate=pl.col("item_id") == item_id, named=True)
         turn = turns.row(by_predicate=pl.col("sequence") == sequence, named=True)
-        summary, recent = _context(session.events, turn, context_tokens)
+        summary, recent = _context(session.events, turn, context_tokens, mask)
         # Nothing can be restored to a turn that still had it, or that says it again.
         if not any(statement["text"] in entry for entry in (*recent, turn["text"])):
             seen.add(item_id)
@@ -87,7 +90,7 @@ def _controls(unrelated: pl.DataFrame, statement: dict[str, Any]) -> list[str]:
     return closest.head(20).to_list() or [_NEUTRAL]
 
 
-def _context(events: pl.DataFrame, turn: dict[str, Any], tokens: int) -> tuple[str, list[str]]:
+def _context(events: pl.DataFrame, turn: dict[str, Any], tokens: int, mask: Mask) -> tuple[str, list[str]]:
     """The summary, and as much as fits of the kept tail and the turns since, from the newest back."""
     summaries = events.filter(kind="summary", epoch=turn["epoch"])
     summary = "\n\n".join(summaries.select(transcript.entry()).to_series())
@@ -97,7 +100,11 @@ def _context(events: pl.DataFrame, turn: dict[str, Any], tokens: int) -> tuple[s
         pl.col("kind").is_in(["text", "tool_call", "tool_result"]),
         ~pl.col("aside"),
     )
-    entry = pl.when(kind="text").then(transcript.entry()).otherwise(transcript.entry().str.head(_EVENT_CHARS))
+    is_prose, entry = pl.col("kind") == "text", pl.col("entry")
     room = 4 * tokens - len(summary) - len(turn["text"])
-    entries = held.select(entry=entry).filter(pl.col("entry").str.len_bytes().cum_sum(reverse=True) <= room)
-    return summary, entries["entry"].to_list()
+    size = pl.when(is_prose).then("size").otherwise(pl.col("size").clip(upper_bound=_EVENT_CHARS))
+    held = held.filter(size.cum_sum(reverse=True) <= room).select("kind", entry=transcript.entry())
+    # A secret that is cut in two would no longer be known as one.
+    held = held.with_columns(pl.Series("entry", mask(held["entry"].to_list()), pl.String))
+    entries = held.select(pl.when(is_prose).then(entry).otherwise(entry.str.head(_EVENT_CHARS)))
+    return summary, entries.filter(entry.str.len_bytes().cum_sum(reverse=True) <= room)["entry"].to_list()
