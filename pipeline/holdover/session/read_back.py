@@ -1,4 +1,4 @@
-"""Reads an address back from the store or a log. An item is shown only if its id, epoch and digest all agree."""
+"""Reads an address back from the store or a log. An item is shown only if its id and digest agree."""
 
 import os
 import re
@@ -115,7 +115,8 @@ def _look_up(wanted: Address, source: _Source, context: int) -> dict[str, Any] |
     event = events.row(row, named=True)
     if wanted.digest not in (None, event["digest"]):
         return f"{_CHANGED} in the {source.name} since the address was made"
-    if event["epoch"] != wanted.epoch:
+    # A corrected reader may count a session's rounds differently. The digest then proves that it is the same item.
+    if event["epoch"] != wanted.epoch and wanted.digest is None:
         return f"the {source.name} has this item in epoch {event['epoch']}, not {wanted.epoch}"
     if event["text"] is None:
         return "the store does not copy tool input or output, and no log that has it was found"

@@ -26,6 +26,12 @@ class ScoredSession:
     fates: pl.DataFrame
     details: pl.DataFrame
 
+    @property
+    def current_round(self) -> int:
+        """The round whose summary is in context where the log ends, or 0. A rewind can undo the newest ones."""
+        undone = set(self.events.filter(kind="summary", context="cleared")["epoch"])
+        return max(set(range(self.rounds.height + 1)) - undone, default=0)
+
     def receipt(self, redacted: bool) -> dict[str, Any]:
         """Where an answer comes from, and how it was worked out."""
         session = self.found.session

@@ -11,12 +11,12 @@ from holdover.text.tokens import words
 def placed_events(session: ScoredSession) -> pl.DataFrame:
     """The events that were ever in context, and their `place` now: `dropped`, `context`, or null if that is unknown."""
     kind, epoch = pl.col("kind"), pl.col("epoch")
-    latest_summary = (kind == "summary") & (epoch == session.rounds.height)
+    latest_summary = (kind == "summary") & (epoch == session.current_round)
     spoken = kind.is_in(["text", "thinking", "tool_call", "tool_result"]) & ~pl.col("aside")
     return session.events.filter(spoken | latest_summary).with_columns(
-        place=pl.when(pl.col("cut_round").is_not_null())
+        place=pl.when(~schema.IN_CONTEXT & ~latest_summary)
         .then(pl.lit("dropped"))
-        .when(epoch >= last_unclear_round(session.found.session))
+        .when((epoch >= last_unclear_round(session.found.session)) | pl.col("context").is_not_null())
         .then(pl.lit("context"))
     )
 

@@ -9,7 +9,6 @@ from itertools import islice
 from typing import Any
 
 import polars as pl
-from xxhash import xxh32_hexdigest
 
 from holdover import schema
 from holdover.errors import HoldoverError, UsageError
