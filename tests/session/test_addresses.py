@@ -50,11 +50,23 @@ def test_once_the_log_is_gone_the_store_has_the_prose_and_tool_output_is_unknown
 def test_what_has_changed_or_never_was_is_unknown(home, cli):
     path = ferry().write(home / "logs")
     address = addresses(cli, path)[4]
-    for invented in (address.replace("/0/", "/1/"), address.replace("~", ".3~"), "pi:nobody/0/0123456789abcdef"):
+    for invented in (
+        address.replace("/0/", "/1/").partition("~")[0],
+        address.replace("~", ".3~"),
+        "pi:nobody/0/0123456789abcdef",
+    ):
         assert cli("show", invented, "--log", path, "--json", code=1).json["status"] == "unknown"
     path.write_text(path.read_text().replace("Redis", "Kafka"))
     assert "has changed" in cli("show", address, "--log", path, code=1).out
     cli("show", "not an address", code=2)
+
+
+def test_an_address_reads_back_after_its_round_is_renumbered(home, cli):
+    path = ferry().write(home / "logs")
+    address = addresses(cli, path)[4]
+    item = cli("show", address.replace("/0/", "/1/"), "--log", path, "--json").json
+    assert item["text"] == cli("show", address, "--log", path, "--json").json["text"]
+    assert item["remark"] == "it is now in epoch 0, not 1"
 
 
 RECORDINGS = ("claude-code", "claude-code-edge", "codex", "codex-long", "codex-remote", "gemini-cli")

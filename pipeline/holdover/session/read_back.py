@@ -68,7 +68,7 @@ def read_back(
             changed = changed or (found if found.startswith(_CHANGED) else None)
             answer["reason"] = changed or found
         else:
-            answer = {"address": address, "status": "found", **found, "remark": changed}
+            answer = {"address": address, "status": "found", **found, "remark": changed or found["remark"]}
             break
     return dict(redact_document(answer, repository_names(projects))) if redact else answer
 
@@ -132,6 +132,9 @@ def _look_up(wanted: Address, source: _Source, context: int) -> dict[str, Any] |
         "source_path": source.path,
         **{name: item[name] for name in (*_FIELDS, "timestamp")},
         "text": text,
+        "remark": None
+        if event["epoch"] == wanted.epoch
+        else f"it is now in epoch {event['epoch']}, not {wanted.epoch}",
         "message": None if wanted.offset is None else event["text"],
         "before": listed[max(0, row - context) : row].to_dicts(),
         "after": listed[row + 1 : row + 1 + context].to_dicts(),
