@@ -17,7 +17,7 @@ SOURCES = Table(
 
 RUNS = Table(
     "runs",
-    "run that got to its end",
+    "run",
     ("started", TIME, "When it started."),
     ("seconds", RATE, "How long it took."),
     ("settings", TEXT, "A JSON object: extractor, threshold and so on."),
@@ -32,4 +32,8 @@ RUNS = Table(
     ("sessions", COUNT, "The sessions in the files that it saw."),
     ("new_sessions", COUNT, "The sessions that it added to the store."),
     ("new_rounds", COUNT, "The rounds that it added to the store."),
+    ("status", TEXT, "`ok`; `refused` for its options or input; or `failed` on the way."),
+    ("error", TEXT, "Why it was refused or failed."),
+    ("missing", COUNT, "The paths that it was given which do not exist or cannot be read as files."),
+    ("unchecked", COUNT, "Files seen that have an `unchecked_version` in `sources`."),
 )

@@ -51,7 +51,16 @@ class Draft:
         """Add rows to one of the tables that cost money."""
         self.replace(table, pl.concat([self.read(table), schema.TABLES[table].conform(frame)]))
 
+    def rewrite(self, table: str, where: pl.Expr, change: Callable[[pl.DataFrame], pl.DataFrame] | None = None) -> None:
+        """Drop the rows that match, or put in their place what `change` makes of them."""
+        rows = self.read(table)
+        if (chosen := rows.filter(where)).height:
+            changed = [schema.TABLES[table].conform(change(chosen))] if change else []
+            self.replace(table, pl.concat([rows.remove(where), *changed]))
+
     def scan(self, *folders: str) -> pl.LazyFrame:
+        if folders[0] not in parts.FOLDERS:
+            return self.read(folders[0]).lazy()
         return parts.scan_parts(self.root, self.state.parts.values(), *folders)
 
     def scan_part(self, name: str, *folders: str) -> pl.LazyFrame:

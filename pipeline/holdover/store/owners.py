@@ -43,6 +43,7 @@ def settle(draft: Draft, sessions: pl.DataFrame) -> None:
     owners_of_fates = owners.rename(dict(zip(_READING, reading_key("fates"), strict=True)))
     conditions = {
         "rounds": [owners.select("round_id", *_READING)],
+        "details": [owners.select("round_id", *_READING)],
         "statements": [statements.select("item_id", "round_id", *_READING)],
         "fates": [owners_of_fates.drop("rank"), statements.select("item_id", cut_round_id="round_id")],
     }

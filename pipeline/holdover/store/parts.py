@@ -12,7 +12,7 @@ from holdover.store.tables import PART_TABLES, scan_files
 
 STAGING = "_staging"
 # Rows of shared history that another session owns. They come back if the owner is erased or replaced.
-COPIES = {table: f"_copied_{table}" for table in ("rounds", "statements", "fates")}
+COPIES = {table: f"_copied_{table}" for table in ("rounds", "statements", "fates", "details")}
 FOLDERS = {table: table for table in PART_TABLES} | {folder: table for table, folder in COPIES.items()}
 
 
