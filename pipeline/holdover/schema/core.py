@@ -133,6 +133,7 @@ STATEMENTS = Table(
     ("explains", TEXT, "For a reason: the `item_id` of the decision or rejection that it explains."),
     _VIA,
     _QUESTION,
+    ("repeated", FLAG, "Its session said the same before, so rates leave it out, unless the extractor is `cues`."),
     ("shown", FLAG, "The summariser was shown it. Null unless the summariser's own call is logged."),
     _READING_ID,
 )
@@ -154,6 +155,7 @@ FATES = Table(
     ("cut_round_id", TEXT, "The round that cut the statement."),
     ("class_bits", COUNT, "Its classes, summed: decision 1, rejected 2, reason 4, constraint 8."),
     ("said_by", TEXT, "Its `speaker`."),
+    ("is_repeat", FLAG, "Rates leave it out as `repeated`."),
     ("read_from", TEXT, "The `source_path` of the session that this row comes from."),
     ("read_as", TEXT, "That session's `reading_id`."),
 )

@@ -34,3 +34,8 @@ def with_summaries(rounds: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     )
     joined = rounds.join(texts, on=[*READING, "round"], how="left", maintain_order="left")
     return joined.with_columns(pl.when(status="scored").then(pl.col("summary").fill_null("")))
+
+
+def wording(text: pl.Expr) -> pl.Expr:
+    """A sentence less its case, spacing and marks, by which a repeat is known."""
+    return text.str.to_lowercase().str.replace_all(r"[\W_]+", " ").str.strip_chars()

@@ -49,6 +49,7 @@ def follow(
         cut_round_id="round_id",
         class_bits=schema.class_bits(pl.col("classes")),
         said_by="speaker",
+        is_repeat=pl.col("repeated") & (settings.extractor != "cues"),
         read_from="source_path",
         read_as="reading_id",
     )
