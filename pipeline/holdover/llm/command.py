@@ -5,7 +5,8 @@ import os
 import signal
 import subprocess
 
-from holdover.llm import Failure, Reply
+from holdover.llm import as_one_text
+from holdover.llm.replies import Failure, Reply, without_reasoning
 
 # How a shell says that it could not find or run the command.
 _CANNOT_RUN = (126, 127)
@@ -17,7 +18,7 @@ class CommandClient:
         self._running: set[subprocess.Popen[bytes]] = set()
 
     def ask(self, text: str, instructions: str | None) -> Reply | Failure:
-        given = f"{instructions}\n\n{text}" if instructions else text
+        given = as_one_text(text, instructions)
         pipe = subprocess.PIPE
         with subprocess.Popen(
             self._command, shell=True, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
@@ -31,9 +32,10 @@ class CommandClient:
             finally:
                 self._running.discard(process)
         if status := process.returncode:
-            said = errors.decode(errors="replace").strip()[-300:]
-            return Failure(f"exit status {status}{f': {said}' if said else ''}", status in _CANNOT_RUN)
-        return Reply(output.decode(errors="replace").removeprefix("\ufeff"))
+            # Whole words, as half a secret could not be masked later.
+            said = " ".join(errors.decode(errors="replace").split()[-40:])
+            return Failure(f"exit status {status}{f': {said}' if 0 < len(said) < 2000 else ''}", status in _CANNOT_RUN)
+        return without_reasoning(output.decode(errors="replace").removeprefix("\ufeff"))
 
     def close(self) -> None:
         for process in list(self._running):
