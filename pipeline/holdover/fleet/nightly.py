@@ -72,7 +72,11 @@ def nightly(store: Tables, request: Request) -> dict[str, Any]:
 
 def _feed(store: Tables, now: datetime, stale_after: float) -> dict[str, Any]:
     """The last run, and the newest log. Each `problem` means that quiet numbers prove nothing."""
-    last = next(iter(store.scan("runs").top_k(1, by="started").collect().to_dicts()), None)
+    # Scoring the store again says nothing of the feed, and must not hide a run that failed before it.
+    read_nothing = pl.col("rescored") & (pl.col("files") == 0) & pl.col("status").eq_missing("ok")
+    runs = store.scan("runs").sort(~read_nothing.fill_null(False), "started").last().collect()
+    last = next(iter(runs.to_dicts()), None)
+    broke = bool(last and last["status"] in ("refused", "failed"))
     ended = pl.col("ended").filter(pl.col("ended") <= datetime.now(UTC) + timedelta(days=2))
     sessions, newest = store.scan("sessions").select(pl.col("store_id").n_unique(), ended.max()).collect().row(0)
     limit = now - timedelta(days=stale_after)
@@ -80,7 +84,9 @@ def _feed(store: Tables, now: datetime, stale_after: float) -> dict[str, Any]:
         "no_logs": not sessions,
         "no_recent_run": bool(sessions) and (last is None or last["started"] < limit),
         "no_recent_log": bool(sessions) and (newest is None or newest < limit),
-        "last_run_saw_no_log": bool(sessions and last and not last["sessions"] and not last["rescored"]),
+        "last_run_saw_no_log": bool(sessions and last and not last["sessions"] and not last["rescored"] and not broke),
+        "last_run_failed": broke,
+        "missing_paths": bool(last and last["missing"]),
         "failed_files": bool(last and last["failed"]),
     }
     counts = (
@@ -93,6 +99,10 @@ def _feed(store: Tables, now: datetime, stale_after: float) -> dict[str, Any]:
         "sessions",
         "new_sessions",
         "new_rounds",
+        "status",
+        "error",
+        "missing",
+        "unchecked",
     )
     return {
         "problems": [name for name, found in problems.items() if found],

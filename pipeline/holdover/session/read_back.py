@@ -118,9 +118,10 @@ def _look_up(wanted: Address, source: _Source, context: int) -> dict[str, Any] |
     # A corrected reader may count a session's rounds differently. The digest then proves that it is the same item.
     if event["epoch"] != wanted.epoch and wanted.digest is None:
         return f"the {source.name} has this item in epoch {event['epoch']}, not {wanted.epoch}"
-    if event["text"] is None:
+    # Of a tool call the store has only what its details come from.
+    text = event["text"] or "\n".join(filter(None, (event[name] for name in ("target", "error", "tasks"))))
+    if event["text"] is None and not text:
         return "the store does not copy tool input or output, and no log that has it was found"
-    text = event["text"]
     if wanted.offset is not None and not (text := _sentence(text, int(wanted.offset), source.statement)):
         return "no sentence starts at this offset"
     listed = events.select(
@@ -132,6 +133,8 @@ def _look_up(wanted: Address, source: _Source, context: int) -> dict[str, Any] |
         "source_path": source.path,
         **{name: item[name] for name in (*_FIELDS, "timestamp")},
         "text": text,
+        "error": event["error"],
+        "tasks": event["tasks"],
         "remark": None
         if event["epoch"] == wanted.epoch
         else f"it is now in epoch {event['epoch']}, not {wanted.epoch}",

@@ -38,6 +38,10 @@ def problems(feed: Row) -> list[str]:
             else "No log has a date."
         ),
         "last_run_saw_no_log": lambda: "The last run found no log.",
+        "last_run_failed": lambda: (
+            f"The last run {'was ' * (run['status'] == 'refused')}{run['status']}: {run['error']}"
+        ),
+        "missing_paths": lambda: f"The last run was given {count(run['missing'], 'path')} that did not exist.",
         "failed_files": lambda: f"{count(run['failed'], 'file')} could not be read; the sources table says why.",
     }
     return [sentences[name]() for name in feed["problems"]]
