@@ -13,6 +13,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 HARNESS_VARIABLES = ("CLAUDE_", "CODEX_", "PI_CODING_", "OPENCODE_", "GEMINI_", "COPILOT_", "XDG_", "HOLDOVER_")
+HARNESS_VARIABLES += ("QWEN_", "OPENCLAW_", "PI_CONFIG_")
 CREDENTIALS = ("AWS_", "OPENAI_", "ANTHROPIC_")
 SHARED = Path(os.environ.get("HOLDOVER_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 

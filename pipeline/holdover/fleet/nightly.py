@@ -74,7 +74,13 @@ def _feed(store: Tables, now: datetime, stale_after: float) -> dict[str, Any]:
     """The last run, and the newest log. Each `problem` means that quiet numbers prove nothing."""
     # Scoring the store again says nothing of the feed, and must not hide a run that failed before it.
     read_nothing = pl.col("rescored") & (pl.col("files") == 0) & pl.col("status").eq_missing("ok")
-    runs = store.scan("runs").sort(~read_nothing.fill_null(False), "started").last().collect()
+    runs = (
+        store.scan("runs")
+        .sort(~read_nothing.fill_null(False), "started")
+        .last()
+        .with_columns(pl.selectors.integer().fill_null(0))
+        .collect()
+    )
     last = next(iter(runs.to_dicts()), None)
     broke = bool(last and last["status"] in ("refused", "failed"))
     ended = pl.col("ended").filter(pl.col("ended") <= datetime.now(UTC) + timedelta(days=2))

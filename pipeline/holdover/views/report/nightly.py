@@ -43,7 +43,7 @@ def report_markdown(report: Row) -> str:
     """Lists rather than tables, which chat does not draw."""
     blocks = [
         f"# holdover: {wording.headline(report)}",
-        " ".join([*wording.problems(report["feed"]), wording.asymmetry(report) or ""]).strip(),
+        " ".join([*wording.problems(report["feed"], markdown_quote), wording.asymmetry(report) or ""]).strip(),
         "## Did it run?",
         _bullets(_ran(report)),
         "## Is it worse?",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from holdover.views.text import count
+from holdover.views.text import count, one_line
 
 Row = Mapping[str, Any]
 PLURALS = {
@@ -27,7 +27,8 @@ def headline(report: Row) -> str:
     return "No drop beyond noise" if report["status"] == "ok" else "Too little data to tell if it is worse"
 
 
-def problems(feed: Row) -> list[str]:
+def problems(feed: Row, quote: Callable[[str], str] = one_line) -> list[str]:
+    """An error can hold a path or a log's words, so it goes through `quote`."""
     run, newest = feed["last_run"], feed["newest_log"]
     sentences: dict[str, Callable[[], str]] = {
         "no_logs": lambda: "No session has been read. Check the paths that holdover run is given.",
@@ -39,7 +40,7 @@ def problems(feed: Row) -> list[str]:
         ),
         "last_run_saw_no_log": lambda: "The last run found no log.",
         "last_run_failed": lambda: (
-            f"The last run {'was ' * (run['status'] == 'refused')}{run['status']}: {run['error']}"
+            f"The last run {'was refused' if run['status'] == 'refused' else 'failed'}: " + quote(run["error"])
         ),
         "missing_paths": lambda: f"The last run was given {count(run['missing'], 'path')} that did not exist.",
         "failed_files": lambda: f"{count(run['failed'], 'file')} could not be read; the sources table says why.",
