@@ -6,13 +6,16 @@ import polars as pl
 
 from holdover import extract, schema
 from holdover.extract import learned
+from holdover.extract.details import find_details, trace_activity
 from holdover.extract.halves import with_halves
 from holdover.extract.links import link_reasons
+from holdover.extract.rework import with_rework
 from holdover.extract.sizes import describe_rounds
 from holdover.extract.spans import number_spans
 from holdover.extract.statements import find_statements
 from holdover.settings import Settings
 from holdover.survival import conveyed
+from holdover.survival.details import with_kept
 from holdover.survival.fates import follow, measure
 from holdover.survival.pairs import pair_with_summaries
 
@@ -40,8 +43,12 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Sco
     statements = find_statements(sentences, events, rounds)
     statements = with_halves(statements.with_columns(link_reasons(statements, events["text"])))
     fates = follow(statements, passages, pair_with_summaries(statements, rounds, events), rounds, settings)
-    rounds = describe_rounds(rounds, events, sentences, passages, settings)
-    return Scored(*map(schema.Table.conform, tables, (rounds, statements, fates, schema.DETAILS.empty())))
+
+    activity = trace_activity(events, rounds)
+    details = with_kept(find_details(activity, events, rounds), rounds)
+
+    rounds = with_rework(describe_rounds(rounds, events, sentences, passages, settings), activity)
+    return Scored(*map(schema.Table.conform, tables, (rounds, statements, fates, details)))
 
 
 def score_against(statements: pl.DataFrame, summaries: pl.DataFrame, settings: Settings) -> pl.DataFrame:
@@ -55,6 +62,12 @@ def score_against(statements: pl.DataFrame, summaries: pl.DataFrame, settings: S
     passages = extract.split_summaries(summaries.with_columns(round_row).sort("round_row"), settings)
     measured = measure(ours, passages, ours.select("round_row").with_row_index("statement"), settings)
     return statements.with_columns(measured.select(schema.MEASURES))
+
+
+def kept_against(details: pl.DataFrame, summaries: pl.DataFrame) -> pl.DataFrame:
+    """The same for `kept`, of stored details that have `kind`, `text`, `terms` and `round_row`."""
+    round_row = pl.col("round_row").cast(pl.UInt32)
+    return details.with_columns(with_kept(details.with_columns(round_row), summaries.with_columns(round_row))["kept"])
 
 
 def method(settings: Settings) -> dict[str, str]:

@@ -1,0 +1,99 @@
+"""The details that each round cut, and whether the agent used them again."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from holdover import schema
+from holdover.extract.details.steps import number_steps
+from holdover.extract.details.terms import LEAD, with_terms
+from holdover.extract.details.uses import find_uses, run_commands
+from holdover.schema.details import KINDS, SOON
+
+
+class Activity(NamedTuple):
+    """What the agent did in whole sessions. Details and rework are both read from it."""
+
+    spoken: pl.DataFrame
+    cuts: pl.DataFrame
+    commands: pl.DataFrame
+    uses: pl.DataFrame
+
+
+def trace_activity(events: pl.DataFrame, rounds: pl.DataFrame) -> Activity:
+    spoken, cuts = number_steps(events, rounds)
+    commands = run_commands(spoken)
+    return Activity(spoken, cuts, commands, find_uses(spoken, commands, rounds, cuts))
+
+
+def find_details(activity: Activity, events: pl.DataFrame, rounds: pl.DataFrame) -> pl.DataFrame:
+    """The rows of `details`, with `round_row` and without `kept`."""
+    details = _once_a_round(activity.uses)
+    details = details.with_columns(activity.cuts.select("cut_step", "steps_after")[details["round_row"]])
+    details = _less_the_kept_tail(with_terms(details).sort("round_row"), activity.uses)
+    details = _with_needed(details, activity.uses).sort("round_row", "kind", "block", "key")
+    of_event = events.select("store_id", "epoch", "item_id", "digest", "line", "sequence", *schema.READING)
+    return details.with_columns(*of_event[details["block"]], rounds["round_id"].gather(details["round_row"])).with_columns(
+        pl.col("kind").cast(pl.String), address=schema.address(), steps_ago=pl.col("cut_step") - pl.col("step")
+    )
+
+
+def _once_a_round(uses: pl.DataFrame) -> pl.DataFrame:
+    """Each detail at its last use. A file that was both read and edited is an edited file."""
+    failed, kind = pl.col("failed"), pl.col("kind")
+    cut = uses.filter(pl.col("round_row").is_not_null(), ~pl.col("mention")).with_row_index("use")
+    counted = cut.group_by("round_row", "thing").agg(
+        pl.col("use").max(),
+        kind.min(),
+        uses=pl.col("block").n_unique(),
+        by_user=(pl.col("speaker") == "user").any(),
+    )
+    # A command recovers from a failure of its own, or of a try just before it with other arguments.
+    failed_before = failed.shift().over("round_row", LEAD)
+    outcomes = cut.filter(failed.is_not_null()).select("use", recovered=~failed & failed_before).filter("recovered")
+    recovered = cut[outcomes["use"]].select("round_row", "thing", recovered=True).unique()
+    return (
+        counted.with_columns(cut.select("session", "block", "step", "text", "key", "failed")[counted["use"]])
+        .join(recovered, on=["round_row", "thing"], how="left")
+        .with_columns(
+            speaker=pl.when("by_user").then(pl.lit("user")).otherwise(pl.lit("assistant")),
+            outcome=pl.when(failed)
+            .then(pl.lit("failed"))
+            .when("recovered")
+            .then(pl.lit("recovered"))
+            .when(~failed)
+            .then(pl.lit("worked")),
+        )
+    )
+
+
+def _less_the_kept_tail(details: pl.DataFrame, uses: pl.DataFrame) -> pl.DataFrame:
+    held = (
+        uses.filter(pl.col("left_at") > pl.col("next_round_row"))
+        .select("thing", round_row="next_round_row", held_until=pl.col("left_at").cum_max().over("thing"))
+        .sort("round_row", maintain_order=True)
+    )
+    joined = details.join_asof(held, on="round_row", by="thing", check_sortedness=False)
+    return joined.filter((pl.col("held_until") <= pl.col("round_row")).fill_null(True))
+
+
+def _with_needed(details: pl.DataFrame, uses: pl.DataFrame) -> pl.DataFrame:
+    # The first use that was logged after the cut, whose next round is therefore a later one.
+    later = uses.filter(speaker="assistant").select("thing", "next_round_row", next_step="step")
+    joined = details.with_columns(next_round_row=pl.col("round_row") + 1).join_asof(
+        later, on="next_round_row", by="thing", strategy="forward", check_sortedness=False
+    )
+    soon = pl.col("next_step") - pl.col("cut_step") < SOON
+    return joined.with_columns(needed=pl.when(soon).then(True).when(steps_after=SOON).then(False))
+
+
+def unknown_kinds(activity: Activity) -> pl.Series:
+    """For each round, the kinds that its calls do not show, as where a store has outlived its logs."""
+    absent = {name: pl.col(name).is_null().all() for name in ("failed", "action", "tasks")}
+    lacks = dict.fromkeys(KINDS[:3], absent["action"]) | {"error": pl.lit(True), "task": absent["tasks"]}
+    listed = pl.concat_str(
+        (pl.when(lacking).then(pl.lit(kind)) for kind, lacking in lacks.items()), separator=",", ignore_nulls=True
+    )
+    calls = activity.spoken.filter(kind="tool_call").group_by("round_row")
+    found = calls.agg(unknown_kinds=pl.when(absent["failed"]).then(listed))
+    return activity.cuts.join(found, on="round_row", how="left", maintain_order="left")["unknown_kinds"]
