@@ -14,7 +14,9 @@ def with_rework(rounds: pl.DataFrame, activity: Activity) -> pl.DataFrame:
     found = activity.cuts
     for side, rounds_back in (("before", 0), ("after", 1)):
         summed = (
-            repeats.with_columns(round_row=(pl.col("next_round_row").cast(pl.Int64) - rounds_back).cast(pl.UInt32, strict=False))
+            repeats.with_columns(
+                round_row=(pl.col("next_round_row").cast(pl.Int64) - rounds_back).cast(pl.UInt32, strict=False)
+            )
             .join(activity.cuts, on=["session", "round_row"])
             .filter(step.is_between(cut_step - pl.col("room"), cut_step + pl.col("room"), closed="left"))
             .group_by("round_row")

@@ -44,7 +44,8 @@ _SHAPES = {
     "id": rf"{_EDGE}(?:{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}|{_HEX}{{7,64}}|[A-Z]{{2,10}}-[0-9]{{2,6}}"
     rf"|v?[0-9]+(?:\.[0-9]+){{2,3}}|(?:PR|[Ii]ssue|[Pp]ort) [0-9]{{2,6}}){_EDGE}|#[0-9]{{2,6}}{_EDGE}",
     "number": rf"[$€£]{_DIGITS}[kKM]?{_EDGE}|{_EDGE}{_DIGITS}[kK]?[ -]?(?:%|(?i-u:{_SPELLED}){_EDGE})",
-    "name": rf"{_EDGE}_*[A-Za-z][0-9A-Za-z]*(?:_+[0-9A-Za-z]|[a-z][A-Z][a-z]|[a-z][A-Z][A-Z]){_WORD}*|--[a-z]{{2}}[0-9a-z-]*[0-9a-z]",
+    "name": rf"{_EDGE}_*[A-Za-z][0-9A-Za-z]*(?:_+[0-9A-Za-z]|[a-z][A-Z][a-z]|[a-z][A-Z][A-Z]){_WORD}*"
+    r"|--[a-z]{{2}}[0-9a-z-]*[0-9a-z]",
 }
 _ANY = "|".join(_SHAPES.values())
 _STANDARD = r"^(?:UTF|SHA|ISO|AES|RFC|GPT|IEEE)-"
@@ -65,7 +66,9 @@ def find_checkable(texts: pl.Series) -> pl.DataFrame:
     A source may put a number in other words, so here a number needs no unit and its `key` is only its digits.
     Single digits are left out, as they number lists.
     """
-    literals = find_literals(texts).filter(pl.col("shape").is_in(["path", "url", "id"]), ~pl.col("key").str.contains("^#"))
+    literals = find_literals(texts).filter(
+        pl.col("shape").is_in(["path", "url", "id"]), ~pl.col("key").str.contains("^#")
+    )
     numbers = _matches(texts, _DIGITS).select(
         "row", shape=pl.lit("number"), text="match", key=pl.col("match").str.replace_all(",", "", literal=True)
     )

@@ -33,7 +33,9 @@ def find_details(activity: Activity, events: pl.DataFrame, rounds: pl.DataFrame)
     details = _less_the_kept_tail(with_terms(details).sort("round_row"), activity.uses)
     details = _with_needed(details, activity.uses).sort("round_row", "kind", "block", "key")
     of_event = events.select("store_id", "epoch", "item_id", "digest", "line", "sequence", *schema.READING)
-    return details.with_columns(*of_event[details["block"]], rounds["round_id"].gather(details["round_row"])).with_columns(
+    return details.with_columns(
+        *of_event[details["block"]], rounds["round_id"].gather(details["round_row"])
+    ).with_columns(
         pl.col("kind").cast(pl.String), address=schema.address(), steps_ago=pl.col("cut_step") - pl.col("step")
     )
 

@@ -83,14 +83,18 @@ def _taken_apart(commands: pl.Series) -> pl.DataFrame:
     )
     files = pl.col("files")
     in_place = lower.str.contains(r"^sed (?:-[a-z]+ )*-[a-z]*i|^tee ")
-    written = pl.when(lower.str.contains("^(?:cat|echo|printf)(?: |$)")).then(raw).str.extract(
-        r"""\s>>?\s*"?([^\s'"&$]+\.[0-9A-Za-z]+)"?(?:\s|$)"""
+    written = (
+        pl.when(lower.str.contains("^(?:cat|echo|printf)(?: |$)"))
+        .then(raw)
+        .str.extract(r"""\s>>?\s*"?([^\s'"&$]+\.[0-9A-Za-z]+)"?(?:\s|$)""")
     )
     return (
         commands.to_frame()
         .lazy()
         .with_columns(text=raw.str.replace(_KEYWORDS, "").str.replace_all(rf"{_REDIRECTION}|\s+#\s.*", ""))
-        .with_columns(text=pl.when(text.str.contains("(", literal=True)).then(text).otherwise(text.str.strip_chars_end(") ")))
+        .with_columns(
+            text=pl.when(text.str.contains("(", literal=True)).then(text).otherwise(text.str.strip_chars_end(") "))
+        )
         .with_columns(
             call=text.str.replace(rf"^(?:{_LAUNCHER}(?:\s+|$))*(?:[^\s'\x22]*[/\\])?", "").str.replace(
                 r"^git(?:\s+(?:-[Cc] \S+|--no-pager))+", "git"

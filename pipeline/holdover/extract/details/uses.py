@@ -78,7 +78,9 @@ def _errors(events: pl.DataFrame, commands: pl.DataFrame) -> pl.DataFrame:
     """A search that finds nothing, or an edit that misses its place, is a slip and no error of the work."""
     of_work = pl.col("action").is_null() | pl.col("at").is_in(commands.filter(~pl.col("routine"))["at"].implode())
     key = pl.col("error").str.to_lowercase().str.replace_all(r"[0-9]+(?:\.[0-9]+)? ?m?s(?-u:\b)|:[0-9]+", "")
-    return events.filter(pl.col("error").is_not_null(), of_work).select("at", kind=pl.lit("error"), text="error", key=key)
+    return events.filter(pl.col("error").is_not_null(), of_work).select(
+        "at", kind=pl.lit("error"), text="error", key=key
+    )
 
 
 def _values(events: pl.DataFrame, cuts: pl.DataFrame) -> pl.DataFrame:
