@@ -7,6 +7,29 @@ ACTIONS = ("read", "edit", "run", "ask", "plan")
 _TARGET_KEYS = ("command", "cmd", "file_path", "filePath", "path", "notebook_path", "pattern", "url", "query")
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 _DONE = ("completed", "done", "cancelled", "deleted")
+_SHELLS = ("-c", "-lc", "-Command")
+
+_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|</?(?:tool_use_)?error>")
+# A harness's own framing, a wrapper's word that something below it failed, and calls that never ran.
+_SAYS_NOTHING = re.compile(
+    r"(?i)^\W*(?:exit code|wall time|chunk id|original token|total output|command:|directory:|signal:|traceback \(most"
+    r"|warning|0 errors|collect2:|compilation terminated|sibling tool call|error: \(none\)|\d+ (?:failed|errors?)\b)"
+    r"|exit(?:ed with|ed with exit)? (?:code|status):? -?\d+\W*$|\] error \d+$|task failed$|^fail\s+\S+\s+[\d.]+s$"
+    r"|by (?:the )?user|user (?:doesn't|rejected|denied)|\b0 failed"
+)
+# From the surest sign of a cause to the weakest.
+_SIGNS = (
+    re.compile(r"^(?:E\s+)?[\w.]*(?:Error|Exception): \S"),
+    re.compile(r"(?i)\b(?:error|fatal|panic)(?:\[\w+\]| [A-Z]+\d+)?: \S|panicked at|^\S+\.\w+:\d+:\d+: \S"),
+    re.compile(r"\b(?:FAIL|FAILED|ERROR|ERR!|E[A-Z]{4,}:)"),
+    re.compile(
+        r"(?i)\b(?:not found|no such|denied|refused|timed out|cannot|can't|could not|couldn't|unable to|failed|invalid"
+        r"|unknown|undefined|unexpected|does not exist|already exists|conflict|segmentation fault|error)\b|\*\*\* "
+    ),
+)
+_TWO_WORDS = re.compile(r"[^\W\d_]{2}[\W\d_]+[^\W\d_]{2}|[^\W\x00-\u024f]{4}")
+# A cause stands near the start or the end of a long output.
+_FIRST_LINES, _LAST_LINES = 20, 60
 
 
 def target_of(arguments: Any) -> str | None:
@@ -14,7 +37,9 @@ def target_of(arguments: Any) -> str | None:
     if isinstance(arguments, dict):
         for key in _TARGET_KEYS:
             if value := arguments.get(key):
-                return " ".join(map(str, value)) if type(value) is list else str(value)
+                if type(value) is not list:
+                    return str(value)
+                return " ".join(map(str, value[2:] if len(value) == 3 and value[1] in _SHELLS else value))
     elif isinstance(arguments, str) and (patched := _PATCHED.findall(arguments)):
         return "\n".join(patched)
     return None
@@ -29,5 +54,13 @@ def open_tasks(tasks: Any, text_key: str) -> str:
 
 
 def telling_line(output: str) -> str | None:
-    """The one line of a failed call's output that says what went wrong."""
-    return output.strip().rpartition("\n")[2] or None
+    """The one line of a failed call's output that says what went wrong, if any does."""
+    lines = output.splitlines()
+    del lines[_FIRST_LINES:-_LAST_LINES]
+    plain = (_COLOURS.sub("", line).strip() for line in lines)
+    lines = [line for line in plain if _TWO_WORDS.search(line) and not _SAYS_NOTHING.search(line)]
+    # A compiler's first error causes its others, but of chained tracebacks the last one ended the program.
+    for sign, ordered in zip(_SIGNS, (lines[::-1], lines, lines, lines), strict=True):
+        if found := next(filter(sign.search, ordered), None):
+            return found
+    return lines[0] if len(lines) == 1 else None

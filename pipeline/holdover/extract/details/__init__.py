@@ -6,7 +6,7 @@ import polars as pl
 
 from holdover import schema
 from holdover.extract.details.steps import number_steps
-from holdover.extract.details.terms import LEAD, with_terms
+from holdover.extract.details.terms import HEAD, with_terms
 from holdover.extract.details.uses import find_uses, run_commands
 from holdover.schema.details import KINDS, SOON
 
@@ -50,8 +50,8 @@ def _once_a_round(uses: pl.DataFrame) -> pl.DataFrame:
         uses=pl.col("block").n_unique(),
         by_user=(pl.col("speaker") == "user").any(),
     )
-    # A command recovers from a failure of its own, or of a try just before it with other arguments.
-    failed_before = failed.shift().over("round_row", LEAD)
+    # A command recovers from a failure of its own, or of a try just before it with other options.
+    failed_before = failed.shift().over("round_row", HEAD)
     outcomes = cut.filter(failed.is_not_null()).select("use", recovered=~failed & failed_before).filter("recovered")
     recovered = cut[outcomes["use"]].select("round_row", "thing", recovered=True).unique()
     return (

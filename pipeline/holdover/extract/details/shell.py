@@ -5,16 +5,16 @@ import polars as pl
 from holdover.schema.details import TARGET_CHARS
 
 _QUOTED = r"""'[^']*'?|"(?:[^"\\]|\\(?s:.))*"?"""
-_SIMPLE_COMMAND = rf"""(?:{_QUOTED}|\$\([^()]*\)|\\(?s:.)|[<>]&|&>|#[^\n]*|[^'";&|\n])+"""
+_SIMPLE_COMMAND = rf"""(?:{_QUOTED}|\$\([^()]*\)|\\(?s:.)|[<>]&|&>|#[^\n]*|[^'";&|\n])+(?:&&\s*)?"""
 _ARGUMENT = rf"""(?:{_QUOTED}|\$\([^()]*\)|[^\s'"])+"""
 # What is fed to a program, up to a line that looks like its end mark. PowerShell's stands between @" and "@.
 _HERE_DOCUMENT = r"""(?s)(<<-? ?['"]?[A-Za-z_]+['"]?[^\n]*)\n.*?(?:\n[A-Z_]{2,}(\n|$)|$)|@['"]\r?\n.*?(?:\n['"]@|$)"""
 _REDIRECTION = r"""\s+(?:[0-9&*]?>>?(?:&[0-9]|\s*[^\s'"]+|\s*"[^"\s]*")|<<?-?\s*\S+)"""
-_KEYWORDS = r"^(?:[\s({!]|(?:if|then|elif|else|do|while|until)\s)+"
+_KEYWORDS = r"^(?:[\s({!]|(?:if|then|elif|else|do|while|until)(?:\s|$))+"
 # These only start the program that matters.
 _LAUNCHER = (
-    rf"(?:[A-Za-z_][0-9A-Za-z_]*=(?:{_ARGUMENT})?|sudo|env|time|nice|nohup|exec|command|g?timeout [0-9]+[smh]?"
-    r"|npx(?: -y| --yes)?|bunx|uvx|(?:uv|poetry|pipenv) run|(?:bundle|pnpm) exec|\S*python[0-9.]* -m)"
+    rf"(?:[A-Za-z_][0-9A-Za-z_]*=(?:{_ARGUMENT})?|sudo|env|time|nice|nohup|exec|g?timeout [0-9]+[smh]?"
+    r"|npx(?: -y| --yes)?|bunx|uvx|(?:uv|poetry|pipenv|conda) run(?: -n \S+)?|(?:bundle|pnpm) exec|\S*python[0-9.]* -m)"
 )
 _READERS = "cat|head|tail|nl|less|more|bat|sed|type|gc|get-content"
 _ROUTINE_PROGRAMS = (
@@ -22,7 +22,7 @@ _ROUTINE_PROGRAMS = (
     "|cmp|comm|column|paste|stat|file|du|df|ps|pgrep|lsof|which|where|whoami|uname|date|sleep|wait|true|false|test|read"
     "|mkdir|mktemp|touch|cp|mv|rm|rmdir|chmod|ln|open|kill|pkill|basename|dirname|realpath|readlink|xxd|od|strings|seq"
     "|md5sum|shasum|sha256sum|base64|set|unset|export|source|eval|env|printenv|exit|return|break|continue|local|trap"
-    "|for|foreach|done|fi|case|esac|if|else|try|catch|function|apply_patch|findstr|select"
+    "|for|foreach|done|fi|case|esac|if|else|try|catch|function|apply_patch|findstr|select|command"
     "|(?:get|set|select|where|foreach|sort|measure|format|out|write|test|new|remove|copy|move|join|convert[a-z]+)-[a-z]+"
     "|start-sleep|(?:push|pop)-location"
 )
@@ -33,14 +33,17 @@ _ROUTINE_HISTORY = (
 )
 _ROUTINE = (
     rf"^(?:(?:{_READERS}|{_ROUTINE_PROGRAMS})|(?:git|jj) (?:{_ROUTINE_HISTORY})"
-    r"|gh [a-z]+ (?:view|list|diff|status|checks|watch))(?: |$)"
+    r"|gh [a-z]+ (?:diff|checks|watch)|go doc|\S+(?: [a-z]+)? (?:(?:[a-z]+-)?list|ls|ps|view|show|status|version|help))"
+    r"(?: |$)| (?:--version|--help|-h)$|^git (?:push|pull|stash(?: pop)?|(?:checkout|switch) (?:main|master))(?: -q)?$"
     # A script that is given on the spot has no name to remember it by.
-    r"|^(?:python[0-9.]*|node|bun|ruby|perl|bash|sh|zsh|pwsh|powershell)(?: -[a-z]*(?: |$)|$)|^\S+ --(?:version|help)$"
+    r"|^(?:python[0-9.]*|node|bun|ruby|perl|bash|sh|zsh|pwsh|powershell)(?: -[a-z]*(?: |$)|$)"
 )
 _REWRITES = (
-    r"^git (?:checkout|switch|pull|merge|rebase|reset|restore|revert|stash|apply|cherry-pick)|^jj (?:edit|new|rebase)"
-    r"|fmt|format|prettier|^black|--fix|--write|^patch|^perl -[a-z]*i"
+    r"^git (?:checkout|switch|pull|merge|rebase|reset|restore|revert|stash|apply|cherry-pick)(?: |$)"
+    r"|^jj (?:edit|new|rebase)|^(?:black|patch|apply_patch|perl -[a-z]*i)| --(?:fix|write)(?: |$)"
+    r"|^(?:\S+ (?:run )?)?[a-z]*(?:fmt|format)(?: |$)"
 )
+_PROGRAM = r"^[a-z][0-9a-z_.+-]*(?:\s+[^=]|$)"
 _FILE = r"^[^-$<>*?{}()=,][^$<>*?{}=,]*$"
 _NAMED_LIKE_A_FILE = r"[./\\][^0-9/\\.][^/\\]*$|^[A-Z][A-Za-z]+$"
 
@@ -49,11 +52,15 @@ def simple_commands(lines: pl.Series) -> pl.DataFrame:
     """Each command of these lines, in order, by the line's `row`.
 
     It has its `text`; `call`, which is that from the program's name on; the `folder` that the line had changed to;
-    the files that it `reads` and `writes`; whether it is `routine`; and whether it `rewrites` files unnamed.
+    the files that it `reads` and `writes`; and whether it is `routine`, `rewrites` files without naming them, and is
+    `decisive` for the line's exit status.
     """
     line, raw = pl.col("line"), pl.col("raw")
     whole = pl.when(line.str.len_chars() == TARGET_CHARS).then(line.str.replace(r"\S*$", "")).otherwise(line)
     script = whole.str.replace(r"^(?:\S*/)?(?:ba|z)?sh -l?c ['\x22]?", "").str.replace_all(_HERE_DOCUMENT, "${1}${2}")
+    # A line's exit status is that of its last command, and of those that `&&` chains to it.
+    is_last = pl.col("row").ne_missing(pl.col("row").shift(-1))
+    decisive = pl.when(is_last | ~raw.str.ends_with("&&")).then(is_last).backward_fill()
     split = (
         lines.to_frame("line")
         .select(raw=script.str.replace_all(r"\\\r?\n\s*", "").str.extract_all(_SIMPLE_COMMAND))
@@ -61,6 +68,7 @@ def simple_commands(lines: pl.Series) -> pl.DataFrame:
         .explode("raw")
         .select("row", raw.str.strip_chars())
         .filter(raw != "")
+        .select("row", raw.str.strip_suffix("&&").str.strip_chars_end(), decisive=decisive)
     )
     # Most commands are run many times, so each is taken apart once.
     found = split.join(_taken_apart(split["raw"].unique()), on="raw", maintain_order="left")
@@ -82,6 +90,9 @@ def _taken_apart(commands: pl.Series) -> pl.DataFrame:
         call.str.replace(rf"""^sed(?:\s+(?:-[A-Za-z.]+|''|""))*\s+{_ARGUMENT}""", "sed")
     )
     files = pl.col("files")
+    is_look_up = text.str.contains(r'^\w+="?\$\(') | (
+        lower.str.starts_with("gh api") & ~lower.str.contains(" -[xf] | --method")
+    )
     in_place = lower.str.contains(r"^sed (?:-[a-z]+ )*-[a-z]*i|^tee ")
     written = (
         pl.when(lower.str.contains("^(?:cat|echo|printf)(?: |$)"))
@@ -109,9 +120,8 @@ def _taken_apart(commands: pl.Series) -> pl.DataFrame:
             folder=pl.when(lower.str.starts_with("cd ")).then(call.str.slice(3).str.strip_chars("'\" ")),
             reads=pl.when(~in_place & pl.col("written").is_null()).then(files),
             writes=pl.when(in_place).then(files).when(pl.col("written").is_not_null()).then(pl.concat_list("written")),
-            routine=lower.str.contains(_ROUTINE) | ~lower.str.contains(r"^[a-z][0-9a-z_.+-]*(?:\s[^=]|$)"),
+            routine=lower.str.contains(_ROUTINE) | is_look_up | ~lower.str.contains(_PROGRAM),
             rewrites=lower.str.contains(_REWRITES),
         )
-        .with_columns(rewrites=pl.col("rewrites") & ~pl.col("routine"))
         .collect()
     )

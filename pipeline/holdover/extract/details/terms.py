@@ -5,19 +5,24 @@ import polars as pl
 from holdover.extract.details.paths import shortest_endings
 from holdover.text.tokens import tokens, words
 
-# A command's program with its first operands, up to its first long option: `cargo test parser`.
-HEAD = pl.col("key").str.extract(r"^\S+(?: [^-\s]\S*){0,3}", 0)
+# A command's program with its first operands, less long options and what they are given: `cargo test parser`.
+HEAD = pl.col("key").str.replace_all(r" -[^\s=]+(?:=\S*| [^-\s]\S*)?", "").str.extract(r"^\S+(?: \S+){0,3}", 0)
 # Its program, and the word that follows where that is a subcommand.
-LEAD = pl.col("key").str.extract(r"^\S+(?: [a-z]+(?: |$))?", 0).str.strip_chars_end().str.to_lowercase()
+_LEAD = pl.col("key").str.extract(r"^\S+(?: [a-z]+(?: |$))?", 0).str.strip_chars_end().str.to_lowercase()
 _FOLDERS = r"\S*[/\\]([^\s/\\]*[0-9A-Za-z])"
+_FRAMING = r"^(?:\S+\.\w+: |\S*sh: (?:line \d+: )?|\(eval\):|e )|\b(?:error|err|fatal|fail|failed)\b"
 
 
 def with_terms(details: pl.DataFrame) -> pl.DataFrame:
     """Add `terms` to details that have `round_row`, `kind`, `text` and `key`. The rows change their order."""
     kind, text = pl.col("kind"), pl.col("text")
     files = details.filter(kind.is_in(["file_edited", "file_read"]))
-    # Nobody repeats an error's folders, line numbers or timings.
-    message = pl.when(kind == "error").then(pl.col("key").str.replace_all(_FOLDERS, "${1}")).otherwise(text)
+    # Nobody repeats where an error was reported, its folders, or the word "error".
+    message = (
+        pl.when(kind == "error")
+        .then(pl.col("key").str.replace_all(_FRAMING, "").str.replace_all(_FOLDERS, "${1}"))
+        .otherwise(text)
+    )
     return pl.concat(
         [
             files.with_columns(terms=pl.concat_list(shortest_endings(files))),
@@ -44,5 +49,5 @@ def _commands(commands: pl.DataFrame) -> pl.DataFrame:
         .agg(apart="word")
     )
     joined = numbered.join(apart, on="command", how="left")
-    terms = pl.concat_list(LEAD, words_of(pl.col("head")), pl.col("apart").fill_null([]))
+    terms = pl.concat_list(_LEAD, words_of(pl.col("head")), pl.col("apart").fill_null([]))
     return joined.select(*commands.columns, terms=terms)

@@ -63,14 +63,14 @@ def _files(events: pl.DataFrame, commands: pl.DataFrame, rounds: pl.DataFrame) -
 def _commands(commands: pl.DataFrame) -> pl.DataFrame:
     """A command is its program and arguments, less short switches and any prose or script that it is given."""
     argument = pl.element()
-    is_telling = ~argument.str.contains(r"^-[0-9A-Za-z]{0,2}$|^--$|[\s$]")
+    is_telling = ~argument.str.contains(r"^-[0-9A-Za-z]{0,2}$|^--$|[\s$%]|^/dev/")
     return commands.filter(~pl.col("routine")).select(
         "at",
         "text",
         kind=pl.lit("command"),
         key=arguments(pl.col("call")).list.filter(is_telling).list.join(" ").str.replace_all("['\"]", ""),
         # A line that failed does not say which of its commands did.
-        failed=pl.when(~pl.col("failed") | pl.col("at").is_unique()).then("failed"),
+        failed=pl.when("decisive", ~pl.col("failed") | pl.col("at").is_unique()).then("failed"),
     )
 
 
