@@ -10,6 +10,7 @@ from msgspec.structs import astuple
 from xxhash import xxh3_64_hexdigest
 
 from holdover import schema
+from holdover.privacy.secrets import masked_head
 from holdover.readers.model import Event, Round, Session
 from holdover.schema.table import TIME
 
@@ -104,7 +105,7 @@ def to_frames(found: Iterable[tuple[str, Session]]) -> Frames:
         *sessions.select(_SESSION_KEYS)[places["session"]],
         places["sequence"],
         _time(events["timestamp"]),
-        pl.col("target", "error").str.head(TARGET_CHARS),
+        *(masked_head(pl.col(name), TARGET_CHARS) for name in ("target", "error")),
     )
     times = (
         places.with_columns(events["timestamp"])

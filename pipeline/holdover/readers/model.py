@@ -82,6 +82,8 @@ class Session(msgspec.Struct):
     parent: str | None = None
     # The newest version of the harness that the log names.
     version: str | None = None
+    # Its history begins in this other file, which is missing or short. A later reading may find it.
+    awaits: str | None = None
     # What each of the harness's tools does, as one of `tools.ACTIONS`.
     actions: Mapping[str, str] = {}
     # The calls whose results have not come yet, by the log's own ids.

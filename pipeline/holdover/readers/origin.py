@@ -1,6 +1,8 @@
-"""Tells injected text from typed text in a user message. A harness's own mark of origin, if it has one, comes first."""
+"""Whose words they are: injected, typed or chosen. A harness's own mark of origin, if it has one, comes first."""
 
 import re
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 from holdover.settings import INJECTION_TAG
 
@@ -50,6 +52,40 @@ def split(text: str, known: re.Pattern[str] | None = None, *, before_prompt: boo
 def typed(text: str, known: re.Pattern[str] | None = None) -> str:
     """Only what was typed."""
     return "".join(piece for kind, piece in split(text, known) if kind == TYPED)
+
+
+class Said(NamedTuple):
+    """Words that a log has inside a tool's call or result. The fields are those of an event."""
+
+    speaker: str
+    text: str
+    via: str | None
+    question: str | None = None
+
+
+def answer(question: str | None, reply: object, options: Collection[str]) -> Said:
+    """A reply to the agent's question: a choice if it is one or more of the options, else the user's own answer."""
+    text = ", ".join(map(str, reply)) if isinstance(reply, list) else str(reply)
+    rest = f", {text}, "
+    for option in sorted(options, key=len, reverse=True):
+        rest = rest.replace(f", {option}, ", ", ")
+    return Said("user", text, "choice" if rest == ", " else "answer", question)
+
+
+def questions_of(arguments: Any) -> list[tuple[dict[str, Any], str, list[str]]]:
+    """Each of a call's `questions`, with its text and the labels of its options. Harnesses agree on this shape."""
+    listed = arguments.get("questions") if isinstance(arguments, dict) else None
+    found = []
+    for asked in listed if isinstance(listed, list) else ():
+        if isinstance(asked, dict):
+            options = asked["options"] if isinstance(asked.get("options"), list) else []
+            labels = [str(option.get("label") if isinstance(option, dict) else option) for option in options]
+            found.append((asked, str(asked.get("question") or asked.get("title") or ""), labels))
+    return found
+
+
+def options_by_question(arguments: Any) -> dict[str, list[str]]:
+    return {question: labels for _, question, labels in questions_of(arguments)}
 
 
 def _lead(text: str, known: re.Pattern[str] | None, before_prompt: bool) -> int:

@@ -35,10 +35,16 @@ def read(log: Log) -> list[Session]:
     thread = Thread(log.session(NAME))
     # A subagent's own log is all sidechain. The first message tells which kind of file this is.
     sidechain: bool | None = None
-    agent = None
+    agent, queue = None, thread.blocks.queue
     for line, record in log.records(Record, needed=READ_TYPES, on_lost=thread.lost):
         if record.type not in READ_TYPES:
-            if record.type not in BOOKKEEPING_TYPES:
+            if record.type == "queue-operation":
+                queue.operate(line, record)
+            elif record.replacements:
+                thread.blocks.clear_results(replaced.tool_use_id for replaced in record.replacements)
+            elif record.type == "conversation_reset":
+                thread.window.reset()
+            elif record.type not in BOOKKEEPING_TYPES:
                 log.unknown(record.type)
             if record.uuid is not None and record.is_sidechain == (sidechain is True):
                 thread.add_link(record, record.uuid)
@@ -54,9 +60,12 @@ def read(log: Log) -> list[Session]:
                     event.aside = True
         if record.stream_caller or (record.is_sidechain and sidechain is False):
             thread.add_aside(line, record)
-        elif not thread.add_step(line, record):
+            continue
+        if queue.delivered and (record.type == "assistant" or record.is_compact_summary or record.compact_metadata):
+            thread.deliver_queued()
+        if not thread.add_step(line, record):
             thread.add(line, record)
-    thread.finish()
+    thread.window.events()
 
     session, last = thread.session, thread.last
     # The summariser's own log replays its parent and adds no round.

@@ -11,7 +11,8 @@ BOOKKEEPING_TYPES = frozenset(
         *("ai-title", "custom-title", "tag", "mode", "permission-mode", "pr-link", "agent-name", "agent-color"),
         *("agent-setting", "worktree-state", "content-replacement", "atis-latch", "tools-used"),
         *("api-request", "api-request-blob", "api-request-shape", "api-request-route", "cost-state"),
-        *("result", "stream_event", "rate_limit_event", "tool_progress"),
+        *("result", "stream_event", "rate_limit_event", "tool_progress", "conversation_reset", "auth_status"),
+        *("tool_use_summary", "prompt_suggestion", "control_request", "control_response", "attribution-snapshot"),
     }
 )
 
@@ -28,9 +29,37 @@ class Block(Struct, gc=False):
     is_error: bool | None = None
 
 
+class Edit(Struct, gc=False):
+    cleared_tool_uses: int = 0
+
+
+class ContextManagement(Struct, gc=False):
+    applied_edits: list[Edit] = []
+
+
 class Message(Struct, gc=False):
     model: str | None = None
-    content: str | list[Block | str] = ""
+    content: str | list[Block | str] | None = None
+    context_management: ContextManagement | None = None
+
+
+class ToolUseResult(Struct, gc=False, rename="camel"):
+    """Each tool has a shape of its own here."""
+
+    questions: Any = None
+    answers: Any = None
+    annotations: Any = None
+    response: Any = None
+    afk_timeout_ms: Any = None
+    plan: Any = None
+
+
+class Microcompaction(Struct, gc=False, rename="camel"):
+    compacted_tool_ids: list[str] = []
+
+
+class Replacement(Struct, gc=False, rename="camel"):
+    tool_use_id: str = ""
 
 
 class Sent(Struct, gc=False):
@@ -84,6 +113,7 @@ class Record(Struct, gc=False, rename="camel"):
     message: Message | None = None
     uuid: str | None = None
     timestamp: str | None = None
+    tool_use_result: ToolUseResult | list[Any] | str | float | bool | None = None
     subtype: str | None = None
     agent_id: str | None = None
     is_meta: bool = False
@@ -95,10 +125,36 @@ class Record(Struct, gc=False, rename="camel"):
     summarize_metadata: Any = None
     forked_from: ForkedFrom | None = None
     logical_parent_uuid: str | None = None
+    prompt_source: str | None = None
+    copy_of: str | None = None
+    microcompact_metadata: Microcompaction | None = None
+    replacements: list[Replacement] | None = None
+    operation: str | None = None
+    content: Any = None
+    is_synthetic: bool = False
+    supersedes: list[str] | None = None
     # `--output-format stream-json` spells these in its own way.
     stream_session_id: str | None = field(default=None, name="session_id")
     stream_metadata: dict[str, Any] | None = field(default=None, name="compact_metadata")
     stream_caller: str | None = field(default=None, name="parent_tool_use_id")
+    stream_result: ToolUseResult | list[Any] | str | float | bool | None = field(default=None, name="tool_use_result")
+    retracted: list[str] | None = field(default=None, name="retracted_message_uuids")
+
+    @property
+    def blocks(self) -> list[Block]:
+        content = (self.message and self.message.content) or []
+        listed = [content] if isinstance(content, str) else content
+        return [Block("text", block) if isinstance(block, str) else block for block in listed]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(block.text for block in self.blocks)
+
+    @property
+    def is_injected(self) -> bool:
+        """By Claude Code's own marks, no person typed this user message."""
+        by_another = self.origin is not None and self.origin.kind != "human"
+        return self.is_meta or self.is_synthetic or by_another or self.prompt_source == "system"
 
 
 def stream_metadata(record: Record) -> CompactMetadata:

@@ -33,7 +33,7 @@ class Repeats:
         """What stands in for a missing uuid. It is part of an address, so how the log is saved must not matter."""
         said: object = record.subtype
         if record.message:
-            content = record.message.content
+            content = record.message.content or ""
             blocks = [content] if isinstance(content, str) else content
             said = [b if isinstance(b, str) else b.text or b.thinking or b.name or text_of(b.content) for b in blocks]
         elif record.attachment:

@@ -1,57 +1,43 @@
 """Builds one session from Claude Code's records, in file order."""
 
 import re
-from typing import Any
 
-from holdover.readers.decoding.log import text_of
-from holdover.readers.harnesses.claude_code import calls, wrappers
-from holdover.readers.harnesses.claude_code.records import (
-    Attachment,
-    Block,
-    CompactMetadata,
-    Message,
-    Record,
-    stream_metadata,
-)
+from holdover.readers.harnesses.claude_code import wrappers
+from holdover.readers.harnesses.claude_code.blocks import Blocks
+from holdover.readers.harnesses.claude_code.records import Block, Record, stream_metadata
 from holdover.readers.harnesses.claude_code.repeats import Repeats
 from holdover.readers.harnesses.claude_code.tree import OTHER, PROMPT, TURN, Tree
-from holdover.readers.model import SPAN_KINDS, Event, Round, Session
+from holdover.readers.harnesses.claude_code.window import Window
+from holdover.readers.model import Event, Round, Session
 
 _LOST_SUMMARY = re.compile(rf'"isCompactSummary":\s*true|"(?:content|text)":\s*"{wrappers.SUMMARY_OPENING}')
 _LOST_TAIL = re.compile(r'"(?:preservedSegment|preservedMessages|messagesSummarized)":')
 _UUID = re.compile(r'"uuid":\s*"([\w-]+)"')
 # An attachment of any other type is only a link.
 _READ_ATTACHMENTS = ("queued_command", "hook_additional_context", "hook_success")
-_NO_MESSAGE = Message()
 
 
 class Thread:
     def __init__(self, session: Session) -> None:
         self.session = session
-        session.actions = calls.ACTIONS
-        self._tasks = calls.Tasks()
-        self._arguments: dict[str | None, dict[str, Any]] = {}
-        self.model: str | None = None
         self.last: Record | None = None
         self._tree = Tree()
-        # Events from `_start` on, and those that the last round kept, are still in context.
-        self._start = 0
-        self._kept: list[Event] = []
-        self._kept_uuids: set[str] = set()
+        self._repeats = Repeats(session.events, self._tree)
+        self._steps = self._repeats.steps
+        self._replayed = self._repeats.first_of
+        self.blocks = Blocks(session)
+        self.window = Window(session, self._tree, self._replayed)
         self._awaits_summary = False
         self._previous: str | None = None
         # The record that was added last, and so has no child yet.
         self._newest = ""
         self._jumped = False
-        # An SDK fork gives records new uuids and notes the old ones, which are the history's real identity.
-        self._origin: dict[str, str] = {}
-        self._repeats = Repeats(session.events, self._tree)
-        self._steps = self._repeats.steps
-        self._replayed = self._repeats.first_of
         self._asides: set[str] = set()
         self._project: str | None = None
         # An unreadable boundary showed that something was kept.
         self._lost_tail = False
+        # What the last round dropped, by time, until the next reply. A plugin can have some of it logged again.
+        self._just_dropped: dict[str | None, list[Event]] = {}
 
     def add(self, line: int, record: Record) -> None:
         uuid, parent, nodes = record.uuid, record.parent_uuid, self._tree.nodes
@@ -66,33 +52,25 @@ class Thread:
             return
         if self._replayed:
             parent = self._replayed.get(parent or "", parent)
+        if record.copy_of:
+            parent = self._previous
         if parent != self._previous:
             self._jumped = True
-        key = uuid
-        if record.forked_from and record.forked_from.message_uuid:
-            key = self._origin[uuid] = record.forked_from.message_uuid
+        key, origin = uuid, self.window.origin
+        if original := record.copy_of or (record.forked_from and record.forked_from.message_uuid):
+            key = origin[uuid] = origin.get(original, original)
 
-        role, kind = OTHER, record.type
-        if self._awaits_summary and kind == "user" and not record.is_compact_summary and self._takes_summary():
+        if self._awaits_summary and record.type == "user" and not record.is_compact_summary and self._takes_summary():
             # The stream-json output has no flag on its summary.
-            record.is_compact_summary = _text(record.message).startswith(wrappers.SUMMARY_OPENING)
+            record.is_compact_summary = wrappers.opens_a_summary(record.text)
         if record.is_compact_summary or record.subtype == "compact_boundary":
-            if self._repeats.is_compaction_again(uuid, record, _text(record.message)):
+            if self._repeats.is_compaction_again(uuid, record, record.text):
                 self._previous = self._replayed[uuid]
                 return
             role, parent = TURN, self._compaction(line, record, key) or parent
-        else:
-            start = len(self.session.events)
-            if kind == "assistant" or kind == "user":
-                role = self._message(line, record, key)
-            elif record.attachment and record.attachment.type in _READ_ATTACHMENTS:
-                self._attachment(line, record, record.attachment, key)
-            if self._repeats.is_record_again(uuid, parent, record.timestamp, start):
-                self._previous = self._replayed[uuid]
-                return
-            if role != OTHER:
-                self.last = record
-                self._project = self._project or record.cwd
+        elif (role := self._content(line, record, uuid, key, parent)) < 0:
+            self._previous = self._replayed[uuid]
+            return
 
         if role == PROMPT:
             may_rewind = self._jumped and self._could_rewind_to(parent)
@@ -102,6 +80,45 @@ class Thread:
         self._previous = self._newest = uuid
         if role != OTHER:
             self._tree.leaf, self._jumped = uuid, False
+
+    def _content(self, line: int, record: Record, uuid: str, key: str, parent: str | None) -> int:
+        """Add a record's events, and say what it is to the conversation, or -1 if it is only a repeat."""
+        role, start = OTHER, len(self.session.events)
+        if taken_back := record.supersedes or record.retracted:
+            self.window.take_back(taken_back)
+        if record.type == "assistant" or record.type == "user":
+            role = self._message(line, record, key)
+        elif record.attachment and record.attachment.type in _READ_ATTACHMENTS:
+            self.blocks.attachment(key, line, record.timestamp, record.attachment)
+        elif record.microcompact_metadata:
+            self.blocks.clear_results(record.microcompact_metadata.compacted_tool_ids)
+        if self._repeats.is_record_again(uuid, parent, record.timestamp, start):
+            return -1
+        if role != OTHER:
+            self.last, self._project = record, self._project or record.cwd
+            if self._just_dropped and self._is_kept_copy(record, uuid, start):
+                return TURN
+        if role == PROMPT:
+            self.window.note_prompt(uuid, start)
+        return role
+
+    def _is_kept_copy(self, record: Record, uuid: str, start: int) -> bool:
+        """Whether the events from `start` on were dropped just now, in which case the first ones count as kept."""
+        events, original = self.session.events, self.window.origin.get(uuid) if record.copy_of else None
+        digests = {event.digest for event in events[start:]}
+        twins = [
+            event
+            for event in self._just_dropped.get(record.timestamp, ())
+            if (event.key == original if original else event.digest in digests and record.timestamp)
+        ]
+        if not twins:
+            if record.type == "assistant" and not original:
+                self._just_dropped = {}
+            return False
+        del events[start:]
+        self.window.origin[uuid] = twins[0].key
+        self.window.keep([event for event in twins if event.key not in self.window.kept_keys])
+        return True
 
     def add_step(self, line: int, record: Record) -> bool:
         """The short way for nine records in ten: one block of a reply or of a tool's result.
@@ -114,22 +131,24 @@ class Thread:
             or uuid in nodes
             or record.is_compact_summary
             or record.forked_from
+            or record.copy_of
+            or record.supersedes
+            or self._just_dropped
             or message is None
             or type(blocks := message.content) is not list
             or len(blocks) != 1
             or type(block := blocks[0]) is not Block
+            or (message.context_management and message.context_management.applied_edits)
         ):
             return False
-        session, kind, model, time = self.session, block.type, self.model, record.timestamp
+        session, kind, model, time = self.session, block.type, self.blocks.model, record.timestamp
         start = len(session.events)
         if kind == "tool_result" and record.type == "user":
-            output = block.content if type(block.content) is str else text_of(block.content)
-            session.add(uuid, 0, line, time, "tool", "tool_result", output)
-            self._answer(block, output)
+            self.blocks.result(uuid, 0, line, record, block)
         elif model != message.model or record.type != "assistant" or record.is_api_error_message:
             return False
         elif kind == "tool_use":
-            self._call(uuid, 0, line, time, block, model)
+            self.blocks.call(uuid, 0, line, time, block, model)
         elif kind == "thinking" and not block.text:
             if block.thinking:
                 session.add(uuid, 0, line, time, "assistant", "thinking", block.thinking, model)
@@ -175,87 +194,55 @@ class Thread:
             leaf = self._tree.leaf
             return leaf is not None and self._tree.nodes[leaf][0] is not None
         # The turn after a compaction may hang off the kept tail.
-        return not (parent in self._kept_uuids and self._just_compacted())
-
-    def _just_compacted(self) -> bool:
-        return all(event.kind not in SPAN_KINDS for event in self.session.events[self._start : self._start + 50])
+        return not (parent in self.window.kept_keys and self.window.is_just_after_a_cut())
 
     def add_aside(self, line: int, record: Record) -> None:
         """Old versions log a subagent's turns inside the main log."""
         if record.type in ("user", "assistant") and record.uuid and record.uuid not in self._asides:
             self._asides.add(record.uuid)
-            start, model = len(self.session.events), self.model
-            self._message(line, record, record.uuid)
-            self.model = model
+            start, model = len(self.session.events), self.blocks.model
+            for index, block in enumerate(record.blocks):
+                self.blocks.add(record.uuid, index, line, record, block, more=False)
+            self.blocks.model = model
             for event in self.session.events[start:]:
                 event.aside = True
                 if record.is_compact_summary:
                     event.speaker, event.kind = "harness", "injected"
 
+    def deliver_queued(self) -> None:
+        leaf = self._tree.leaf or self._previous or ""
+        self.blocks.deliver(self.window.origin.get(leaf, leaf))
+
     def _message(self, line: int, record: Record, key: str) -> int:
         """Add the events of a user or assistant record, and say what the record is to the conversation."""
-        message, session, time = record.message or _NO_MESSAGE, self.session, record.timestamp
-        blocks = [message.content] if isinstance(message.content, str) else message.content
-        spoken = record.type == "assistant"
-        role, model = (TURN, message.model) if spoken else (PROMPT, None)
-        if spoken and (model == "<synthetic>" or record.is_api_error_message):
-            model, spoken = None, False
-        elif model:
-            self.model = model
+        blocks, edits = record.blocks, record.message and record.message.context_management
+        for edit in edits.applied_edits if edits else ():
+            self.window.clear_oldest_results(edit.cleared_tool_uses)
+        role, last_text = TURN, -1
+        if record.type == "user" and all(block.type != "tool_result" for block in blocks):
+            role = PROMPT
+            if len(blocks) > 1:
+                last_text = max((at for at, block in enumerate(blocks) if wrappers.is_typed(block.text)), default=-1)
         for index, block in enumerate(blocks):
-            if isinstance(block, str):
-                block = Block("text", block)
-            kind = block.type
-            if kind == "tool_result":
-                role = TURN
-                output = block.content if type(block.content) is str else text_of(block.content)
-                session.add(key, index, line, time, "tool", "tool_result", output)
-                self._answer(block, output)
-            elif kind == "tool_use" or kind == "server_tool_use":
-                self._call(key, index, line, time, block, model)
-            elif block.thinking:
-                session.add(key, index, line, time, "assistant", "thinking", block.thinking, model)
-            elif not block.text or block.text.isspace():
-                continue
-            elif spoken:
-                session.add(key, index, line, time, "assistant", "text", block.text, model)
-            elif record.type == "assistant" or record.is_meta or (record.origin and record.origin.kind != "human"):
-                session.add(key, index, line, time, "harness", "injected", block.text)
-            else:
-                self._prompt(key, index, line, time, block.text)
+            if block.type != "compaction":
+                self.blocks.add(key, index, line, record, block, more=index < last_text)
+            elif isinstance(block.content, str):
+                # The API's own compaction. With no content it failed, and changed nothing.
+                self._server_compaction(line, record, key, index, block.content)
         return role
 
-    def _call(self, key: str, index: int, line: int, time: str | None, block: Block, model: str | None) -> None:
-        call = self.session.add_call(key, index, line, time, block.name, block.input, model, block.id)
-        if call.action == "plan" and isinstance(block.input, dict):
-            self._arguments[block.id] = block.input
-            self._tasks.called(call, block.input)
-
-    def _answer(self, block: Block, output: str) -> None:
-        call = self.session.answer(block.tool_use_id, output, bool(block.is_error))
-        if call and call.action == "plan":
-            self._tasks.answered(call, self._arguments.pop(block.tool_use_id, {}), output)
-
-    def _prompt(self, key: str, index: int, line: int, time: str | None, text: str) -> None:
-        for place, (kind, piece) in enumerate(wrappers.split_prompt(text), 1):
-            if kind == "text":
-                self.session.add(key, index, line, time, "user", kind, piece)
-            else:
-                self.session.add(key, index + (place << 32), line, time, "harness", kind, piece)
-
-    def _attachment(self, line: int, record: Record, attachment: Attachment, key: str) -> None:
-        if attachment.type == "queued_command":
-            # A prompt that was typed while a tool ran.
-            typed = not attachment.is_meta and (attachment.origin is None or attachment.origin.kind == "human")
-            if typed and attachment.command_mode in (None, "prompt"):
-                self._prompt(key, 0, line, record.timestamp, text_of(attachment.prompt))
-        elif text := text_of(attachment.content):
-            self.session.add(key, 0, line, record.timestamp, "harness", "injected", text)
+    def _server_compaction(self, line: int, record: Record, key: str, index: int, summary: str) -> None:
+        if not self._repeats.is_compaction_again(f"{key}|{index}", record, summary):
+            self._cut(line, f"{key}|{index}", record)
+            round_ = self.session.rounds[-1]
+            round_.trigger, round_.summariser_model = "auto", record.message and record.message.model
+            round_.left_nothing, self._awaits_summary = not summary.strip(), False
+            self.session.add(key, index, line, record.timestamp, "harness", "summary", summary)
 
     def _compaction(self, line: int, record: Record, key: str) -> str | None:
         """Take a boundary or a summary. Gives the record that a new round follows."""
         session, follows = self.session, None
-        text = _text(record.message) if record.is_compact_summary else ""
+        text = record.text if record.is_compact_summary else ""
         if not record.is_compact_summary or not self._takes_summary():
             # Old versions write no boundary. In newer ones it is the summary's parent, even if its line was lost.
             lost = record.is_compact_summary and record.parent_uuid not in self._tree.nodes
@@ -265,60 +252,34 @@ class Thread:
                 self._unclear()
             self._lost_tail = False
         self._awaits_summary = not record.is_compact_summary
-        if record.summarize_metadata and not self._kept_uuids:
+        if record.summarize_metadata and not self.window.kept_keys:
             self._unclear()
-        if summary := wrappers.unwrap_summary(text):
+        if (summary := wrappers.unwrap_summary(text)).strip():
             session.add(key, 0, line, record.timestamp, "harness", "summary", summary)
+        elif record.is_compact_summary and record.message and record.message.content is not None:
+            session.rounds[-1].left_nothing = True
         self.last = self.last or record
         return follows
 
     def _takes_summary(self) -> bool:
-        return self._awaits_summary and all(
-            event.speaker != "assistant" or event.aside or event.key in self._kept_uuids
-            for event in self.session.events[self._start :]
-        )
+        return self._awaits_summary and self.window.has_no_new_reply()
 
     def _cut(self, line: int, key: str, record: Record) -> None:
-        session, metadata = self.session, record.compact_metadata or stream_metadata(record)
-        in_context = self.finish()
-        kept = self._preserved(metadata)
+        metadata = record.compact_metadata or stream_metadata(record)
         round_ = Round(
             key=key,
             line=line,
             timestamp=record.timestamp,
             harness_version=record.version,
-            model=self.model,
+            model=self.blocks.model,
             trigger=metadata.trigger,
             project=self.project(record),
             tokens_before=metadata.pre_tokens,
         )
-        self._kept_uuids = kept or set()
-        dropped = [event for event in in_context if event.key not in self._kept_uuids]
-        # A fork starts at its parent's last boundary, with or without the tail that was kept.
-        starts_here = not session.rounds and not any(e.kind in SPAN_KINDS and not e.aside for e in dropped)
-        self._kept = [event for event in in_context if event.key in self._kept_uuids]
-        self._start, nodes = len(session.events), self._tree.nodes
-        self._tree.floor = min((nodes[uuid][2] for uuid in self._kept_uuids if uuid in nodes), default=len(nodes))
-        session.cut(round_, dropped)
-        if starts_here:
-            round_.unknown_reason, session.beginning_missing = "earlier_history_missing", True
-        elif kept is None or (metadata.messages_summarized is not None and not kept):
-            self._unclear()
-
-    def _preserved(self, metadata: CompactMetadata) -> set[str] | None:
-        """The keys of the records that were kept word for word, or None if that cannot be worked out."""
-        if metadata.preserved_messages and metadata.preserved_messages.uuids:
-            uuids = set(metadata.preserved_messages.uuids)
-        elif segment := metadata.preserved_segment:
-            ends = (segment.head_uuid, segment.tail_uuid)
-            renamed = {old: new for new, old in self._origin.items() if old in ends}
-            found = self._tree.segment(*(renamed.get(end or "") or self._replayed.get(end or "", end) for end in ends))
-            if found is None:
-                return None
-            uuids = found
-        else:
-            return set()
-        return uuids | {self._origin.get(uuid) or self._replayed.get(uuid, uuid) for uuid in uuids}
+        dropped, self._just_dropped = self.window.cut(round_, metadata), {}
+        if not self.window.kept_keys:
+            for event in dropped:
+                self._just_dropped.setdefault(event.timestamp, []).append(event)
 
     def _unclear(self) -> None:
         """Part of the context was summarised, and the log does not say which."""
@@ -340,25 +301,9 @@ class Thread:
         start, cwd = self._project, record.cwd
         return start if start and (not cwd or cwd.startswith((f"{start}/", f"{start}\\"))) else cwd
 
-    def finish(self) -> list[Event]:
-        """Set rewound branches aside, and give the events that are still in context."""
-        in_context = self._kept + self.session.events[self._start :]
-        if rewound := self._tree.take_rewound():
-            keys = {self._origin.get(uuid, uuid) for uuid in rewound}
-            for event in in_context:
-                event.aside = event.aside or (event.key in keys and event.kind != "summary")
-        return in_context
-
 
 def _is_only_a_link(record: Record) -> bool:
     """Whether a system record or an attachment has nothing that is read."""
     kind = record.attachment.type if record.attachment else None
-    compaction = record.is_compact_summary or record.subtype == "compact_boundary"
-    return not (compaction or record.forked_from or kind in _READ_ATTACHMENTS)
-
-
-def _text(message: Message | None) -> str:
-    content = (message or _NO_MESSAGE).content
-    if isinstance(content, str):
-        return content
-    return "\n".join(block if isinstance(block, str) else block.text for block in content)
+    compaction = record.is_compact_summary or record.subtype == "compact_boundary" or record.microcompact_metadata
+    return not (compaction or record.forked_from or record.retracted or kind in _READ_ATTACHMENTS)

@@ -37,15 +37,16 @@ class Tree:
             uuid, below = parent, place
         return uuid
 
-    def take_rewound(self) -> set[str]:
-        """The records on branches that were left since the last call."""
+    def take_rewound(self) -> tuple[set[str], str | None]:
+        """The records on branches that were left since the last call, and any prompt before the last cut that was."""
         if not self._forks:
-            return set()
+            return set(), None
         forks, self._forks = list(self._forks.values()), {}
         start = max(self.floor, min(self.nodes[siblings[0]][2] for siblings in forks))
         recent = list(islice(reversed(self.nodes), len(self.nodes) - start))[::-1]
         current = self._ancestors(self.leaf, recent, start)
         rewound: set[str] = set()
+        back_to = None
         for siblings in forks:
             # Two terminals on one session write to both branches. The one that was written to last is in context.
             older = [uuid for uuid in siblings if self.nodes[uuid][2] < start]
@@ -54,10 +55,11 @@ class Tree:
             if older and kept != older[-1:]:
                 # The rewind went back past the last cut, so all that was in context until then is left behind.
                 rewound.update(set(recent[: self.nodes[kept[0]][2] - start]) - current)
+                back_to = older[0] if kept[0] in current else back_to
         for uuid in recent:
             if self.nodes[uuid][0] in rewound and uuid not in current:
                 rewound.add(uuid)
-        return rewound
+        return rewound, back_to
 
     def _ancestors(self, leaf: str | None, recent: list[str], start: int) -> set[str]:
         found = set()

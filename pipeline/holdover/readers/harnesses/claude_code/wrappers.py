@@ -2,26 +2,29 @@
 
 import re
 
-from holdover.settings import INJECTION_TAG
+from holdover.readers import origin
+from holdover.readers.origin import INJECTED, TYPED
 
-_TAGS = (
+_TAGS = re.compile(
     r"system-reminder|ide_\w+|local-command-\w+|command-(?:name|message|contents)|bash-(?:input|stdout|stderr)"
-    rf"|task-notification|bash-notification|teammate-message|user-memory-input|[\w-]+-hook|{INJECTION_TAG}"
+    r"|[\w-]+-notification|(?:teammate|cross-session|agent)-message|user-memory-input|[\w-]+-hook|channel|tick"
 )
-_OPENING = re.compile(rf"\s*<({_TAGS})(?:\s[^<>]*)?>")
-_TRAILING = re.compile(rf"^<(system-reminder|{INJECTION_TAG})[\s>]", re.MULTILINE)
+PLAN_OPENING = "Implement the following plan:"
 _PLAN_TRAILER = "\nIf you need specific details from before exiting plan mode"
-_ARGUMENTS = re.compile(r"\s*<command-args>(.*)</command-args>\s*", re.DOTALL)
+_ARGUMENTS = re.compile(r"(.*</command-(?:name|message)>)\s*<command-args>(.*)</command-args>\s*", re.DOTALL)
 # Nothing in these was typed. A notification goes on after its closing tag.
-_NOTICES = (
-    *("[Request interrupted by user", "Caveat: The messages below were generated", "Stop hook feedback:"),
-    *("<task-notification>", "<bash-notification>"),
+_NOTICE = re.compile(
+    r"\[Request interrupted by user|Caveat: The messages below were generated|Stop hook feedback:|\{\"task_id\":"
+    r"|<(?:task|bash|agent)-notification>|(?:Another Claude session|A peer session|The \S+ plugin) sent a message"
+    r"|Activity was observed in the bound conversation|[^\n]{1,120}:\n<(?:teammate|cross-session)-message[ >]"
 )
 
 SUMMARY_OPENING = "This session is being continued from a previous conversation"
+# An empty element and a line about it, such as that other people wrote some of the content.
+_MARK = r"(?:<[\w-]+/>\n[^\n]*\n\s*)*"
 _SUMMARY_HEAD = re.compile(
-    rf"\s*{SUMMARY_OPENING}[^.\n]*\.(?: The (?:summary below|conversation is summarized)[^.:\n]*[.:])?"
-    r"\s*(?:<system-reminder>.*?</system-reminder>\s*)?",
+    rf"\s*{_MARK}{SUMMARY_OPENING}[^.\n]*\.(?: The (?:summary below|conversation is summarized)[^.:\n]*[.:])?"
+    rf"\s*{_MARK}(?:<system-reminder>.*?</system-reminder>\s*)?",
     re.DOTALL,
 )
 _TAIL_NOTES = ("Recent messages are preserved", "The messages after this summary are")
@@ -33,24 +36,25 @@ _TRAILERS = (
 )
 
 
-def split_prompt(text: str) -> list[tuple[str, str]]:
-    """A user message as (kind, text) pieces: an editor or a hook can wrap its own text around what was typed."""
-    if text.startswith(_NOTICES):
-        return [("injected", text)]
-    start = 0
-    while opening := _OPENING.match(text, start):
-        closing = text.find(f"</{opening[1]}>", opening.end())
-        start = closing + len(opening[1]) + 3 if closing >= 0 else len(text)
-    if start and (arguments := _ARGUMENTS.fullmatch(text, start)):
+def split_prompt(text: str, *, marked: bool = False, before_prompt: bool = False) -> list[tuple[str, str]]:
+    """A user message as (kind, text) pieces. Even one that is `marked` as a person's can be wrapped by an app."""
+    if not marked and _NOTICE.match(text):
+        return [(INJECTED, text)]
+    if "<command-args>" in text and (command := _ARGUMENTS.fullmatch(text)) and not origin.typed(command[1], _TAGS):
         # The words after a slash command are the user's own.
-        pieces = [("injected", text[:start]), ("text", arguments[1])]
+        pieces = [(INJECTED, command[1]), (TYPED, command[2])]
     else:
-        trailing = _TRAILING.search(text, start) if text.rstrip().endswith(">") else None
-        end = trailing.start() if trailing else len(text)
-        if (plan_end := text.rfind(_PLAN_TRAILER, start, end)) >= 0:
-            end = plan_end
-        pieces = [("injected", text[:start]), ("text", text[start:end]), ("injected", text[end:])]
+        end = at if (at := text.rfind(_PLAN_TRAILER)) >= 0 else len(text)
+        pieces = [*origin.split(text[:end], _TAGS, before_prompt=before_prompt), (INJECTED, text[end:])]
     return [(kind, piece) for kind, piece in pieces if piece.strip()]
+
+
+def is_typed(text: str) -> bool:
+    return any(kind == TYPED for kind, _ in split_prompt(text))
+
+
+def opens_a_summary(text: str) -> bool:
+    return bool(_SUMMARY_HEAD.match(text))
 
 
 def unwrap_summary(text: str) -> str:
