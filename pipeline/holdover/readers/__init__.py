@@ -1,6 +1,8 @@
 """Bytes to sessions. A harness is one module, and one line in `HARNESSES`."""
 
 import io
+import re
+import traceback
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -8,12 +10,15 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import msgspec
 
+from holdover.readers.decoding import sqlite
 from holdover.readers.decoding.log import Log, NotReadable
-from holdover.readers.harnesses import claude_code, codex, copilot, gemini_cli, opencode, pi, plain
+from holdover.readers.harnesses import claude_code, codex, copilot, gemini_cli, openclaw, opencode, pi, plain, qwen_code
 from holdover.readers.model import Session
 
 
 class Harness(Protocol):
+    """A harness that logs its version also has `CHECKED`: the newest that its reader was checked against."""
+
     NAME: str
     # Where its logs lie below each of its folders.
     PATTERNS: tuple[str, ...]
@@ -32,12 +37,22 @@ class Harness(Protocol):
 
 @runtime_checkable
 class HasOwnFiles(Protocol):
-    """A harness with logs that are not JSON text, such as a database."""
+    """A harness with logs that are not JSON text, such as Parquet."""
 
     def recognises_file(self, path: str, head: bytes) -> bool: ...
 
 
-HARNESSES: tuple[Harness, ...] = (claude_code, codex, pi, opencode, gemini_cli, copilot, plain)
+@runtime_checkable
+class HasDatabase(Protocol):
+    """A harness that keeps sessions in SQLite."""
+
+    def recognises_tables(self, tables: set[str]) -> bool: ...
+
+    def read_database(self, log: Log, database: sqlite.Database) -> list[Session]: ...
+
+
+# The first that recognises a record has it. Qwen Code's records would pass for Claude Code's.
+HARNESSES: tuple[Harness, ...] = (qwen_code, claude_code, codex, pi, openclaw, opencode, gemini_cli, copilot, plain)
 
 # Bookkeeping records can come first, so a file is not given up on at once.
 _LINES_TO_RECOGNISE = 2000
@@ -53,35 +68,71 @@ class Outcome(NamedTuple):
     sessions: tuple[Session, ...] = ()
     bad_lines: int = 0
     unknown_records: int = 0
+    # The harness's version, if it is newer than any that was checked and logs records of unknown types.
     unchecked_version: str | None = None
+    # The other files that were read or looked for.
+    depends_on: tuple[str, ...] = ()
 
 
 def read_log(path: str, *, keep_tool_text: bool = False, max_lines: int | None = None) -> Outcome:
     """Read whatever can be read. A bad file is an outcome, never an exception."""
-    harness = None
+    harness: Harness | None = None
     log = Log(path, keep_tool_text=keep_tool_text, max_lines=max_lines)
     try:
         with log.open_text() as stream:
             head = stream.peek()
-            harness = _recognise_head(path, head) or _recognise_slowly(log, head)
-            if isinstance(harness, Outcome):
-                return harness
-            log.opened = stream
-            sessions = tuple(session for session in harness.read(log) if session.events or session.rounds)
+            if head.startswith(sqlite.SQLITE_MAGIC):
+                with sqlite.connect(log, stream) as database:
+                    for harness in HARNESSES:
+                        if isinstance(harness, HasDatabase) and harness.recognises_tables(database.tables):
+                            return _outcome(log, harness, harness.read_database(log, database))
+                return Outcome("skipped", "an SQLite file, but not of a known harness")
+            found = _recognise_head(path, head) or _recognise_slowly(log, head)
+            if isinstance(found, Outcome):
+                return found
+            harness, log.opened = found, stream
+            return _outcome(log, harness, harness.read(log))
     except NotReadable as refusal:
         return Outcome(refusal.status, str(refusal))
     except OSError as error:
         return Outcome("failed", error.strerror or str(error))
     except Exception as error:
-        name = getattr(harness, "NAME", None)
-        return Outcome("failed", f"the reader could not cope ({type(error).__name__}: {str(error)[:200]})", name)
-    unknown = sum(log.unknown_types.values())
+        # The error's own message can quote the log, secrets and all.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"the reader could not cope ({type(error).__name__} at {Path(place.filename).name}:{place.lineno})"
+        return Outcome("failed", cause, harness and harness.NAME)
+
+
+def _outcome(log: Log, harness: Harness, read: list[Session]) -> Outcome:
+    sessions = tuple(session for session in read if session.events or session.rounds)
     if damage := log.damage_report:
-        return Outcome("damaged", damage, harness.NAME, sessions, log.bad_lines, unknown)
-    if not sessions:
-        return Outcome("skipped", "it holds no conversation of its own", harness.NAME, unknown_records=unknown)
-    detail = f"unknown record types: {', '.join(sorted(log.unknown_types)[:8])}" if unknown else None
-    return Outcome("ok", detail, harness.NAME, sessions, 0, unknown)
+        status, detail = "damaged", damage
+    elif not sessions:
+        status, detail = "skipped", "it holds no conversation of its own"
+    else:
+        status, detail = "ok", f"unknown record types: {', '.join(sorted(log.unknown_types)[:8])}"
+    unknown = sum(log.unknown_types.values())
+    # A harness that is built on another has the same reader, which names each session.
+    owner = next((other for other in HARNESSES for session in sessions[:1] if session.harness == other.NAME), harness)
+    return Outcome(
+        status,
+        detail if unknown or status != "ok" else None,
+        owner.NAME,
+        sessions,
+        log.bad_lines,
+        unknown,
+        _unchecked_version(owner, read) if unknown else None,
+        tuple(dict.fromkeys(log.depends_on)),
+    )
+
+
+def _unchecked_version(harness: Harness, sessions: list[Session]) -> str | None:
+    def numbers(version: str) -> list[int]:
+        return [int(number) for number in re.findall(r"\d{1,9}", version)[:3]]
+
+    newest = max((session.version or "" for session in sessions), key=numbers, default="")
+    checked = getattr(harness, "CHECKED", None)
+    return newest[:40] if checked and numbers(newest) > numbers(checked) else None
 
 
 def _owner(record: dict[str, Any]) -> Harness | None:

@@ -11,7 +11,7 @@ import msgspec
 
 from holdover.readers.decoding import salvage
 from holdover.readers.decoding.lines import FRAGMENT_CHARS, MAX_LINE_BYTES, Lines
-from holdover.readers.decoding.streams import open_text
+from holdover.readers.decoding.streams import AS_WINDOWS, open_text
 from holdover.readers.model import Session
 
 T = TypeVar("T")
@@ -46,6 +46,10 @@ class Log:
         self.broke_off = False
         # The file, if whoever made this log has it open at its start. The first reading takes it.
         self.opened: io.BufferedReader | None = None
+        # The other files that a reader read or looked for. When one changes, this log is read again.
+        self.depends_on: list[str] = []
+        # A reader sets this if its logs repeat their history, and so may unpack to far more.
+        self.repetitive = False
         self._remarks: list[str] = []
         self._last_bad = ""
         # What a line number counts, where the file is not lines.
@@ -60,6 +64,10 @@ class Log:
             self.bad_lines += 1
             if self.bad_lines <= _REMARKS_KEPT:
                 self._remarks.append(f"{where}: {cause}")
+
+    def damaged(self, line: int) -> bool:
+        """Whether the record that is being read lost a part, so that what it lacks proves nothing."""
+        return self._last_bad == f"{self.place} {line}"
 
     def unknown(self, record_type: object) -> None:
         name = str(record_type)[:40]
@@ -77,7 +85,7 @@ class Log:
 
     def open_text(self) -> AbstractContextManager[io.BufferedReader]:
         stream, self.opened = self.opened, None
-        return nullcontext(stream) if stream else open_text(self.path, self.break_off)
+        return nullcontext(stream) if stream else open_text(self.path, self.break_off, lambda: self.repetitive)
 
     def records(
         self,
@@ -172,9 +180,9 @@ class Log:
         needed: Collection[str] | None,
         at_list_end: Callable[[bytes], None] | None = None,
     ) -> Iterator[tuple[int, T | salvage.Fragment]]:
-        text, guess = salvage.as_text(data)
-        if guess:
-            self.damage(line, guess)
+        text = data.decode(errors=AS_WINDOWS)
+        if text.encode() != data:
+            self.damage(line, "bytes that are not UTF-8 were read as Windows-1252")
         counted = 0
         for start, end, found in salvage.records_in(text, at_list_end):
             line, counted = line + text.count("\n", counted, start), start

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -34,17 +35,9 @@ def number(literal: str) -> float | int:
 
 
 _lenient = json.JSONDecoder(strict=False, parse_float=number, parse_constant=lambda _: None)
-
-
-def as_text(data: bytes) -> tuple[str, str | None]:
-    """The bytes as text, with a remark if that took a guess."""
-    try:
-        return data.decode(), None
-    except UnicodeDecodeError:
-        if not data.decode(errors="ignore").isascii():
-            return data.decode(errors="replace"), "bytes that are not UTF-8 were replaced"
-        # Windows PowerShell and older editors save in this code page.
-        return data.decode("cp1252", errors="replace"), "it is not UTF-8, and was read as Windows-1252"
+_loosely: Callable[[Any], msgspec.json.Decoder[Any]] = cache(
+    partial(msgspec.json.Decoder, strict=False, float_hook=number)
+)
 
 
 def records_in(
@@ -121,7 +114,8 @@ def fit(record: dict[str, Any], shape: type[T]) -> tuple[T | None, str | None]:
     remark = None
     for _ in range(_MAX_DROPPED_FIELDS):
         try:
-            return msgspec.convert(record, shape, strict=False), remark
+            # `msgspec.convert` would refuse a field that is kept raw.
+            return _loosely(shape).decode(msgspec.json.encode(record)), remark
         except RecursionError:
             return None, "nested too deeply"
         except msgspec.ValidationError as error:

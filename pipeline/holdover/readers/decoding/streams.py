@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import io
+import json
 import lzma
 import re
 import zlib
@@ -16,22 +17,19 @@ from holdover.errors import UsageError
 
 # Real logs unpack to about ten times their size. Up to the allowance, no ratio is refused.
 MAX_RATIO = 200
+# A log that repeats its history with each call packs far better.
+MAX_REPETITIVE_RATIO = 5000
 RATIO_ALLOWANCE = 512 << 20
 # Time and memory go by lines, objects and arrays as much as by bytes, so past the ratio these have an allowance too.
 _PIECES_ALLOWANCE = 500_000
 _MAX_LAYERS = 2
 _CHUNK = 1 << 17
 _JSON_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
-_WITHOUT_MARK = [
-    (re.compile(pattern), name)
-    for pattern, name in (
-        (rb"([^\0]\0){2}", "utf-16-le"),
-        (rb"(\0[^\0]){2}", "utf-16-be"),
-        (rb"([^\0]\0{3}){2}", "utf-32-le"),
-        (rb"(\0{3}[^\0]){2}", "utf-32-be"),
-    )
-]
 _ZSTD, _ZSTD_SKIPPABLE = b"\x28\xb5\x2f\xfd", b"\x2a\x4d\x18"
+
+# An `errors` policy: bytes that are not UTF-8 stand for what they do in the code page of Excel and Windows PowerShell.
+AS_WINDOWS = "holdover.windows-1252"
+codecs.register_error(AS_WINDOWS, lambda bad: (bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end))  # type: ignore[attr-defined]
 
 
 class _Chunks(io.RawIOBase):
@@ -52,7 +50,9 @@ class _Chunks(io.RawIOBase):
 
 
 @contextmanager
-def open_text(path: str, on_break: Callable[[str], None]) -> Iterator[io.BufferedReader]:
+def open_text(
+    path: str, on_break: Callable[[str], None], repetitive: Callable[[], bool] = bool
+) -> Iterator[io.BufferedReader]:
     """Open the file. If it cannot be unpacked to its end, the stream ends early and `on_break` is told why."""
     with files.open_binary(path) as raw:
         stream = cast(io.BufferedReader, raw)
@@ -60,33 +60,30 @@ def open_text(path: str, on_break: Callable[[str], None]) -> Iterator[io.Buffere
         for _ in range(_MAX_LAYERS):
             if not (chunks := _unpack(stream, head, on_break)):
                 break
-            stream = _buffered(_within_ratio(chunks, raw, on_break))
+            stream = _buffered(_within_ratio(chunks, raw, on_break, repetitive))
             head = stream.peek(4)
-        if head.startswith(codecs.BOM_UTF8):
+        # NUL padding, which a crash leaves, names no encoding.
+        encoding = json.detect_encoding(head) if any(head[:4]) else "utf-8"
+        bare_returns = b"\n" not in head and b"\r" in head[:-1] and _JSON_OPENING.match(head)
+        if bare_returns or not encoding.startswith("utf-8"):
+            text = io.TextIOWrapper(stream, encoding, AS_WINDOWS if encoding == "utf-8" else "replace")
+            stream = _buffered(iter(lambda: text.read(_CHUNK).encode(), b""))
+        elif encoding == "utf-8-sig":
             stream.read(3)
-        elif encoding := _wide_encoding(head[:8]):
-            stream = _buffered(_transcode(stream, encoding))
-            head = stream.peek(4)
-        if b"\n" not in head and b"\r" in head[:-1] and _JSON_OPENING.match(head):
-            stream = _buffered(_with_line_feeds(stream))
         yield stream
 
 
 def read_text(path: str) -> str:
-    """A whole small file. What is not Unicode is taken for Windows' Western code page."""
+    """A whole small file, as a person saved it."""
 
     def refuse(cause: str) -> None:
         raise UsageError(f"{path}: {cause}")
 
     try:
         with open_text(path, refuse) as stream:
-            content = stream.read()
+            return stream.read().decode(errors=AS_WINDOWS)
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
-    try:
-        return content.decode()
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")
 
 
 def _buffered(chunks: Iterator[bytes]) -> io.BufferedReader:
@@ -136,35 +133,18 @@ def _unzstd(raw: BinaryIO, on_break: Callable[[str], None]) -> Iterator[bytes]:
             on_break("the zstd data is cut short")
 
 
-def _within_ratio(chunks: Iterator[bytes], raw: BinaryIO, on_break: Callable[[str], None]) -> Iterator[bytes]:
+def _within_ratio(
+    chunks: Iterator[bytes], raw: BinaryIO, on_break: Callable[[str], None], repetitive: Callable[[], bool]
+) -> Iterator[bytes]:
     unpacked = pieces = 0
     for chunk in chunks:
         unpacked += len(chunk)
         if unpacked > MAX_RATIO * raw.tell():
-            pieces += chunk.count(b"\n") + chunk.count(b"{") + chunk.count(b"[")
-            if unpacked > RATIO_ALLOWANCE or pieces > _PIECES_ALLOWANCE:
-                on_break(f"it unpacks to over {MAX_RATIO} times its size, the limit; unpack it yourself if it is a log")
-                return
+            pieces += chunk.count(b"\n")
+            limit = MAX_REPETITIVE_RATIO if repetitive() and pieces <= _PIECES_ALLOWANCE else MAX_RATIO
+            if unpacked > limit * raw.tell():
+                pieces += chunk.count(b"{") + chunk.count(b"[")
+                if unpacked > RATIO_ALLOWANCE or pieces > _PIECES_ALLOWANCE:
+                    on_break(f"it unpacks to over {limit} times its size, the limit; unpack it yourself if it is a log")
+                    return
         yield chunk
-
-
-def _with_line_feeds(stream: BinaryIO) -> Iterator[bytes]:
-    """Lines that end in a bare carriage return, which JSON never has within a string."""
-    while chunk := stream.read(_CHUNK):
-        yield chunk.replace(b"\r", b"\n")
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    if head[:4] in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE):
-        return "utf-32"
-    if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return "utf-16"
-    # JSON opens with ASCII, so without a byte order mark the zero bytes tell. NUL padding has no such pattern.
-    return next((name for opening, name in _WITHOUT_MARK if opening.match(head)), None) if 0 in head else None
-
-
-def _transcode(stream: BinaryIO, encoding: str) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)("replace")
-    while chunk := stream.read(_CHUNK):
-        yield decoder.decode(chunk).encode()
-    yield decoder.decode(b"", final=True).encode()

@@ -1,19 +1,20 @@
-"""OpenCode: one SQLite file for all sessions, or the JSON document that `opencode export` prints for one."""
+"""OpenCode 1 and 2: one SQLite file for all sessions, or the JSON document that `opencode export` prints for one."""
 
 import os
 from pathlib import Path
 from typing import Any
 
 from holdover.readers.decoding.log import Log
-from holdover.readers.harnesses.opencode import database
+from holdover.readers.harnesses.opencode.database import read_database
+from holdover.readers.harnesses.opencode.entries import Entries
 from holdover.readers.harnesses.opencode.records import Info, Message
-from holdover.readers.harnesses.opencode.snapshot import SQLITE_MAGIC
 from holdover.readers.harnesses.opencode.thread import NAME, Thread
 from holdover.readers.model import Session
 from holdover.readers.recorder import string_in
 
-__all__ = ["NAME", "PATTERNS", "SQLITE_MAGIC", "folders", "read", "recognises"]
+__all__ = ["CHECKED", "NAME", "PATTERNS", "folders", "read", "read_database", "recognises", "recognises_tables"]
 
+CHECKED = "2.2.5"
 PATTERNS: tuple[str, ...] = ("opencode.db", "opencode-*.db")
 
 
@@ -23,8 +24,9 @@ def folders() -> list[Path]:
     return [data, data / chosen] if chosen and chosen != ":memory:" else [data]
 
 
-def recognises_file(path: str, head: bytes) -> bool:
-    return head.startswith(SQLITE_MAGIC)
+def recognises_tables(tables: set[str]) -> bool:
+    newer = "session_message" in tables and not tables.isdisjoint({"session", "session_v2"})
+    return newer or {"session", "message", "part"} <= tables
 
 
 def recognises(record: dict[str, Any]) -> bool:
@@ -35,15 +37,8 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(log: Log) -> list[Session]:
-    with log.open_text() as stream:
-        if stream.peek().startswith(SQLITE_MAGIC):
-            return database.read(log, stream)
-        log.opened = stream
-        return _read_export(log)
-
-
-def _read_export(log: Log) -> list[Session]:
     threads = [Thread(log, Info())]
+    entries = Entries(log, threads[-1])
 
     def lost(line: int, fragment: str) -> None:
         threads[-1].lost(line, fragment, string_in(fragment, "messageID") or string_in(fragment, "id"))
@@ -51,12 +46,14 @@ def _read_export(log: Log) -> list[Session]:
     for line, record in log.records(Message, on_lost=lost, open_messages=True):
         for message in (record, *record.messages):
             if not message.info:
-                continue
-            if message.info.role:
+                if message.type:
+                    entries.add(line, message)
+            elif message.info.role:
                 threads[-1].add(line, message.info, message.parts)
-            elif threads[-1].session.beginning_missing and threads[-1].session.session_id == message.info.id:
+            elif threads[-1].session.beginning_missing and threads[-1].session.session_id in ("", message.info.id):
                 # A program that reorders keys can put the session's `info` after its messages.
                 threads[-1].describe(message.info)
             else:
                 threads.append(Thread(log, message.info))
+                entries = Entries(log, threads[-1])
     return [thread.finish() for thread in threads]

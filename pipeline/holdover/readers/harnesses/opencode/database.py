@@ -1,163 +1,123 @@
 """The sessions in OpenCode's SQLite file. A message's `line` is its number in its session."""
 
 import sqlite3
-from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any
 
-from msgspec import Struct, field
-
-from holdover.readers.decoding.log import Log, NotReadable, text_of
-from holdover.readers.harnesses.opencode import snapshot
-from holdover.readers.harnesses.opencode.records import Info, Part, Revert, State, Time
+from holdover.readers.decoding.log import Log
+from holdover.readers.decoding.sqlite import Database, as_bytes, as_text
+from holdover.readers.harnesses.opencode.entries import Entries
+from holdover.readers.harnesses.opencode.records import Content, Entry, Info, Part, Revert, Time
 from holdover.readers.harnesses.opencode.thread import Thread
 from holdover.readers.model import Session, iso_time
 
 _MESSAGES = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
 _PARTS = "SELECT id, data FROM part WHERE message_id = ? ORDER BY id"
 _ENTRIES = "SELECT id, type, time_created, data FROM session_message WHERE session_id = ? ORDER BY seq"
+_CONTENT = "SELECT data FROM session_part WHERE message_id = ? ORDER BY ordinal"
 
 
-def read(log: Log, stream: BinaryIO) -> list[Session]:
-    try:
-        with snapshot.connect(log, stream) as database:
-            tables = {
-                _text(name) for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-            }
-            if not {"session", "message", "part"} <= tables:
-                raise NotReadable("skipped", "an SQLite file, but not OpenCode's")
-            if log.max_lines:
-                return [_glance(log, info) for info in _sessions(log, database)]
-            return [_session(log, database, info, "session_message" in tables) for info in _sessions(log, database)]
-    except sqlite3.Error as error:
-        raise NotReadable("failed", f"the SQLite file cannot be read ({error})") from None
+def read_database(log: Log, database: Database) -> list[Session]:
+    older, newer = (
+        {info.id: info for row in database.rows(table) for info in [_info(log, row)]}
+        for table in ("session", "session_v2")
+    )
+    sessions = []
+    for session_id, info in sorted((older | newer).items()):
+        reading = _Reading(log, database, info)
+        if log.max_lines:
+            sessions.append(reading.glance())
+            continue
+        try:
+            if session_id in older and "message" in database.tables:
+                reading.add_messages(older[session_id].version)
+            if "session_message" in database.tables and (session_id in newer or not reading.line):
+                reading.add_entries()
+        except sqlite3.Error as error:
+            log.damage(reading.line, f"the rest of the session cannot be read ({error})")
+        sessions.append(reading.thread.finish())
+    return sessions
 
 
-def _sessions(log: Log, database: sqlite3.Connection) -> Iterator[Info]:
-    rows = database.execute("SELECT * FROM session ORDER BY id")
-    names = [column[0] for column in rows.description]
-    for row in rows:
-        found = dict(zip(names, row, strict=True))
-        revert = log.decode(0, _data(found["revert"]), Revert) if found.get("revert") else None
-        parent, directory, version = (_text(found.get(name)) or None for name in ("parent_id", "directory", "version"))
-        time = _time(Time(), found.get("time_updated"))
-        yield Info(
-            _text(found.get("id")), time=time, parent_id=parent, directory=directory, version=version, revert=revert
-        )
+def _info(log: Log, row: dict[str, Any]) -> Info:
+    revert = log.decode(0, as_bytes(row["revert"]), Revert) if row.get("revert") else None
+    parent, directory, version = (as_text(row.get(name)) or None for name in ("parent_id", "directory", "version"))
+    time = _time(Time(), row.get("time_updated"))
+    return Info(
+        as_text(row.get("id")), time=time, parent_id=parent, directory=directory, version=version, revert=revert
+    )
 
 
-def _glance(log: Log, info: Info) -> Session:
-    """A database holds thousands of sessions, so a look reads no message. One event gives the time of the last."""
-    session = Thread(log, info).finish()
-    session.add(info.id, 0, 0, iso_time(info.time.created), "harness", "injected", "")
-    return session
+class _Reading:
+    """One session. OpenCode 2 copies an older session into its own tables, with less detail, and goes on there."""
 
+    def __init__(self, log: Log, database: Database, info: Info) -> None:
+        self.thread, self.line = Thread(log, info), 0
+        self._log, self._database, self._info = log, database, info
+        log.place = f"session {info.id}, message"
+        self._entries = Entries(log, self.thread)
+        self._older_times: set[float | None] = set()
+        # The older messages that OpenCode 2 copies under the same id.
+        self._copied: list[str] = []
 
-def _session(log: Log, database: sqlite3.Connection, info: Info, has_entries: bool) -> Session:
-    thread, query = Thread(log, info), (info.id,)
-    log.place = f"session {info.id}, message"
-    line = 0
-    try:
-        for line, (message_id, created, data) in enumerate(database.execute(_MESSAGES, query), 1):
-            message = log.decode(line, _data(data), Info)
+    def glance(self) -> Session:
+        """A database holds thousands of sessions, so a look reads no message. One event gives the time of the last."""
+        session = self.thread.finish()
+        session.add(self._info.id, 0, 0, iso_time(self._info.time.created), "harness", "injected", "")
+        return session
+
+    def add_messages(self, version: str | None) -> None:
+        self.thread.version = version
+        for message_id, created, data in self._database.query(_MESSAGES, (self._info.id,)):
+            self.line += 1
+            self._older_times.add(created)
+            message = self._log.decode(self.line, as_bytes(data), Info)
             if message is None:
-                thread.lost(line, _text(data), _text(message_id))
+                self.thread.lost(self.line, as_text(data), as_text(message_id))
                 continue
-            message.id, message.time = _text(message_id), _time(message.time, created)
-            thread.add(line, message, _parts(log, database, line, message))
-        if has_entries and not line:
-            _add_entries(log, thread, database.execute(_ENTRIES, query))
-    except sqlite3.Error as error:
-        log.damage(line, f"the rest of the session cannot be read ({error})")
-    return thread.finish()
+            message.id, message.time = as_text(message_id), _time(message.time, created)
+            self.thread.add(self.line, message, parts := self._parts(message))
+            self._entries.note(message.id, parts)
+            if message.role == "user" and any(part.type == "text" for part in parts):
+                self._copied.append(message.id)
 
+    def _parts(self, message: Info) -> list[Part]:
+        parts = []
+        for part_id, data in self._database.query(_PARTS, (message.id,)):
+            if part := self._log.decode(self.line, as_bytes(data), Part):
+                part.id = as_text(part_id)
+                parts.append(part)
+            elif message.summary is True:
+                # Half a summary would score as loss.
+                return []
+        return parts
 
-def _parts(log: Log, database: sqlite3.Connection, line: int, message: Info) -> list[Part]:
-    parts = []
-    for part_id, data in database.execute(_PARTS, (message.id,)):
-        if part := log.decode(line, _data(data), Part):
-            part.id = _text(part_id)
-            parts.append(part)
-        elif message.summary is True:
-            # Half a summary would score as loss.
-            return []
-    return parts
+    def add_entries(self) -> None:
+        self.thread.version = self._info.version
+        if self._copied:
+            self._follow_undo()
+        for entry_id, kind, created, data in self._database.query(_ENTRIES, (self._info.id,)):
+            if created in self._older_times or self.thread.has(as_text(entry_id)):
+                continue
+            self.line += 1
+            entry = self._log.decode(self.line, as_bytes(data), Entry)
+            if entry is None:
+                self.thread.lost(self.line, as_text(data), as_text(entry_id), compaction=kind == b"compaction")
+                continue
+            entry.id, entry.type, entry.time = as_text(entry_id), as_text(kind), _time(entry.time, created)
+            if entry.type == "assistant" and "session_part" in self._database.tables:
+                rows = self._database.query(_CONTENT, (entry.id,))
+                found = (self._log.decode(self.line, as_bytes(part), Content) for (part,) in rows)
+                entry.content = list(filter(None, found)) or entry.content
+            self._entries.add(self.line, entry)
 
-
-class _Model(Struct, gc=False):
-    id: str | None = None
-
-
-class _CallState(Struct, gc=False):
-    status: str = ""
-    input: Any = None
-    content: Any = None
-
-
-class _Content(Struct, gc=False):
-    type: str = ""
-    text: str = ""
-    name: str = ""
-    state: _CallState = field(default_factory=_CallState)
-
-
-class _Entry(Struct, gc=False):
-    """A row of `session_message`, the newer table, which holds a message with its parts."""
-
-    time: Time = field(default_factory=Time)
-    text: str = ""
-    model: _Model = field(default_factory=_Model)
-    content: list[_Content] = []
-    reason: str | None = None
-    summary: str = ""
-    recent: str = ""
-
-
-def _add_entries(log: Log, thread: Thread, rows: sqlite3.Cursor) -> None:
-    said: list[tuple[str, list[str]]] = []
-    for line, (raw_id, raw_type, created, data) in enumerate(rows, 1):
-        entry_id, kind, entry = _text(raw_id), _text(raw_type), log.decode(line, _data(data), _Entry)
-        known = entry is not None
-        entry = entry or _Entry()
-        info = Info(entry_id, "assistant", _time(entry.time, created), model_id=entry.model.id)
-        if kind == "compaction":
-            tail = _tail_start(said, entry.recent) if known else "unknown"
-            request = Part("compaction", auto=entry.reason != "manual", tail_start_id=tail)
-            thread.add(line, Info(f"{entry_id}/request", "user"), [request])
-            info.summary, info.finish = True, "stop"
-            thread.add(line, info, [Part("text", text=entry.summary)])
-        elif kind in ("user", "assistant", "synthetic", "system"):
-            parts = [Part("text", text=entry.text), *map(_as_part, entry.content)]
-            info.role = kind
-            thread.add(line, info, parts)
-            if texts := [part.text for part in parts if part.type == "text" and part.text]:
-                said.append((entry_id, texts))
-        elif kind not in ("shell", "agent-switched", "model-switched"):
-            log.unknown(kind)
-
-
-def _as_part(content: _Content) -> Part:
-    state = State(content.state.status, content.state.input, text_of(content.state.content))
-    return Part(content.type, text=content.text, tool=content.name, state=state)
-
-
-def _tail_start(said: list[tuple[str, list[str]]], recent: str) -> str | None:
-    """This table keeps the tail as one string, so its messages are known by their text."""
-    start, end = None, len(recent)
-    for message_id, texts in reversed(said):
-        for text in reversed(texts):
-            if (end := recent.rfind(text, 0, end)) < 0:
-                return start
-        start = message_id
-    return start
+    def _follow_undo(self) -> None:
+        """An undo in OpenCode 2 deletes the copies, and leaves the older tables as they were."""
+        rows = self._database.query("SELECT id FROM session_message WHERE session_id = ?", (self._info.id,))
+        left = {as_text(entry_id) for (entry_id,) in rows}
+        after = max((place for place, name in enumerate(self._copied, 1) if name in left), default=0)
+        if 0 < after < len(self._copied):
+            self.thread.undo(self._copied[after])
 
 
 def _time(time: Time, column: Any) -> Time:
     return Time(column) if time.created is None and isinstance(column, int) else time
-
-
-def _data(value: Any) -> bytes:
-    return value if isinstance(value, bytes) else b""
-
-
-def _text(value: Any) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else "" if value is None else str(value)

@@ -14,6 +14,12 @@ PART_TYPES = frozenset(
 
 class Time(Struct, gc=False):
     created: float | None = None
+    # On a tool call: when its output was pruned from the context.
+    compacted: float | None = None
+
+
+class Location(Struct, gc=False):
+    directory: str | None = None
 
 
 class Revert(Struct, gc=False):
@@ -47,6 +53,7 @@ class Info(Struct, gc=False):
     error: Any = None
     tokens: Tokens | None = None
     directory: str | None = None
+    location: Location | None = None
     version: str | None = None
     revert: Revert | None = None
 
@@ -57,6 +64,7 @@ class Ignored(Struct, gc=False):
 
 class Metadata(Struct, gc=False):
     exit: Any = None
+    answers: Any = None
 
 
 class State(Struct, gc=False):
@@ -65,6 +73,7 @@ class State(Struct, gc=False):
     output: str | None = None
     error: Any = None
     metadata: Metadata | None = None
+    time: Time | None = None
 
 
 class Part(Struct, gc=False):
@@ -80,7 +89,59 @@ class Part(Struct, gc=False):
     tail_start_id: str | None = None
 
 
-class Message(Struct, gc=False):
+class CallState(Struct, gc=False):
+    status: str = ""
+    input: Any = None
+    content: Any = None
+    error: Any = None
+    metadata: Metadata | None = None
+
+
+class Content(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    name: str = ""
+    state: CallState = field(default_factory=CallState)
+
+
+class Model(Struct, gc=False):
+    id: str | None = None
+
+
+class Tail(Struct, gc=False):
+    keep_id: str | None = field(default=None, name="keepID")
+    recent: str = ""
+
+
+class Sent(Struct, gc=False):
+    content: Any = None
+
+
+class Native(Struct, gc=False):
+    messages: list[Sent] | None = None
+
+
+class Entry(Struct, gc=False):
+    """A message of OpenCode 2."""
+
+    id: str = ""
+    type: str = ""
+    time: Time = field(default_factory=Time)
+    text: str = ""
+    model: Model | None = None
+    tokens: Tokens | None = None
+    content: list[Content] = []
+    status: str | None = None
+    reason: str | None = None
+    summary: str | None = None
+    recent: str = ""
+    metadata: Tail = field(default_factory=Tail)
+    native: Native | None = None
+
+
+class Message(Entry, gc=False):
+    """A record of an export, of either version."""
+
     info: Info | None = None
     parts: list[Part] = []
     # An export that is one line is a session's `info` with its messages.
