@@ -71,3 +71,5 @@ CLAIMS = Table(
     ("invented", FLAG, "The closest passages of the log do not bear it out."),
     _CHANCE,
 )
+
+TABLES = (SAMPLES, DRAWS, LABELS, CLAIMS)
