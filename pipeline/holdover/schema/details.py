@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from holdover.schema.table import COUNT, FLAG, TEXT, ColumnSpec, Table
+from holdover.schema.table import COUNT, FLAG, RATE, TEXT, ColumnSpec, Table
 
 KINDS = ("file_edited", "file_read", "command", "error", "value", "task")
 # "Soon after the cut" is this many of the agent's steps. A step is a tool call, or a reply that ends its turn.
@@ -22,6 +22,7 @@ DETAILS = Table(
     ("terms", pl.List(TEXT), "What a summary is searched for, by the rule of its kind."),
     ("uses", COUNT, "The events of the span that have it."),
     ("steps_ago", COUNT, "The agent's steps from its last use to the cut."),
+    ("position", RATE, "Where in the span its last use stood, tool output counted: 0 at the start, 1 at the cut."),
     ("outcome", TEXT, "For a command, its last run: `failed`, `worked`, or `recovered` if that followed a failure."),
     ("speaker", TEXT, "`user` if the user wrote it anywhere in the span, else `assistant`."),
     ("line", COUNT, "The line of its last use in the unpacked log, from 1."),

@@ -32,7 +32,11 @@ def find_details(activity: Activity, events: pl.DataFrame, rounds: pl.DataFrame)
     details = details.with_columns(activity.cuts.select("cut_step", "steps_after")[details["round_row"]])
     details = _less_the_kept_tail(with_terms(details).sort("round_row"), activity.uses)
     details = _with_needed(details, activity.uses).sort("round_row", "kind", "block", "key")
-    of_event = events.select("store_id", "epoch", "item_id", "digest", "line", "sequence", *schema.READING)
+    size = pl.col("size")
+    of_event = events.select(
+        *("store_id", "epoch", "item_id", "digest", "line", "sequence", *schema.READING),
+        position=((size.cum_sum() - size) / size.sum()).over("round_row"),
+    )
     return details.with_columns(
         *of_event[details["block"]], rounds["round_id"].gather(details["round_row"])
     ).with_columns(
