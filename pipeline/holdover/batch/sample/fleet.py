@@ -10,6 +10,8 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from holdover.batch.sample.chores import Call, Chores
+
 SESSIONS, DAYS = 84, 28
 PROJECTS = ("ferry-tickets", "seed-catalogue", "van-rental", "greenhouse-sensors")
 # The chance that a summary keeps each class. The newer version, out for the last week, drops more of the reasons.
@@ -38,6 +40,7 @@ class InventedSession:
         self.cwd = f"/srv/invented/{self.random.choice(PROJECTS)}"
         self.model = self.random.choice(["invented-large", "invented-small"])
         self.lines: list[str] = []
+        self._chores = Chores(seed, self.cwd)
         self._last: str | None = None
         self._topics: list[dict[str, Any]] = []
         self._said: list[tuple[str, list[str]]] = []
@@ -62,10 +65,19 @@ class InventedSession:
         content = [{"type": "text", "text": block} if isinstance(block, str) else block]
         self._add("assistant", message={"role": "assistant", "model": self.model, "content": content})
 
-    def tool(self, name: str, arguments: dict[str, str], output: str) -> None:
+    def tool(self, name: str, arguments: dict[str, Any], output: str, failed: bool = False) -> None:
         call = f"toolu_{self.random.getrandbits(64):x}"
         self.assistant({"type": "tool_use", "id": call, "name": name, "input": arguments})
-        self.user([{"type": "tool_result", "tool_use_id": call, "content": output}])
+        self.user([{"type": "tool_result", "tool_use_id": call, "content": output, "is_error": failed}])
+
+    def _do_chores(self, steps: list[Call | str]) -> None:
+        own, self.random = self.random, self._chores.random
+        for step in steps:
+            if isinstance(step, str):
+                self.assistant(step)
+            else:
+                self.tool(*step)
+        self.random = own
 
     def state_rule(self, rule: list[str]) -> None:
         self.user(rule[0])
@@ -81,15 +93,17 @@ class InventedSession:
             self.tool(
                 "Read", {"file_path": f"{self.cwd}/{topic['file']}"}, "# invented\n" * self.random.randint(20, 200)
             )
-            self.assistant(" ".join(topic[name][0] for name in ("decision", "reason", "rejected")))
+            self.assistant(f"{topic['decision'][0]} Why: {topic['reason'][0]} {topic['rejected'][0]}")
             self._said += [(name, topic[name]) for name in ("decision", "reason", "rejected")]
             self.tool("Edit", {"file_path": f"{self.cwd}/{topic['file']}"}, "edited")
-            self.tool("Bash", {"command": "pytest -q"}, "all passed")
+            self.tool("Bash", {"command": "git status"}, "one file changed")
+            self._do_chores(self._chores.around(topic["file"]))
             if self.work:
                 self.work(self)
 
     def compact(self, *, with_summary: bool = True) -> None:
-        random = self.random
+        self._do_chores([self._chores.plan()])
+        random, details = self.random, self._chores.summary_lines()
         self._summary = [line for line in self._summary if random.random() < CARRIED_ON]
         for name, pair in self._said:
             if random.random() < KEEPS[self.version][name]:
@@ -100,7 +114,7 @@ class InventedSession:
         metadata = {"trigger": random.choice(["auto", "auto", "manual"]), "preTokens": random.randint(150_000, 170_000)}
         self._add("system", subtype="compact_boundary", parentUuid=None, compactMetadata=metadata)
         if with_summary:
-            lines = ["An invented session, working through a backlog.", *self._summary, "Next: the following ticket."]
+            lines = ["An invented session, working through a backlog.", *self._summary, *details, "Next: the following ticket."]
             self.user(_OPENING + "\n".join(lines), isCompactSummary=True)
             # Users notice when a rule of theirs is gone, and type it again.
             while self._lost_rules:
