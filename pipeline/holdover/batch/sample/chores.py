@@ -40,7 +40,9 @@ class Chores:
         steps: list[Call | str] = [call for call in self._read[-3:] if random.random() < chance]
         self._just_cut = False
         for other in (f"docs/{name}.md", f"fixtures/{name}.json"):
-            self._read.append(Call("Read", {"file_path": f"{self._cwd}/{other}"}, "invented\n" * random.randint(20, 90)))
+            self._read.append(
+                Call("Read", {"file_path": f"{self._cwd}/{other}"}, "invented\n" * random.randint(20, 90))
+            )
             steps.append(self._read[-1])
             self._planted[other] = "file_read"
         command, timing = f"pytest tests/test_{name}.py", f"{random.randint(12, 900)} ms"

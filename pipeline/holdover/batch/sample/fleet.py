@@ -114,7 +114,12 @@ class InventedSession:
         metadata = {"trigger": random.choice(["auto", "auto", "manual"]), "preTokens": random.randint(150_000, 170_000)}
         self._add("system", subtype="compact_boundary", parentUuid=None, compactMetadata=metadata)
         if with_summary:
-            lines = ["An invented session, working through a backlog.", *self._summary, *details, "Next: the following ticket."]
+            lines = [
+                "An invented session, working through a backlog.",
+                *self._summary,
+                *details,
+                "Next: the following ticket.",
+            ]
             self.user(_OPENING + "\n".join(lines), isCompactSummary=True)
             # Users notice when a rule of theirs is gone, and type it again.
             while self._lost_rules:
