@@ -47,7 +47,7 @@ def test_the_report_and_rates_agree_on_every_total(demo_store, report, cli):
         assert found[f"by_{name}"] == cli("rates", *store, "--by", f"class,{name}").json["rates"]
 
 
-def test_lost_whys_come_with_their_caveat(demo_store, report, home):
+def test_the_report_has_examples_of_lost_whys(demo_store, report, home):
     assert report("--store", demo_store.path)["kept_what_lost_why"]["examples"]
 
 
