@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from holdover.fleet import rates
@@ -50,7 +51,7 @@ def nightly(store: Tables, request: Request) -> dict[str, Any]:
         "status": _status(feed, changes),
         "generated_at": now,
         "feed": feed,
-        "rounds": rates.coverage(rounds),
+        "rounds": msgspec.to_builtins(rates.coverage(rounds)),
         "rates": rates.table(store, rounds, by_class, ["class"]).to_dicts(),
         "gap": next(iter(rates.gap(by_class).to_dicts()), None),
         "chance_floor": chance_floor(store, rounds).to_dicts(),
