@@ -7,14 +7,14 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from holdover.privacy.rules import PERSONAL, SECRETS
+from holdover.privacy.rules import PERSONAL
 from holdover.privacy.secrets import mask_secrets
 
 # A line break in JSON, and a slash in a URL, end in a letter.
 _BEFORE_NAME = r"^|[^\p{L}\p{N}\[]|\\[nrt]|%2f"
 _AFTER_NAME = r"$|[^\p{L}\p{N}]|(?-i:\p{Lu}\p{Ll})"
 _COMMON_NAMES = {"app", "src", "tmp", "repo", "root", "work", "workspace", "project", "code", "main"}
-_MASK_WORDS = {word for _, replacement in (*SECRETS, *PERSONAL) for word in re.findall(r"\[(\w+)", replacement)}
+_MASK_WORDS = {"secret", "password", "key", "token", "private", "card", "email", "ip", "mac", "project", "path", "file"}
 # A worktree's folder is named after its branch, and the repository stands further up.
 _ABOVE_WORKTREE = re.compile(r"/([^/.][^/]*?)(?:/\.claude/|/\.?|\.)worktrees/|/\.claude-worktrees/([^/]+)/")
 

@@ -1,4 +1,4 @@
-"""What `redact` looks for: each pattern, in order, with what takes its place.
+"""What is known by its shape or its place: each pattern, in order, with what takes its place.
 
 Text that is already masked must come out unchanged, as a store can be masked again. So no value opens with `[`.
 """
@@ -8,26 +8,16 @@ _QUOTE = r"""(?:\\*["'`])"""
 
 _PASSWORD = r"pass(?:word|wd|phrase|code)"
 _SECRET_NAME = rf"(?:{_PASSWORD}|secret|token|(?:api|access|private|secret|account|signing)[ _-]?key|credentials?)"
-# These name harmless things too, so they count only before a value that looks made up.
-_DOUBTFUL_NAME = rf"(?:key|auth|signature|salt|{_EDGE}(?:pass|pw|sig))"
 _ASSIGNED = r"""[\\"'`*]*[ \t]*(?:=>|:=|:|={1,3})[ \t*]*"""
 
 _QUOTED = r"""(?:\\*"[^"\n]+"|'[^'\n]+'|`[^`\n]+`)"""
 _PHRASE = r"""(?:"[^"\n]+"|'[^'\n]+')"""
-_HEX = r"(?:0x)?[0-9a-f]{24,}"
 _VALUE = rf"""(?:{_QUOTED}|[=>*]*[^\s"'`\[=>*][^\s"'`]*)"""
 # In prose, "the token is expired" is no secret. A value there is quoted, or has a digit or a sign in it.
 _PROSE_VALUE = (
     r"""(?:"[^"\s]{4,}"|'[^'\s]{4,}'|`[^`\s]{4,}`|[^\s\[]{3,}[0-9!@#$%^&+][^\s,;]*[^\s,;.]|[^\s\[]{4,}[0-9!@#$%^&+]"""
     r"|[^\s\[]{0,2}[0-9!@#$%^&+][^\s,;]{3,}[^\s,;.]|[A-Za-z]+(?:[-_][A-Za-z]+){2,})"
 )
-
-
-def _made_up(least: int) -> str:
-    """A run of this many characters or more that has a digit. With no look-ahead, each place for it is spelled out."""
-    letter, char = r"[A-Za-z+_!@#$%^*-]", r"[A-Za-z0-9+/_!@#$%^*-]"
-    early = (f"{letter}{{{before}}}[0-9]{char}{{{least - before - 1},}}" for before in range(least - 1))
-    return f"(?:(?-i:{'|'.join(early)}|{letter}{{{least - 1},}}[0-9]{char}*)={{0,2}})"
 
 
 _KEY_SHAPES = (
@@ -40,17 +30,27 @@ _KEY_SHAPES = (
     r"(?:hf|npm|gsk|r8|do[opr]_v1|shp(?:at|ca|pa|ss)|lin_api|sbp|sk|sntry[su])_[A-Za-z0-9]{24,}",
     r"(?:pypi|xai|pplx)-[A-Za-z0-9_-]{30,}|(?:key-|dapi|SK)[0-9a-f]{32,}",
     r"(?:hv[sbr]\.|tskey-|dckr_pat_|sb_secret_|AGE-SECRET-KEY-)[A-Za-z0-9_-]{20,}",
+    r"(?:bot)?[0-9]{8,10}:AA[A-Za-z0-9_-]{30,}",
     r"SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}",
     r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{4,}(?:\.[A-Za-z0-9_-]*)?",
 )
-_BY_SHAPE = (
+BY_SHAPE = (
     (
         r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?s:.*?)-----END [A-Z ]*-----|(?:\s*[A-Za-z0-9+/=]{16,})*)",
         "[private key]",
     ),
     # A tool's input is JSON, where a line break ends in a letter.
     (rf"({_EDGE}|\\[nrt]|_)(?:{'|'.join(_KEY_SHAPES)})", "${1}[key]"),
-    (r"(://)[^\s/@:]*:[^\s/]+@", "${1}[password]@"),
+    # A password may hold a slash, but digits before one are a port.
+    (r"""(://)[^\s/@:]*:(?:[^\s/]+|[0-9]*[^\s/0-9"'`][^\s"'`]*|/[^\s"'`]*)@""", "${1}[password]@"),
+    (r"(://)[A-Za-z0-9_-]{16,}@", "${1}[key]@"),
+    # The same without a scheme, as Go's drivers, Oracle and `.pgpass` have it.
+    (
+        r"""((?:^|[\s"'`=(])[A-Za-z0-9_.-]+:)[^\s"'`/\[:][^\s"'`]*(@(?:tcp\(|unix\(|[A-Za-z][A-Za-z0-9.-]*(?::[0-9]{2,5}(?-u:\b)|/)))""",
+        "${1}[password]${2}",
+    ),
+    (r"((?:sqlplus(?: -[A-Za-z])* |oracle:thin:)[A-Za-z0-9_]+/)[^\s\[@]+", "${1}[password]"),
+    (r"(?m)(^[A-Za-z0-9.*-]+:(?:5432|\*):[A-Za-z0-9_*-]+:[A-Za-z0-9_*-]+:)[^\s\[]+", "${1}[password]"),
     (r"(hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/[A-Za-z0-9/_-]+", "${1}/[key]"),
     (
         rf"{_EDGE}((?i:bearer)|(?i:authorization{_ASSIGNED}\s*{_QUOTE}?(?:basic|token|bot)))"
@@ -69,18 +69,9 @@ _FLAGS = (
     rf"{_EDGE}(?:mysql|mariadb)[^\n]* -p",
     rf"{_EDGE}curl[^\n]* (?:-u|--user) ",
     rf"{_EDGE}sshpass -p ?",
+    rf"{_EDGE}smbclient[^\n]* -U ?[^\s%]+%",
     rf"{_EDGE}redis-cli[^\n|;&]*? -a ",
     rf"{_EDGE}(?:(?:docker|podman|az|oc) login|mongo(?:sh|dump|restore))(?: [^\n|;&]*?)? -p ",
-)
-_LOOSELY_NAMED = (
-    # A table's next cell, or what an arrow or a dash leads to.
-    rf"{_SECRET_NAME}[`*]* ?(?:\||→|->|—|–| -)[ *]*",
-    # "Password (staging):", "the password for the admin user:"
-    rf"{_SECRET_NAME}(?: \([^()\n]*\)| (?:for|of)(?: [^\s:]+){{1,4}})[*]*:[ *]*",
-    # A function's argument.
-    rf"(?:{_SECRET_NAME}(?:\(|{_QUOTE}, ?)|auth(?: ?= ?)?\({_QUOTED}, ?){_QUOTE}",
-    rf"{_DOUBTFUL_NAME}{_ASSIGNED}",
-    rf"{_EDGE}(?:pass|pw) (?:is|was) ",
 )
 # What stands before a secret, and the secret. A group named `after` is left standing too.
 _BY_PLACE = (
@@ -93,10 +84,6 @@ _BY_PLACE = (
     (r"; ?pwd=", r"""[^\s;"'`\[][^\s;"'`]*"""),
     (rf"<[\w:.-]*{_SECRET_NAME}>", r"[^\s<\[]+(?<after></)"),
     (rf"name{_ASSIGNED}{_QUOTE}?\w*(?:{_SECRET_NAME}|_key){_QUOTE}?,?\s+{_QUOTE}?value{_ASSIGNED}", _VALUE),
-    (f"(?:{'|'.join(_LOOSELY_NAMED)}){_QUOTE}?", _made_up(8)),
-    # A key in hex looks like a commit, but for the words beside it.
-    (rf"{_EDGE}key{_IS}{_QUOTE}?", _HEX),
-    (_EDGE, rf"{_HEX}(?<after>{_QUOTE}? (?:is|was|as) (?:the|our|my|your|an?) (?:\w+ )?(?:{_SECRET_NAME}|key){_EDGE})"),
 )
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
@@ -123,7 +110,5 @@ PERSONAL = (
     (r"(^|[/\\\s-])-(?:home|Users)-[^\s/\\]+", "${1}[project]"),
 )
 
-SECRETS = (
-    *_BY_SHAPE,
-    *((f"(?i)({before}){secret}", "${1}[secret]${after}") for before, secret in _BY_PLACE),
-)
+BY_PLACE = tuple((f"(?i)({before}){secret}", "${1}[secret]${after}") for before, secret in _BY_PLACE)
+

@@ -1,22 +1,69 @@
-"""Masks secrets, and nothing else."""
+"""Masks secrets, and nothing else. Each step works only on the few texts in which it has something to look at."""
+
+import re
+from collections.abc import Callable
 
 import polars as pl
 
-from holdover.privacy.rules import SECRETS
+from holdover.privacy import cues
+from holdover.privacy.context import NEAR_CHARS, mask_near_cues
+from holdover.privacy.guesses import is_card, is_iban
+from holdover.privacy.rules import BY_PLACE, BY_SHAPE
 
+_CUE = cues.for_polars(cues.ANY)
 # Long runs of random letters: a key of no known shape, or a line from the middle of a private one.
 _LONG_RUN = r"[A-Za-z0-9+/_-]{32,}={0,2}"
+_CARD = r"(?:[3-6][0-9]|2[2-7])[0-9]{2}(?:(?:[ -]?[0-9]{4}){3}|[ -]?[0-9]{6}[ -]?[0-9]{5})"
+_IBAN = r"[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){3,7}(?: ?[0-9]{1,3})?"
+_ACCOUNT = re.compile(rf"(?<![\w.-])(?:({_CARD})|{_IBAN})(?![\w-])", re.ASCII)
 
 
 def mask_secrets(text: pl.Expr) -> pl.Expr:
-    for pattern, replacement in SECRETS:
-        text = text.str.replace_all(pattern, replacement)
-    return text.map_batches(_mask_random_runs, return_dtype=pl.String)
+    return text.map_batches(_mask, return_dtype=pl.String, is_elementwise=False)
 
 
 def masked_head(text: pl.Expr, chars: int) -> pl.Expr:
     """The start of each text, with no secret in it, nor the half of one that the cut would leave."""
-    return mask_secrets(text).str.head(chars)
+
+    def head(texts: pl.Series) -> pl.Series:
+        starts = texts.str.head(chars + 2 * NEAR_CHARS)
+        masked = _mask(starts)
+        # Masking shortens a text, which could bring the place of this first cut into view.
+        unsure = (masked != starts) & (starts != texts)
+        rows = unsure.arg_true()
+        return (masked.clone().scatter(rows, _mask(texts.gather(rows))) if len(rows) else masked).str.head(chars)
+
+    return text.map_batches(head, return_dtype=pl.String)
+
+
+def _mask(texts: pl.Series) -> pl.Series:
+    texts = _by_rules(texts.cast(pl.String), BY_SHAPE)
+    texts = _where(texts, _LONG_RUN, _mask_random_runs)
+    texts = _where(texts, f"{_CARD}|{_IBAN}", _mask_accounts)
+    return _where(_by_rules(texts, BY_PLACE), _CUE, _mask_by_context)
+
+
+def _where(texts: pl.Series, pattern: str, mask: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    rows = texts.str.contains(pattern).arg_true()
+    return texts.clone().scatter(rows, mask(texts.gather(rows))) if len(rows) else texts
+
+
+def _by_rules(texts: pl.Series, rules: tuple[tuple[str, str], ...]) -> pl.Series:
+    for pattern, replacement in rules:
+        texts = texts.str.replace_all(pattern, replacement)
+    return texts
+
+
+def _mask_by_context(texts: pl.Series) -> pl.Series:
+    cued = texts.str.split("\n").list.eval(pl.element().str.contains(_CUE).arg_true())
+    return pl.Series([mask_near_cues(text, lines) for text, lines in zip(texts, cued.to_list(), strict=True)])
+
+
+def _mask_accounts(texts: pl.Series) -> pl.Series:
+    def mask(number: re.Match[str]) -> str:
+        return "[card]" if (is_card if number[1] else is_iban)(number[0]) else number[0]
+
+    return pl.Series([_ACCOUNT.sub(mask, text) for text in texts])
 
 
 def _mask_random_runs(texts: pl.Series) -> pl.Series:

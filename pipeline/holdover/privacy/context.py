@@ -1,0 +1,162 @@
+"""Finds secrets by the words around them: near a cue such as `password`, whatever could be one."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, takewhile
+
+from holdover.privacy import cues
+from holdover.privacy.guesses import could_be_password, is_plain_value, looks_random
+
+Place = tuple[int, int]
+
+NEAR_WORDS, NEAR_CHARS = 12, 160
+_KINDS = {"password": cues.PASSWORD, "login": cues.LOGIN, "secret": cues.SECRET, "doubtful": cues.DOUBTFUL, "code": cues.CODE}
+_CUE = re.compile(
+    r"(?P<mask>\[(?:secret|password|key|token|card|private key)\])|"
+    + "|".join(f"(?P<{kind}>{cues.for_lower_case(pattern)})" for kind, pattern in _KINDS.items())
+)
+# Scripts without spaces end a word too. In JSON a line break is a backslash and a letter.
+_WORD = re.compile(r"""\\[nrt]|((?:(?![\\"'`|<>,;:=()\[\]{}])[!-~À-ɏ])+(?:=+(?![\w"'`$\[{(\\]))?)""")
+_PARAMETER = re.compile(r"[?&][\w-]+$")
+_NUMBER = re.compile(r"(?<![\w.,#:/-])\d{3,}(?:[ -]\d{2,})*(?![\w%/]|[.,]\d)")
+
+_QUOTES = "\"'`*“”„«»「」"
+_FILLER = r"(?:now|still|just|actually|really|literally|simply|currently|always|set to|changed to|reset to)"
+_IS = r"(?:is|was|stays|remains|(?:should|will|must) be|ist|lautet|est|es|é|è|är|er|[:=]|是|为|：|は|는)"
+# What leads from a cue to its value: "for the admin user is now".
+_LEADS_TO = rf"\w*[{_QUOTES}]*(?: (?:for|of|on|to|für|de|do|del|от)(?: [\w.@-]+){{1,4}}?)?(?:'s| ?{_IS})(?: {_FILLER})*"
+_STATED = re.compile(rf"{_LEADS_TO}(?:(?<![A-Za-z])| )\s*[{_QUOTES}]*(?P<value>[!#-&(-)+-Z^_a-~À-ɏ]{{3,}})")
+_PHRASE = re.compile(rf"{_LEADS_TO} (?P<value>[a-z]+(?: [a-z]+){{3,}})")
+_QUOTED = re.compile(
+    rf"""(?:{_LEADS_TO} |\w*["'`]?(?: to |, ?| value=| ))(?P<quote>["'`])(?P<value>[^"'`\n\[]{{3,60}})(?P=quote)(?!\w)"""
+)
+_QUOTED_BEFORE = re.compile(r"""["'`](?P<value>[^\s"'`\[]{3,})["'`] (?:as|is|for) (?:[\w-]+ ){1,3}$""")
+_BARE = re.compile(r"(?: to)? (?P<value>[^\s\[\"'`]{3,}?)(?:[.,;]?[ \t]*$|[.,;] | (?:because|and|for|on|so|since) )")
+_GIVES = re.compile(r"(?:\b(?:with|using|and|login \S+|(?:set|reset|changed?)(?: \w+){1,2})|,|^) ?$")
+_PAIR = re.compile(r"""(?: (?:as|with|are|is|using)|:)+ [`*]*[\w.@-]+`?(?: / |[/:])`?(?P<value>[^\s/`*\[]{3,})(?!\S*/)""")
+_INTRODUCES = re.compile(r"[:：=>|?*][ \t]*$")
+_SEPARATORS = "|\t,;"
+
+
+def mask_near_cues(text: str, cued_lines: Iterable[int]) -> str:
+    """`cued_lines` are the numbers, from 0, of the lines that may hold a cue."""
+    lines = text.split("\n")
+    places: dict[int, list[Place]] = {}
+    for number in cued_lines:
+        for row, place in _secrets_of(lines, number):
+            places.setdefault(row, []).append(place)
+    found = {lines[row][start:end] for row, theirs in places.items() for start, end in theirs}
+    for row, theirs in places.items():
+        lines[row] = _masked(lines[row], theirs)
+    text = "\n".join(lines)
+    # What is a secret once is one wherever the text repeats it.
+    if repeated := set(filter(looks_random, found)):
+        text = _WORD.sub(lambda word: _without(word[0], repeated), text)
+    return text
+
+
+def _without(word: str, secrets: set[str]) -> str:
+    start, end = _trimmed(word, 0, len(word))
+    return _masked(word, [(start, end)]) if word[start:end] in secrets else word
+
+
+def _masked(line: str, places: list[Place]) -> str:
+    pieces, done = [], 0
+    for start, end in sorted(places):
+        if start >= done:
+            pieces += [line[done:start], "[secret]"]
+        done = max(done, end)
+    return "".join(pieces) + line[done:]
+
+
+def _secrets_of(lines: Sequence[str], number: int) -> Iterator[tuple[int, Place]]:
+    """What the cues of this line point to, in it and in the lines below."""
+    line = lines[number]
+    # The dotted capital I is the one letter whose lower case is longer.
+    found = [cue for cue in _CUE.finditer(line.replace("İ", "I").lower()) if cue.lastgroup != "mask"]
+    words = _possible_secrets(line) if found else []
+    for cue in found:
+        near = words[bisect_left(words, (cue.start() - NEAR_CHARS, 0)) : bisect_left(words, (cue.end() + NEAR_CHARS, 0))]
+        for start, end in near:
+            between = line[min(end, cue.end()) : max(start, cue.start())]
+            if between.count(" ") <= NEAR_WORDS and _is_enough(cue, line[start:end]):
+                yield number, (start, end)
+        yield from ((number, place) for place in _stated_values(line, cue))
+    if found:
+        yield from _in_columns(lines, number, found)
+        if _INTRODUCES.search(line) and len(line) - found[-1].end() < 40 or len(line.split()) <= 2:
+            yield from _introduced(lines, number, found[-1])
+
+
+def _possible_secrets(line: str) -> list[Place]:
+    places = (_trimmed(line, *word.span(1)) for word in _WORD.finditer(line) if len(word[1] or "") > 4)
+    return [(start, end) for start, end in places if could_be_password(line[start:end])]
+
+
+def _trimmed(line: str, start: int, end: int) -> Place:
+    """Without the emphasis and the stops around it, or the name of a URL's next parameter."""
+    word = line[start:end]
+    if line[end : end + 1] == "=":
+        word = _PARAMETER.sub("", word)
+    kept = word.rstrip(".*?")
+    if kept.endswith("!") and kept.rstrip("!").isalpha():
+        kept = kept.rstrip("!")
+    return start + len(kept) - len(kept.lstrip("*")), start + len(kept)
+
+
+def _is_enough(cue: re.Match[str], word: str) -> bool:
+    return cue.lastgroup in ("password", "login", "secret") or looks_random(word)
+
+
+def _stated_values(line: str, cue: re.Match[str]) -> Iterator[Place]:
+    """Plain words and numbers, which are secrets only where the sentence gives them as the value."""
+    kind, before = cue.lastgroup, line[max(0, cue.start() - 80) : cue.start()]
+    after = (cue.end(), cue.end() + 2 * NEAR_CHARS)
+    if kind in ("code", "password") and (number := _NUMBER.search(line, *after)):
+        fewest = 12 if cue[0].endswith("card") else 3 if cue[0].startswith(("cv", "security")) else 4
+        if len(number[0]) >= fewest and line.count(" ", cue.end(), number.start()) <= 4:
+            yield number.span()
+    if kind == "login" and (pair := _PAIR.match(line, *after)):
+        yield _trimmed(line, *pair.span("value"))
+    if cue[0].endswith(("phrase", "mnemonic")) and (phrase := _PHRASE.match(line, *after)):
+        if is_plain_value(phrase["value"].split()[0]):
+            yield phrase.span("value")
+    if kind == "password" or cue[0] == "secret" or (cue[0] == "pass" and re.search(r"(?i)^\s+$|login|user", before)):
+        bare = _BARE.match(line, *after) if kind == "password" and _GIVES.search(before) else None
+        for value in filter(None, (_STATED.match(line, *after), _QUOTED.match(line, *after), bare)):
+            start, end = value.span("value")
+            word = line[start:end].rstrip(".,;:)")
+            if is_plain_value(word):
+                yield start, start + len(word)
+        if (value := _QUOTED_BEFORE.search(before)) and is_plain_value(value["value"]):
+            shift = cue.start() - len(before)
+            yield shift + value.start("value"), shift + value.end("value")
+
+
+def _introduced(lines: Sequence[str], number: int, cue: re.Match[str]) -> Iterator[tuple[int, Place]]:
+    below = range(number + 1, min(number + 5, len(lines)))
+    for row in islice((row for row in below if lines[row].strip() and "```" not in lines[row]), 1):
+        for start, end in _possible_secrets(lines[row][:NEAR_CHARS].rpartition(" ")[0] if len(lines[row]) > NEAR_CHARS else lines[row]):
+            if _is_enough(cue, lines[row][start:end]):
+                yield row, (start, end)
+
+
+def _in_columns(lines: Sequence[str], number: int, found: list[re.Match[str]]) -> Iterator[tuple[int, Place]]:
+    """The cells under a cue, if this line heads a table."""
+    head = lines[number]
+    separator = next((sign for sign in _SEPARATORS if sign in head), None)
+    if separator is None or len(head) > 2 * NEAR_CHARS:
+        return
+    count, titles = head.count(separator), head.split(separator)
+    if (number and lines[number - 1].count(separator) == count) or any(len(title.split()) > 3 for title in titles):
+        return
+    columns = {head.count(separator, 0, cue.start()): cue for cue in reversed(found)}
+    for row in takewhile(lambda row: lines[row].count(separator) == count, range(number + 1, len(lines))):
+        cells = lines[row].split(separator)
+        for column, cue in columns.items():
+            value = cells[column].strip(f" \r{_QUOTES}")
+            is_stated = cue.lastgroup in ("password", "code") and value.isalnum() and is_plain_value(value)
+            if is_stated or (_WORD.fullmatch(value) and could_be_password(value) and _is_enough(cue, value)):
+                start = sum(len(cell) + 1 for cell in cells[:column]) + cells[column].index(value)
+                yield row, (start, start + len(value))
