@@ -1,8 +1,8 @@
-"""How many invented secrets are masked, how much ordinary text is, and what it costs, beside an earlier commit.
+"""How many invented secrets are masked, how much ordinary text is, and what it costs, beside the first release.
 
-usage: python benchmarks/masking.py STORE [COMMIT] [--show]
+usage: python benchmarks/masking.py STORE [--show]
 
-STORE is not redacted. COMMIT defaults to the first release. --show prints each sentence that only today's rules mask.
+STORE is not redacted. --show prints each sentence that only today's rules mask.
 """
 
 import re
@@ -20,13 +20,11 @@ from holdover.privacy.secrets import masked_head
 from holdover.text.sentences import split_sentences
 
 ROOT = Path(__file__).parents[1]
+RELEASE = "63b3134"
 _EARLIER = """
 import sys, polars as pl
 sys.path.insert(0, "pipeline")
-try:
-    from holdover.privacy.masking import redact
-except ImportError:
-    from holdover.text.redaction import redact
+from holdover.text.redaction import redact
 pl.read_parquet("texts.parquet").select(redact(pl.col("text"))).write_parquet("masked.parquet")
 """
 
@@ -37,15 +35,16 @@ def planted(name: str) -> list[tuple[str, list[str]]]:
     return [(re.sub("[«»]", "", line).replace("¶", "\n"), re.findall("«(.*?)»", line)) for line in lines]
 
 
-def shows(secret: str, text: str) -> bool:
-    """Any five characters of it in a row are too many."""
-    text = re.sub(r"\[\w+\]", "", text)
-    return any(secret[start : start + 5] in text for start in range(max(1, len(secret) - 4)))
+def shows(secret: str, text: str, masked: str) -> bool:
+    """Any five characters of it in a row are too many, unless the words around it have them too."""
+    pieces = {secret[start : start + 5] for start in range(max(1, len(secret) - 4))}
+    around, left = text.replace(secret, " "), re.sub(r"\[\w+\]", " ", masked)
+    return any(left.count(piece) > around.count(piece) for piece in pieces)
 
 
-def masked_at(commit: str, texts: list[str]) -> list[str]:
+def as_released(texts: list[str]) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", commit, "pipeline"], cwd=ROOT)
+        archive = subprocess.check_output(["git", "archive", RELEASE, "pipeline"], cwd=ROOT)
         subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
         pl.DataFrame({"text": texts}).write_parquet(f"{folder}/texts.parquet")
         subprocess.run([sys.executable, "-c", _EARLIER], cwd=folder, check=True)
@@ -56,11 +55,11 @@ def sentences(texts: list[str]) -> pl.DataFrame:
     return split_sentences(pl.DataFrame({"text": texts}).with_row_index("block"))
 
 
-def main(store: str, commit: str = "63b3134") -> None:
+def main(store: str) -> None:
     for name in ("tuned", "untuned"):
         texts, secrets = zip(*planted(name), strict=True)
-        for label, masked in (("earlier", masked_at(commit, list(texts))), ("today", for_model(list(texts)))):
-            hidden = [not shows(one, text) for some, text in zip(secrets, masked, strict=True) for one in some]
+        for label, masked in (("released", as_released(list(texts))), ("today", for_model(list(texts)))):
+            hidden = [not shows(one, *both) for some, *both in zip(secrets, texts, masked, strict=True) for one in some]
             print(f"{name} secrets, {label}: {sum(hidden)} of {len(hidden)} masked")
 
     events = holdover.open(store).events.select("kind", "text", "target").collect()
@@ -71,12 +70,14 @@ def main(store: str, commit: str = "63b3134") -> None:
 
     prose = events.filter(pl.col("kind").is_in(["text", "summary"]))["text"].drop_nulls().unique().sort().to_list()
     before, touched = sentences(prose), {}
-    ways = {"earlier": lambda texts: masked_at(commit, texts), "today": redact_texts, "today, secrets alone": for_model}
+    ways = {"released": as_released, "today": redact_texts, "today, secrets alone": for_model}
     for label, mask in ways.items():
         touched[label] = before.join(sentences(mask(prose)), on=["block", "text"], how="anti")
         print(f"sentences, {label}: {touched[label].height / before.height:.2%} of {before.height} masked")
     if "--show" in sys.argv:
-        print(*touched["today"].join(touched["earlier"], on=["block", "offset"], how="anti")["text"].unique(), sep="\n")
+        print(
+            *touched["today"].join(touched["released"], on=["block", "offset"], how="anti")["text"].unique(), sep="\n"
+        )
 
 
 if __name__ == "__main__":

@@ -6,12 +6,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, takewhile
 
 from holdover.privacy import cues
-from holdover.privacy.guesses import could_be_password, is_plain_value, looks_random
+from holdover.privacy.guesses import could_be_password, could_be_secret, is_plain_value, looks_random
 
 Place = tuple[int, int]
 
 NEAR_WORDS, NEAR_CHARS = 12, 160
-_KINDS = {"password": cues.PASSWORD, "login": cues.LOGIN, "secret": cues.SECRET, "doubtful": cues.DOUBTFUL, "code": cues.CODE}
+_KINDS = {
+    "password": cues.PASSWORD,
+    "login": cues.LOGIN,
+    "secret": cues.SECRET,
+    "doubtful": cues.DOUBTFUL,
+    "code": cues.CODE,
+}
 _CUE = re.compile(
     r"(?P<mask>\[(?:secret|password|key|token|card|private key)\])|"
     + "|".join(f"(?P<{kind}>{cues.for_lower_case(pattern)})" for kind, pattern in _KINDS.items())
@@ -34,8 +40,12 @@ _QUOTED = re.compile(
 _QUOTED_BEFORE = re.compile(r"""["'`](?P<value>[^\s"'`\[]{3,})["'`] (?:as|is|for) (?:[\w-]+ ){1,3}$""")
 _BARE = re.compile(r"(?: to)? (?P<value>[^\s\[\"'`]{3,}?)(?:[.,;]?[ \t]*$|[.,;] | (?:because|and|for|on|so|since) )")
 _GIVES = re.compile(r"(?:\b(?:with|using|and|login \S+|(?:set|reset|changed?)(?: \w+){1,2})|,|^) ?$")
-_PAIR = re.compile(r"""(?: (?:as|with|are|is|using)|:)+ [`*]*[\w.@-]+`?(?: / |[/:])`?(?P<value>[^\s/`*\[]{3,})(?!\S*/)""")
+_PAIR = re.compile(
+    r"""\w*(?: (?:as|with|are|is|using)|:)+ [`*]*[\w.@-]+`?(?: / |[/:])`?(?P<value>[^\s/`*\[]{3,})(?!\S*/)"""
+)
+_CALLED_AN_ID = re.compile(r"""(?:(?i:(?:\b|_)id|uuid|commit|\bsha|hash|branch|session)|Id)[\\"'`:= (]+$""")
 _INTRODUCES = re.compile(r"[:：=>|?*][ \t]*$")
+_PASS_AS_FIELD = re.compile(r"(?i)(?:^\s+|(?:login|user).*)pass[:=]$")
 _SEPARATORS = "|\t,;"
 
 
@@ -77,15 +87,17 @@ def _secrets_of(lines: Sequence[str], number: int) -> Iterator[tuple[int, Place]
     found = [cue for cue in _CUE.finditer(line.replace("İ", "I").lower()) if cue.lastgroup != "mask"]
     words = _possible_secrets(line) if found else []
     for cue in found:
-        near = words[bisect_left(words, (cue.start() - NEAR_CHARS, 0)) : bisect_left(words, (cue.end() + NEAR_CHARS, 0))]
+        near = words[
+            bisect_left(words, (cue.start() - NEAR_CHARS, 0)) : bisect_left(words, (cue.end() + NEAR_CHARS, 0))
+        ]
         for start, end in near:
             between = line[min(end, cue.end()) : max(start, cue.start())]
-            if between.count(" ") <= NEAR_WORDS and _is_enough(cue, line[start:end]):
+            if between.count(" ") <= NEAR_WORDS and _is_enough(cue, line, start, end):
                 yield number, (start, end)
         yield from ((number, place) for place in _stated_values(line, cue))
     if found:
         yield from _in_columns(lines, number, found)
-        if _INTRODUCES.search(line) and len(line) - found[-1].end() < 40 or len(line.split()) <= 2:
+        if (_INTRODUCES.search(line[-9:]) and len(line) - found[-1].end() < 40) or len(line.split()) <= 2:
             yield from _introduced(lines, number, found[-1])
 
 
@@ -105,8 +117,13 @@ def _trimmed(line: str, start: int, end: int) -> Place:
     return start + len(kept) - len(kept.lstrip("*")), start + len(kept)
 
 
-def _is_enough(cue: re.Match[str], word: str) -> bool:
-    return cue.lastgroup in ("password", "login", "secret") or looks_random(word)
+def _is_enough(cue: re.Match[str], line: str, start: int, end: int) -> bool:
+    """Whether this cue makes a secret of a word that could be a password."""
+    if cue.lastgroup == "password":
+        return True
+    if _CALLED_AN_ID.search(line, max(0, start - 20), start):
+        return False
+    return (could_be_secret if cue.lastgroup in ("login", "secret") else looks_random)(line[start:end])
 
 
 def _stated_values(line: str, cue: re.Match[str]) -> Iterator[Place]:
@@ -119,10 +136,14 @@ def _stated_values(line: str, cue: re.Match[str]) -> Iterator[Place]:
             yield number.span()
     if kind == "login" and (pair := _PAIR.match(line, *after)):
         yield _trimmed(line, *pair.span("value"))
-    if cue[0].endswith(("phrase", "mnemonic")) and (phrase := _PHRASE.match(line, *after)):
-        if is_plain_value(phrase["value"].split()[0]):
-            yield phrase.span("value")
-    if kind == "password" or cue[0] == "secret" or (cue[0] == "pass" and re.search(r"(?i)^\s+$|login|user", before)):
+    phrase = _PHRASE.match(line, *after) if cue[0].endswith(("phrase", "mnemonic")) else None
+    if phrase and is_plain_value(phrase["value"].split()[0]):
+        yield phrase.span("value")
+    if (
+        kind == "password"
+        or cue[0] == "secret"
+        or (cue[0] == "pass" and _PASS_AS_FIELD.search(before + line[cue.start() : cue.end() + 1]))
+    ):
         bare = _BARE.match(line, *after) if kind == "password" and _GIVES.search(before) else None
         for value in filter(None, (_STATED.match(line, *after), _QUOTED.match(line, *after), bare)):
             start, end = value.span("value")
@@ -137,8 +158,8 @@ def _stated_values(line: str, cue: re.Match[str]) -> Iterator[Place]:
 def _introduced(lines: Sequence[str], number: int, cue: re.Match[str]) -> Iterator[tuple[int, Place]]:
     below = range(number + 1, min(number + 5, len(lines)))
     for row in islice((row for row in below if lines[row].strip() and "```" not in lines[row]), 1):
-        for start, end in _possible_secrets(lines[row][:NEAR_CHARS].rpartition(" ")[0] if len(lines[row]) > NEAR_CHARS else lines[row]):
-            if _is_enough(cue, lines[row][start:end]):
+        for start, end in _possible_secrets(lines[row]):
+            if start < NEAR_CHARS and _is_enough(cue, lines[row], start, end):
                 yield row, (start, end)
 
 
@@ -157,6 +178,8 @@ def _in_columns(lines: Sequence[str], number: int, found: list[re.Match[str]]) -
         for column, cue in columns.items():
             value = cells[column].strip(f" \r{_QUOTES}")
             is_stated = cue.lastgroup in ("password", "code") and value.isalnum() and is_plain_value(value)
-            if is_stated or (_WORD.fullmatch(value) and could_be_password(value) and _is_enough(cue, value)):
+            if is_stated or (
+                _WORD.fullmatch(value) and could_be_password(value) and _is_enough(cue, value, 0, len(value))
+            ):
                 start = sum(len(cell) + 1 for cell in cells[:column]) + cells[column].index(value)
                 yield row, (start, start + len(value))

@@ -9,10 +9,11 @@ PASSWORD = (
 )
 LOGIN = r"credential|\bcreds?\b|\blog(?:ged|ging|s)?[ -]?[io]n(?:to|s)?\b|\bsign(?:ed|ing)?[ -]?in\b|zugangsdaten|логин"
 # Beside these, any word with a digit or a sign in it can be.
-SECRET = r"secret|\bpwd\b|(?:api|access|private|signing|licen[cs]e|master|encryption|auth)[ _-]?(?:key|token)"
+SECRET = r"secret|\bpwd ?[=:a-z]|(?:api|access|private|signing|licen[cs]e|master|encryption|auth)[ _-]?(?:key|token)"
 # These mostly mean something harmless, so a word beside them has to look random.
 DOUBTFUL = (
-    r"key|token|auth|bearer|signature|cookie|\b(?:salt|sig|pass|hmac|dsn|app_?id|admin|root|user(?:name)?|account)\b"
+    r"(?:key|token|auth)s?(?:\b|_)|keystore|authori[sz]|authenticat|bearer|signature|cookie"
+    r"|\b(?:salt|sig|pass|hmac|dsn|app_?id|admin|root|user(?:name)?|account)\b"
     r"|schlüssel|\bclés?[ :]|\bclave|\bchave|\bchiave|ключ|токен|密钥|秘钥|令牌|キー|トークン|토큰"
     r"|\b(?:sudo|ldap[a-z]+|sqlcmd|smbclient|wi-?fi)\b"
 )

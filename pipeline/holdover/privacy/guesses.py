@@ -23,7 +23,8 @@ _TERM = re.compile(
     r"[_-]?\d{1,5}(?!\d)(?:id)?|\b(?:e2e|i18n|a11y|k8s|2fa|1password|ec2|s3|v\d)\b|(?<=_)(?:e2e|v\d)"
 )
 _NAME_OF_WORDS = re.compile(r"(?:(?:[a-z]+|[A-Z]+|\d{1,3})[_./-])+(?:[a-z]+|[A-Z]+|\d{1,3})")
-_SHORT_COMMIT = re.compile(r"[0-9a-f]{7,10}")
+_NUMBERED_NAME = re.compile(r"(?:[A-Z][a-z]{2,})+\d[A-Z]?")
+_SHORT_COMMIT = re.compile(r"(?:[a-z]+/)?[0-9a-f]{7,9}")
 # What is said of a password, where its value could have stood.
 _SAID_OF_ONE = re.compile(
     r"""(?ix) [a-z-]+(?:ed|ing|ly|able|ible|less|tion|ment) | .*(?:pass(?:word|wd|phrase)|secret)_.* | .*_(?:pass|secret).*
@@ -53,8 +54,13 @@ def could_be_password(word: str) -> bool:
     return any(map(str.isdigit, rest)) or bool(_SIGN.search(rest)) or _has_odd_capitals(rest)
 
 
+def could_be_secret(word: str) -> bool:
+    """The same, but for what is far more often a name or a commit."""
+    return could_be_password(word) and not (_SHORT_COMMIT.fullmatch(word) or _NAME_OF_WORDS.fullmatch(word))
+
+
 def looks_random(word: str) -> bool:
-    if len(word) < 8 or not could_be_password(word) or _SHORT_COMMIT.fullmatch(word) or _NAME_OF_WORDS.fullmatch(word):
+    if len(word) < 8 or not could_be_secret(word) or _NUMBERED_NAME.fullmatch(word):
         return False
     rest = _TERM.sub("", word)
     switches, is_mixed = len(_SWITCH.findall(rest)), rest not in (rest.lower(), rest.upper())

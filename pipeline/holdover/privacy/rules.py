@@ -42,7 +42,7 @@ BY_SHAPE = (
     # A tool's input is JSON, where a line break ends in a letter.
     (rf"({_EDGE}|\\[nrt]|_)(?:{'|'.join(_KEY_SHAPES)})", "${1}[key]"),
     # A password may hold a slash, but digits before one are a port.
-    (r"""(://)[^\s/@:]*:(?:[^\s/]+|[0-9]*[^\s/0-9"'`][^\s"'`]*|/[^\s"'`]*)@""", "${1}[password]@"),
+    (r"""(://)[^\s/@:]*:(?:(?:[0-9]*[^\s/0-9"'`]|/)[^\s"'`]*|[^\s/]+)@""", "${1}[password]@"),
     (r"(://)[A-Za-z0-9_-]{16,}@", "${1}[key]@"),
     # The same without a scheme, as Go's drivers, Oracle and `.pgpass` have it.
     (
@@ -107,8 +107,12 @@ PERSONAL = (
     (r"""(^|[\s"'`(=:])/root(/|$)""", "${1}~${2}"),
     (r"""(^|[\s"'`(=:])~[a-z][\w.-]+/""", "${1}~/"),
     # Harnesses name a project's folder after its path, with dashes.
-    (r"(^|[/\\\s-])-(?:home|Users)-[^\s/\\]+", "${1}[project]"),
+    (r"""(^|[/\\\s"'`(=-])-(?:home|Users)-[^\s/\\"'`)]+""", "${1}[project]"),
+    (r"""((?:projects|sessions)[/\\]+)(?:[A-Za-z]-)?-[^\s/\\"'`)]+""", "${1}[project]"),
+    # Tools that run agents side by side keep a folder for each repository, and in it one for each piece of work.
+    (r"(conductor[/\\]+workspaces[/\\]+)[\w.-]+(?:[/\\]+[\w.-]*\w)?", "${1}[repo]"),
 )
 
+# Every text in which a rule of place can match has one of these.
+PLACE_CUE = r"(?i)pass|secret|token|key|credential|pwd|mysql|mariadb|curl|redis-cli|login|mongo|smbclient|identified|e user|r user"
 BY_PLACE = tuple((f"(?i)({before}){secret}", "${1}[secret]${after}") for before, secret in _BY_PLACE)
-

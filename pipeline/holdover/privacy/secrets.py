@@ -8,7 +8,7 @@ import polars as pl
 from holdover.privacy import cues
 from holdover.privacy.context import NEAR_CHARS, mask_near_cues
 from holdover.privacy.guesses import is_card, is_iban
-from holdover.privacy.rules import BY_PLACE, BY_SHAPE
+from holdover.privacy.rules import BY_PLACE, BY_SHAPE, PLACE_CUE
 
 _CUE = cues.for_polars(cues.ANY)
 # Long runs of random letters: a key of no known shape, or a line from the middle of a private one.
@@ -19,7 +19,7 @@ _ACCOUNT = re.compile(rf"(?<![\w.-])(?:({_CARD})|{_IBAN})(?![\w-])", re.ASCII)
 
 
 def mask_secrets(text: pl.Expr) -> pl.Expr:
-    return text.map_batches(_mask, return_dtype=pl.String, is_elementwise=False)
+    return text.map_batches(_mask, return_dtype=pl.String)
 
 
 def masked_head(text: pl.Expr, chars: int) -> pl.Expr:
@@ -40,7 +40,8 @@ def _mask(texts: pl.Series) -> pl.Series:
     texts = _by_rules(texts.cast(pl.String), BY_SHAPE)
     texts = _where(texts, _LONG_RUN, _mask_random_runs)
     texts = _where(texts, f"{_CARD}|{_IBAN}", _mask_accounts)
-    return _where(_by_rules(texts, BY_PLACE), _CUE, _mask_by_context)
+    texts = _where(texts, PLACE_CUE, lambda cued: _by_rules(cued, BY_PLACE))
+    return _where(texts, _CUE, _mask_by_context)
 
 
 def _where(texts: pl.Series, pattern: str, mask: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -74,5 +75,14 @@ def _mask_random_runs(texts: pl.Series) -> pl.Series:
     is_random = (
         mixed & (5 * changes >= run.str.len_bytes()) & ~run.str.contains(r"[0-9a-f]{8}-[0-9a-f]{4}-|/\w+/\w+/\w+/\w+/")
     )
-    runs = texts.str.extract_all(_LONG_RUN).list.filter(is_random).explode().drop_nulls().unique()
-    return texts.str.replace_many(runs.to_list(), ["[key]"], leftmost=True) if len(runs) else texts
+    runs = texts.str.extract_all(_LONG_RUN).list.filter(is_random)
+    rows = (runs.list.len() > 0).arg_true()
+    masked = [
+        _without_runs(text, found)
+        for text, found in zip(texts.gather(rows), map(set, runs.gather(rows).to_list()), strict=True)
+    ]
+    return texts.clone().scatter(rows, masked) if masked else texts
+
+
+def _without_runs(text: str, runs: set[str]) -> str:
+    return re.sub(_LONG_RUN, lambda run: "[key]" if run[0] in runs else run[0], text)

@@ -1,28 +1,37 @@
-"""Keeps secrets out of a store: masks sessions as they are read, before anything is scored or written."""
+"""Keeps secrets and names out of a store. Every text column is masked unless it is listed here as holdover's own."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import polars as pl
 from xxhash import xxh3_64_hexdigest, xxh32_hexdigest
 
-from holdover.privacy.masking import redact, repository_names
+from holdover.privacy.masking import redact
+from holdover.privacy.names import mask_names, repository_names
 from holdover.schema import READING
 
+# Ids and fixed words, which programs join and filter on. So is any column whose name ends in `_id` or `address`.
+_OWN = frozenset(
+    {"harness", "harness_version", "unchecked_version", "speaker", "said_by", "kind", "action", "via", "context"}
+    | {"trigger", "status", "unknown_reason", "classes", "verdict", "explains", "digest", "read_as"}
+    | {"summariser", "recipe", "judge", "sample", "tags", "settings", "versions", "fingerprint", "part"}
+)
+# A repository that is called `claude` or `gpt` must not take the name from every model.
+_WITHOUT_NAMES = ("model", "summariser_model")
 _PATHS = ("source_path", "read_from")
+# A path may hold spaces, so the rest of its line goes too.
 _ANY_PATH = r"""(^|[\s"'`(=])(?:[a-z][a-z0-9]*://|[A-Za-z]:[\\/]|~?[\\/])[^\n"'`]*[^\s"'`]"""
 
 
 def redact_sessions(
     sessions: pl.DataFrame, events: pl.DataFrame, rounds: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """Mask text, commands and project folders. Each session loses its own repository's name only."""
+    """Mask sessions as they are read, before anything is scored. Their paths are left to `without_paths`."""
     if sessions.is_empty():
         return sessions, events, rounds
-    placed = events.join(sessions.select(*READING, "project"), on=READING, how="left", maintain_order="left")
-    masked = [
-        group.with_columns(redact(pl.col(name), repository_names([project])) for name in ("text", "target"))
-        for (project,), group in placed.with_row_index("row").group_by("project")
-    ]
-    events = _with_new_digests(pl.concat(masked).sort("row").drop("row", "project"), events) if masked else events
-    return _without_project(sessions), events, _without_project(rounds)
+    projects = pl.concat(frame.select(*READING, "project") for frame in (sessions, rounds))
+    masked = _with_new_digests(_masked(events, projects, READING), events)
+    return _masked(sessions, projects, READING), masked, _masked(rounds, projects, READING)
 
 
 def _with_new_digests(masked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
@@ -33,26 +42,49 @@ def _with_new_digests(masked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFram
 
 
 def redact_rows(rows: pl.DataFrame, sessions: pl.DataFrame) -> pl.DataFrame:
-    """Mask the text in rows of `summaries` or `replays`."""
-    projects = sessions.unique("store_id", keep="first").select("store_id", "project")
-    masked = []
-    for (project,), group in rows.with_row_index().join(projects, on="store_id", how="left").group_by("project"):
-        names = repository_names([project])
-        masked.append(
-            group.with_columns(
-                *(redact(pl.col(name), names) for name in ("text", "detail")),
-                *(
-                    pl.col(name).list.eval(redact(pl.element(), names))
-                    for name in ("as_it_was", "restored", "control")
-                    if name in rows.columns
-                ),
-            )
-        )
-    return pl.concat(masked).sort("index").select(rows.columns) if masked else rows
+    """Mask the rows of any table. Those that have a `store_id` lose that session's names too."""
+    return without_paths(_masked(rows, sessions, ("store_id",) if "store_id" in rows.columns else ()))
 
 
-def _without_project(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(pl.col("project").replace(project_aliases(frame["project"])))
+def redact_remarks(rows: pl.DataFrame) -> pl.DataFrame:
+    """Mask rows of `sources` or `runs`. No project is known to these, so every path in them goes whole."""
+    pathless = _change_text(rows, _text_columns(rows), lambda text: text.str.replace_all(_ANY_PATH, "${1}[path]"))
+    return without_paths(_change_text(pathless, _text_columns(rows), redact))
+
+
+def _masked(rows: pl.DataFrame, projects: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
+    """Each row loses the names of its own session only, so that the result does not depend on its neighbours."""
+    columns = _text_columns(rows)
+    rows = _change_text(rows, columns, redact)
+    if "project" in rows.columns:
+        rows = rows.with_columns(pl.col("project").replace(project_aliases(rows["project"])))
+    named = [name for name in columns if name not in _WITHOUT_NAMES]
+    if rows.is_empty() or not (key and named):
+        return rows
+    folders = projects.group_by(key).agg(_folders=pl.col("project").drop_nulls().unique().sort().str.join("\n"))
+    placed = rows.with_row_index("_row").join(folders, on=key, how="left")
+    groups = (
+        _change_text(group, named, partial(mask_names, names=repository_names(str(theirs or "").split("\n"))))
+        for (theirs,), group in placed.group_by("_folders")
+    )
+    return pl.concat(groups).sort("_row").select(rows.columns)
+
+
+def _text_columns(rows: pl.DataFrame) -> list[str]:
+    return [
+        name
+        for name, dtype in rows.schema.items()
+        if dtype in (pl.String, pl.List(pl.String))
+        and not (name in _OWN or name in (*_PATHS, "project") or name.endswith(("_id", "address")))
+    ]
+
+
+def _change_text(rows: pl.DataFrame, columns: list[str], change: Callable[[pl.Expr], pl.Expr]) -> pl.DataFrame:
+    return rows.with_columns(
+        change(pl.col(name)) if rows.schema[name] == pl.String else pl.col(name).list.eval(change(pl.element()))
+        for name in columns
+        if rows[name].null_count() < rows.height
+    )
 
 
 def project_aliases(projects: pl.Series) -> dict[str, str]:
@@ -77,13 +109,4 @@ def without_paths(rows: pl.DataFrame) -> pl.DataFrame:
         pl.col(name).replace({path: path_alias(path) for path in rows[name].drop_nulls().unique()})
         for name in _PATHS
         if name in rows.columns
-    )
-
-
-def redact_remarks(rows: pl.DataFrame) -> pl.DataFrame:
-    """Mask rows of `sources` or `runs`. No project is known to these, so every path in them goes whole."""
-    return without_paths(rows).with_columns(
-        redact(pl.col("detail").str.replace_all(_ANY_PATH, "${1}[path]"))
-        for _ in ["detail"]
-        if "detail" in rows.columns
     )
