@@ -1,4 +1,4 @@
-"""The words near which a secret may stand. Python's `re` and Polars both read these patterns, in any case of letters."""
+"""The words near which a secret may stand. Both `re` and Polars read these patterns."""
 
 # Beside these, even a plain word can be the secret.
 PASSWORD = (

@@ -2,7 +2,7 @@
 
 import re
 
-_SIGN = re.compile(r"[!@#$%^&*?~+]")
+_SIGN = re.compile(r"[!@#$%^&*?+]")
 _SWITCH = re.compile(r"(?=[A-Za-z][0-9]|[0-9][A-Za-z])")
 _HUMP = re.compile(r"[a-z][A-Z]")
 _ORDINARY = re.compile(
@@ -28,12 +28,14 @@ _SHORT_COMMIT = re.compile(r"(?:[a-z]+/)?[0-9a-f]{7,9}")
 # What is said of a password, where its value could have stood.
 _SAID_OF_ONE = re.compile(
     r"""(?ix) [a-z-]+(?:ed|ing|ly|able|ible|less|tion|ment) | .*(?:pass(?:word|wd|phrase)|secret)_.* | .*_(?:pass|secret).*
-  | the|not|now|too|also|only|just|still|never|always|already|very|what|that|this|these|there|here|then|when|where|which
-  | your|our|their|his|her|its|one|any|all|for|from|with|via|out|and|but|used|being|been|part|same|different|like|long
-  | wrong|right|correct|incorrect|valid|invalid|empty|blank|null|none|nil|true|false|unset|set|sent|kept|read|shown|known
-  | unknown|hidden|written|given|taken|present|absent|optional|mandatory|necessary|weak|strong|short|safe|secure|fine
+  | the|not|now|too|also|only|just|still|never|always|already|very
+  | what|that|this|these|there|here|then|when|where|which
+  | your|our|their|his|her|its|one|any|all|for|from|with|via|out|and|but|used|being|been|part|same|different|like
+  | long|wrong|right|correct|incorrect|valid|invalid|empty|blank|null|none|nil|true|false|unset|set|sent|kept|read|shown
+  | known|unknown|hidden|written|given|taken|present|absent|optional|mandatory|necessary|weak|strong|short|safe|secure|fine
   | good|bad|okay|new|old|stale|plain|plaintext|random|str|string|text|bytes|field|fields|reset|hash|input|prompt|form
-  | manager|policy|auth|login|flow|page|file|change|check|yes|value|type|name|nicht|falsch|leer|pas|incorrecta?|password
+  | manager|policy|auth|login|flow|page|file|change|check|yes|value|type|name|nicht|falsch|leer|pas|incorrecta?
+  | password
     """
 )
 

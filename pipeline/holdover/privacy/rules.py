@@ -34,6 +34,10 @@ _KEY_SHAPES = (
     r"SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}",
     r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{4,}(?:\.[A-Za-z0-9_-]*)?",
 )
+# Every text in which a rule of shape can match has one of these. They spare nearly all texts the rules themselves.
+SHAPE_CUE = (
+    r"[A-Za-z0-9_-]{16}|xox|xapp-|eyJ|@|:5432:|:\*:|-----BEGIN|sqlplus|oracle:|hooks|(?i:bearer|authorization|cookie)"
+)
 BY_SHAPE = (
     (
         r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?s:.*?)-----END [A-Z ]*-----|(?:\s*[A-Za-z0-9+/=]{16,})*)",

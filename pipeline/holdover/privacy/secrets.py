@@ -8,7 +8,7 @@ import polars as pl
 from holdover.privacy import cues
 from holdover.privacy.context import NEAR_CHARS, mask_near_cues
 from holdover.privacy.guesses import is_card, is_iban
-from holdover.privacy.rules import BY_PLACE, BY_SHAPE, PLACE_CUE
+from holdover.privacy.rules import BY_PLACE, BY_SHAPE, PLACE_CUE, SHAPE_CUE
 
 _CUE = cues.for_polars(cues.ANY)
 # Long runs of random letters: a key of no known shape, or a line from the middle of a private one.
@@ -37,8 +37,15 @@ def masked_head(text: pl.Expr, chars: int) -> pl.Expr:
 
 
 def _mask(texts: pl.Series) -> pl.Series:
-    texts = _by_rules(texts.cast(pl.String), BY_SHAPE)
-    texts = _where(texts, _LONG_RUN, _mask_random_runs)
+    distinct = texts.cast(pl.String).drop_nulls().unique()
+    masked = _mask_each(distinct)
+    changed = masked != distinct
+    return texts.replace(distinct.filter(changed), masked.filter(changed)) if changed.any() else texts.cast(pl.String)
+
+
+def _mask_each(texts: pl.Series) -> pl.Series:
+    texts = _where(texts, SHAPE_CUE, lambda cued: _by_rules(cued, BY_SHAPE))
+    texts = _where(texts, "[0-9][A-Za-z]|[A-Za-z][0-9]", _mask_random_runs)
     texts = _where(texts, f"{_CARD}|{_IBAN}", _mask_accounts)
     texts = _where(texts, PLACE_CUE, lambda cued: _by_rules(cued, BY_PLACE))
     return _where(texts, _CUE, _mask_by_context)
@@ -56,8 +63,11 @@ def _by_rules(texts: pl.Series, rules: tuple[tuple[str, str], ...]) -> pl.Series
 
 
 def _mask_by_context(texts: pl.Series) -> pl.Series:
-    cued = texts.str.split("\n").list.eval(pl.element().str.contains(_CUE).arg_true())
-    return pl.Series([mask_near_cues(text, lines) for text, lines in zip(texts, cued.to_list(), strict=True)])
+    lines = texts.str.split("\n").rename("line").to_frame().with_row_index("row")
+    lines = lines.with_columns(number=pl.int_ranges(pl.col("line").list.len())).explode("line", "number")
+    cued = lines.filter(pl.col("line").str.contains(_CUE)).group_by("row", maintain_order=True).agg("number")
+    found = zip(texts.gather(cued["row"]), cued["number"].to_list(), strict=True)
+    return pl.Series([mask_near_cues(text, numbers) for text, numbers in found])
 
 
 def _mask_accounts(texts: pl.Series) -> pl.Series:
