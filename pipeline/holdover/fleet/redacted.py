@@ -4,7 +4,7 @@ from typing import TypeVar
 
 import polars as pl
 
-from holdover.privacy.masking import redact_document, repository_names, strings_in
+from holdover.privacy.masking import addresses_in, redact_document, repository_names, strings_in
 from holdover.privacy.tables import project_aliases
 from holdover.store.tables import Tables
 
@@ -20,6 +20,16 @@ def redact_for_fleet(store: Tables, document: T) -> T:
     names = [
         name for name in repository_names(projects["project"]) if "".join(filter(str.isalnum, name.lower())) in said
     ]
-    return redact_document(
-        document, names, project_aliases(projects.filter(pl.col("project").is_in(strings))["project"])
-    )
+    aliases = project_aliases(projects.filter(pl.col("project").is_in(strings))["project"])
+    return redact_document(document, names, aliases, _messages_quoted(store, addresses_in(document)))
+
+
+def _messages_quoted(store: Tables, addresses: list[str]) -> list[str]:
+    """The whole messages from which the statements at these addresses come."""
+    if not addresses:
+        return []
+    parts = pl.Series(addresses, dtype=pl.String).str.extract_groups(r"^(?<store_id>.+)/\d+/(?<item_id>[^/.~]+)")
+    quoted = parts.struct.unnest().drop_nulls().lazy()
+    readings = store.scan("sessions").join(quoted, on="store_id", how="semi").collect()
+    events = store.scan_around("events", readings).join(quoted, on=["store_id", "item_id"], how="semi")
+    return events.select("text").collect()["text"].to_list()

@@ -7,8 +7,7 @@ from itertools import islice, takewhile
 
 from holdover.privacy import cues
 from holdover.privacy.guesses import could_be_password, could_be_secret, is_plain_value, looks_random
-
-Place = tuple[int, int]
+from holdover.privacy.words import Place, mask_places, odd_words, trimmed
 
 NEAR_WORDS, NEAR_CHARS = 12, 160
 _KINDS = {
@@ -22,9 +21,6 @@ _CUE = re.compile(
     r"(?P<mask>\[(?:secret|password|key|token|card|private key)\])|"
     + "|".join(f"(?P<{kind}>{cues.for_lower_case(pattern)})" for kind, pattern in _KINDS.items())
 )
-# Scripts without spaces end a word too. In JSON a line break is a backslash and a letter.
-_WORD = re.compile(r"""\\[nrt]|((?:(?![\\"'`|<>,;:=()\[\]{}])[!-~À-ɏ])+(?:=+(?![\w"'`$\[{(\\]))?)""")
-_PARAMETER = re.compile(r"[?&][\w-]+$")
 _NUMBER = re.compile(r"(?<![\w.,#:/-])\d{3,}(?:[ -]\d{2,})*(?![\w%/]|[.,]\d)")
 
 _QUOTES = "\"'`*“”„«»「」"
@@ -35,7 +31,8 @@ _LEADS_TO = rf"\w*[{_QUOTES}]*(?: (?:for|of|on|to|für|de|do|del|от)(?: [\w.@-
 _STATED = re.compile(rf"{_LEADS_TO}(?:(?<![A-Za-z])| )\s*[{_QUOTES}]*(?P<value>[!#-&(-)+-Z^_a-~À-ɏ]{{3,}})")
 _PHRASE = re.compile(rf"{_LEADS_TO} (?P<value>[a-z]+(?: [a-z]+){{3,}})")
 _QUOTED = re.compile(
-    rf"""(?:{_LEADS_TO} |\w*["'`]?(?: to |, ?| value=| ))(?P<quote>["'`])(?P<value>[^"'`\n\[]{{3,60}})(?P=quote)(?!\w)"""
+    rf"""(?:{_LEADS_TO} |\w*["'`]?(?: to |, ?| value=| ))"""
+    r"""(?P<quote>["'`])(?P<value>[^"'`\n\[]{3,60})(?P=quote)(?!\w)"""
 )
 _QUOTED_BEFORE = re.compile(r"""["'`](?P<value>[^\s"'`\[]{3,})["'`] (?:as|is|for) (?:[\w-]+ ){1,3}$""")
 _BARE = re.compile(r"(?: to)? (?P<value>[^\s\[\"'`]{3,}?)(?:[.,;]?[ \t]*$|[.,;] | (?:because|and|for|on|so|since) )")
@@ -44,6 +41,7 @@ _PAIR = re.compile(
     r"""\w*(?: (?:as|with|are|is|using)|:)+ [`*]*[\w.@-]+`?(?: / |[/:])`?(?P<value>[^\s/`*\[]{3,})(?!\S*/)"""
 )
 _CALLED_AN_ID = re.compile(r"""(?:(?i:(?:\b|_)id|uuid|commit|\bsha|hash|branch|session)|Id)[\\"'`:= (]+$""")
+_ODD_QUOTATION = re.compile(r"""(["'`])((?=\S{0,30}[!@#%^&*])[^\s"'`/\[]{8,32})\1""")
 _INTRODUCES = re.compile(r"[:：=>|?*][ \t]*$")
 _PASS_AS_FIELD = re.compile(r"(?i)(?:^\s+|(?:login|user).*)pass[:=]$")
 _SEPARATORS = "|\t,;"
@@ -56,28 +54,9 @@ def mask_near_cues(text: str, cued_lines: Iterable[int]) -> str:
     for number in cued_lines:
         for row, place in _secrets_of(lines, number):
             places.setdefault(row, []).append(place)
-    found = {lines[row][start:end] for row, theirs in places.items() for start, end in theirs}
     for row, theirs in places.items():
-        lines[row] = _masked(lines[row], theirs)
-    text = "\n".join(lines)
-    # What is a secret once is one wherever the text repeats it.
-    if repeated := set(filter(looks_random, found)):
-        text = _WORD.sub(lambda word: _without(word[0], repeated), text)
-    return text
-
-
-def _without(word: str, secrets: set[str]) -> str:
-    start, end = _trimmed(word, 0, len(word))
-    return _masked(word, [(start, end)]) if word[start:end] in secrets else word
-
-
-def _masked(line: str, places: list[Place]) -> str:
-    pieces, done = [], 0
-    for start, end in sorted(places):
-        if start >= done:
-            pieces += [line[done:start], "[secret]"]
-        done = max(done, end)
-    return "".join(pieces) + line[done:]
+        lines[row] = mask_places(lines[row], theirs)
+    return "\n".join(lines)
 
 
 def _secrets_of(lines: Sequence[str], number: int) -> Iterator[tuple[int, Place]]:
@@ -85,7 +64,7 @@ def _secrets_of(lines: Sequence[str], number: int) -> Iterator[tuple[int, Place]
     line = lines[number]
     # The dotted capital I is the one letter whose lower case is longer.
     found = [cue for cue in _CUE.finditer(line.replace("İ", "I").lower()) if cue.lastgroup != "mask"]
-    words = _possible_secrets(line) if found else []
+    words = sorted([*odd_words(line), *_odd_quotations(line)]) if found else []
     for cue in found:
         near = words[
             bisect_left(words, (cue.start() - NEAR_CHARS, 0)) : bisect_left(words, (cue.end() + NEAR_CHARS, 0))
@@ -101,20 +80,9 @@ def _secrets_of(lines: Sequence[str], number: int) -> Iterator[tuple[int, Place]
             yield from _introduced(lines, number, found[-1])
 
 
-def _possible_secrets(line: str) -> list[Place]:
-    places = (_trimmed(line, *word.span(1)) for word in _WORD.finditer(line) if len(word[1] or "") > 4)
-    return [(start, end) for start, end in places if could_be_password(line[start:end])]
-
-
-def _trimmed(line: str, start: int, end: int) -> Place:
-    """Without the emphasis and the stops around it, or the name of a URL's next parameter."""
-    word = line[start:end]
-    if line[end : end + 1] == "=":
-        word = _PARAMETER.sub("", word)
-    kept = word.rstrip(".*?")
-    if kept.endswith("!") and kept.rstrip("!").isalpha():
-        kept = kept.rstrip("!")
-    return start + len(kept) - len(kept.lstrip("*")), start + len(kept)
+def _odd_quotations(line: str) -> Iterator[Place]:
+    """A made-up password may hold brackets and stops, which elsewhere end a word."""
+    return (quoted.span(2) for quoted in _ODD_QUOTATION.finditer(line) if looks_random(re.sub(r"\W", "", quoted[2])))
 
 
 def _is_enough(cue: re.Match[str], line: str, start: int, end: int) -> bool:
@@ -135,7 +103,7 @@ def _stated_values(line: str, cue: re.Match[str]) -> Iterator[Place]:
         if len(number[0]) >= fewest and line.count(" ", cue.end(), number.start()) <= 4:
             yield number.span()
     if kind == "login" and (pair := _PAIR.match(line, *after)):
-        yield _trimmed(line, *pair.span("value"))
+        yield trimmed(line, *pair.span("value"))
     phrase = _PHRASE.match(line, *after) if cue[0].endswith(("phrase", "mnemonic")) else None
     if phrase and is_plain_value(phrase["value"].split()[0]):
         yield phrase.span("value")
@@ -158,7 +126,7 @@ def _stated_values(line: str, cue: re.Match[str]) -> Iterator[Place]:
 def _introduced(lines: Sequence[str], number: int, cue: re.Match[str]) -> Iterator[tuple[int, Place]]:
     below = range(number + 1, min(number + 5, len(lines)))
     for row in islice((row for row in below if lines[row].strip() and "```" not in lines[row]), 1):
-        for start, end in _possible_secrets(lines[row]):
+        for start, end in odd_words(lines[row]):
             if start < NEAR_CHARS and _is_enough(cue, lines[row], start, end):
                 yield row, (start, end)
 
@@ -178,8 +146,6 @@ def _in_columns(lines: Sequence[str], number: int, found: list[re.Match[str]]) -
         for column, cue in columns.items():
             value = cells[column].strip(f" \r{_QUOTES}")
             is_stated = cue.lastgroup in ("password", "code") and value.isalnum() and is_plain_value(value)
-            if is_stated or (
-                _WORD.fullmatch(value) and could_be_password(value) and _is_enough(cue, value, 0, len(value))
-            ):
+            if is_stated or (" " not in value and could_be_password(value) and _is_enough(cue, value, 0, len(value))):
                 start = sum(len(cell) + 1 for cell in cells[:column]) + cells[column].index(value)
                 yield row, (start, start + len(value))

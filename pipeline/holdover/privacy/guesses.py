@@ -2,6 +2,8 @@
 
 import re
 
+# The patterns below are not tried on longer words, where they would be slow.
+_LONGEST_ORDINARY = 200
 _SIGN = re.compile(r"[!@#$%^&*?+]")
 _SWITCH = re.compile(r"(?=[A-Za-z][0-9]|[0-9][A-Za-z])")
 _HUMP = re.compile(r"[a-z][A-Z]")
@@ -27,12 +29,14 @@ _NUMBERED_NAME = re.compile(r"(?:[A-Z][a-z]{2,})+\d[A-Z]?")
 _SHORT_COMMIT = re.compile(r"(?:[a-z]+/)?[0-9a-f]{7,9}")
 # What is said of a password, where its value could have stood.
 _SAID_OF_ONE = re.compile(
-    r"""(?ix) [a-z-]+(?:ed|ing|ly|able|ible|less|tion|ment) | .*(?:pass(?:word|wd|phrase)|secret)_.* | .*_(?:pass|secret).*
+    r"""(?ix) [a-z-]+(?:ed|ing|ly|able|ible|less|tion|ment)
+  | .*(?:pass(?:word|wd|phrase)|secret)_.* | .*_(?:pass|secret).*
   | the|not|now|too|also|only|just|still|never|always|already|very
   | what|that|this|these|there|here|then|when|where|which
   | your|our|their|his|her|its|one|any|all|for|from|with|via|out|and|but|used|being|been|part|same|different|like
-  | long|wrong|right|correct|incorrect|valid|invalid|empty|blank|null|none|nil|true|false|unset|set|sent|kept|read|shown
-  | known|unknown|hidden|written|given|taken|present|absent|optional|mandatory|necessary|weak|strong|short|safe|secure|fine
+  | long|wrong|right|correct|incorrect|valid|invalid|empty|blank|null|none|nil|true|false|unset
+  | set|sent|kept|read|shown|weak|strong|short|safe|secure|fine
+  | known|unknown|hidden|written|given|taken|present|absent|optional|mandatory|necessary
   | good|bad|okay|new|old|stale|plain|plaintext|random|str|string|text|bytes|field|fields|reset|hash|input|prompt|form
   | manager|policy|auth|login|flow|page|file|change|check|yes|value|type|name|nicht|falsch|leer|pas|incorrecta?
   | password
@@ -48,6 +52,8 @@ def is_plain_value(word: str) -> bool:
 
 def could_be_password(word: str) -> bool:
     """It has letters, and a digit or a sign or capitals in odd places."""
+    if len(word) > _LONGEST_ORDINARY:
+        return word.count("/") * 20 < len(word) and bool(_SWITCH.search(word))
     if len(word) < 5 or _ORDINARY.fullmatch(word):
         return False
     rest = _TERM.sub("", word)

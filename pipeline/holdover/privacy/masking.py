@@ -8,9 +8,10 @@ import polars as pl
 
 from holdover.privacy.names import mask_names, repository_names
 from holdover.privacy.rules import PERSONAL
-from holdover.privacy.secrets import mask_secrets
+from holdover.privacy.secrets import mask_secrets, secrets_in
+from holdover.privacy.words import mask_known
 
-__all__ = ["for_model", "redact", "redact_document", "redact_texts", "repository_names", "strings_in"]
+__all__ = ["addresses_in", "for_model", "redact", "redact_document", "redact_texts", "repository_names", "strings_in"]
 
 T = TypeVar("T")
 
@@ -51,13 +52,18 @@ _OWN_KEYS = frozenset(
 )
 
 
-def redact_document(document: T, names: Iterable[str] = (), aliases: Mapping[str, str] | None = None) -> T:
+def redact_document(
+    document: T, names: Iterable[str] = (), aliases: Mapping[str, str] | None = None, whole: Iterable[str | None] = ()
+) -> T:
     """Structs, dicts and lists with every string masked, but for keys, ids and fixed words.
 
-    A string that is one of the `aliases` gets its alias.
+    A string that is one of the `aliases` gets its alias. `whole` has the texts that the document quotes from: the word
+    that gives a secret away may stand in the sentence before the quoted one.
     """
     texts = list(dict.fromkeys(strings_in(document)))
-    masked = dict(zip(texts, redact_texts(texts, names), strict=True)) | dict(aliases or {})
+    known = secrets_in(pl.Series(list(whole), dtype=pl.String))
+    left = (mask_known(text, known) for text in redact_texts(texts, names))
+    masked = dict(zip(texts, left, strict=True)) | dict(aliases or {})
     redacted: T = _map_strings(document, masked.__getitem__)
     return redacted
 
@@ -66,6 +72,15 @@ def strings_in(document: Any) -> list[str]:
     texts: list[str] = []
     _map_strings(document, texts.append)
     return texts
+
+
+def addresses_in(document: Any) -> list[str]:
+    if isinstance(document, msgspec.Struct):
+        document = msgspec.structs.asdict(document)
+    if isinstance(document, dict):
+        own = [value for key, value in document.items() if str(key).endswith("address") and isinstance(value, str)]
+        return own + addresses_in(list(document.values()))
+    return [found for item in document for found in addresses_in(item)] if isinstance(document, list | tuple) else []
 
 
 def _map_strings(value: Any, change: Callable[[str], object]) -> Any:

@@ -118,5 +118,8 @@ PERSONAL = (
 )
 
 # Every text in which a rule of place can match has one of these.
-PLACE_CUE = r"(?i)pass|secret|token|key|credential|pwd|mysql|mariadb|curl|redis-cli|login|mongo|smbclient|identified|e user|r user"
+PLACE_CUE = (
+    r"(?i)pass|secret|token|key|credential|pwd|login|identified|(?:create|alter) user"
+    r"|mysql|mariadb|curl|redis-cli|mongo|smbclient"
+)
 BY_PLACE = tuple((f"(?i)({before}){secret}", "${1}[secret]${after}") for before, secret in _BY_PLACE)

@@ -9,6 +9,7 @@ from holdover.privacy import cues
 from holdover.privacy.context import NEAR_CHARS, mask_near_cues
 from holdover.privacy.guesses import is_card, is_iban
 from holdover.privacy.rules import BY_PLACE, BY_SHAPE, PLACE_CUE, SHAPE_CUE
+from holdover.privacy.words import mask_known, secrets_gone
 
 _CUE = cues.for_polars(cues.ANY)
 # Long runs of random letters: a key of no known shape, or a line from the middle of a private one.
@@ -36,11 +37,23 @@ def masked_head(text: pl.Expr, chars: int) -> pl.Expr:
     return text.map_batches(head, return_dtype=pl.String)
 
 
+def secrets_in(texts: pl.Series) -> dict[str, int]:
+    """The secrets that can be known again without the words around them, each with the first row that tells of it."""
+    masked, found = _mask(texts), dict[str, int]()
+    for row in (masked != texts).arg_true().reverse():
+        found |= dict.fromkeys(secrets_gone(texts[row], masked[row]), row)
+    return found
+
+
 def _mask(texts: pl.Series) -> pl.Series:
     distinct = texts.cast(pl.String).drop_nulls().unique()
     masked = _mask_each(distinct)
     changed = masked != distinct
-    return texts.replace(distinct.filter(changed), masked.filter(changed)) if changed.any() else texts.cast(pl.String)
+    if not changed.any():
+        return texts.cast(pl.String)
+    # What is a secret once is one wherever the text repeats it.
+    pairs = zip(distinct.filter(changed), masked.filter(changed), strict=True)
+    return texts.replace({text: mask_known(left, secrets_gone(text, left)) for text, left in pairs})
 
 
 def _mask_each(texts: pl.Series) -> pl.Series:

@@ -8,12 +8,15 @@ from xxhash import xxh3_64_hexdigest, xxh32_hexdigest
 
 from holdover.privacy.masking import redact
 from holdover.privacy.names import mask_names, repository_names
+from holdover.privacy.secrets import secrets_in
+from holdover.privacy.words import mask_known
 from holdover.schema import READING
 
 # Ids and fixed words, which programs join and filter on. So is any column whose name ends in `_id` or `address`.
 _OWN = frozenset(
     {"harness", "harness_version", "unchecked_version", "speaker", "said_by", "kind", "action", "via", "context"}
-    | {"trigger", "status", "unknown_reason", "classes", "verdict", "explains", "digest", "read_as"}
+    | {"trigger", "status", "unknown_reason", "classes", "verdict", "outcome", "unknown_kinds", "explains"}
+    | {"digest", "read_as"}
     | {"summariser", "recipe", "judge", "sample", "tags", "settings", "versions", "fingerprint", "part"}
 )
 # A repository that is called `claude` or `gpt` must not take the name from every model.
@@ -30,8 +33,26 @@ def redact_sessions(
     if sessions.is_empty():
         return sessions, events, rounds
     projects = pl.concat(frame.select(*READING, "project") for frame in (sessions, rounds))
-    masked = _with_new_digests(_masked(events, projects, READING), events)
+    masked = _with_new_digests(_without_repeats(_masked(events, projects, READING), events), events)
     return _masked(sessions, projects, READING), masked, _masked(rounds, projects, READING)
+
+
+def _without_repeats(masked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    """Once a session's prose has told of a secret, later events lose it too. Earlier ones keep their addresses."""
+    telling = events.select(*READING, "text").with_row_index("row").filter(masked["text"] != events["text"])
+    known = {}
+    for reading, theirs in telling.group_by(READING):
+        if found := secrets_in(theirs["text"]):
+            known[reading] = {secret: theirs["row"][first] for secret, first in found.items()}
+    every = [secret for theirs in known.values() for secret in theirs]
+    for name in _text_columns(masked) if every else ():
+        rows = masked[name].str.contains_any(every).arg_true()
+        texts = [
+            mask_known(text, {secret for secret, first in known.get(tuple(reading), {}).items() if first <= row})
+            for row, (text, *reading) in zip(rows, masked.select(name, *READING)[rows].iter_rows(), strict=True)
+        ]
+        masked = masked.with_columns(masked[name].clone().scatter(rows, texts)) if texts else masked
+    return masked
 
 
 def _with_new_digests(masked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
