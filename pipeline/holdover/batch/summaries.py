@@ -43,6 +43,9 @@ def save(draft: Draft, name: str, recipe: str, summaries: Sequence[Summary], *, 
         summary_tokens=estimated_tokens(pl.col("text")),
         recipe=pl.lit(recipe),
         made=datetime.now(UTC),
+        chained=None,
+        invented=None,
+        original_invented=None,
     )
     for table, rows in ((schema.SUMMARIES, new), (schema.SUMMARY_FATES, score_summaries(draft, new, draft.settings))):
         kept = draft.read(table.name).join(new, on=_KEY, how="anti")

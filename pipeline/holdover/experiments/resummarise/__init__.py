@@ -150,8 +150,6 @@ def _done(job: Resummarising, recipe: str | None) -> pl.Series:
 def _text_or_cause(reply: Reply | Failure) -> tuple[str | None, str | None]:
     if isinstance(reply, Failure):
         return None, reply.cause
-    if reply.cut_off:
-        return None, "cut off at the limit of tokens; raise --max-tokens"
     return (reply.text, None) if reply.text.strip() else (None, "the summary is empty")
 
 
