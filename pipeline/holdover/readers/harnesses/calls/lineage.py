@@ -1,0 +1,210 @@
+"""Gives each call its parent: the call whose context it took over, whole or in part.
+
+Nearly always that is the call which gave the latest reply that its input holds. A call that holds no reply opens a
+conversation, unless a summary or its session's id shows that it goes on from a cut.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from holdover.readers.harnesses.calls import wording
+from holdover.readers.harnesses.calls.history import Block, mark_of
+from holdover.readers.harnesses.calls.quotes import NEAREST, Quotes, before, last_said
+from holdover.readers.harnesses.calls.turns import Turn
+
+# Two conversations can share a reply as short as "Done." by chance.
+_TELLING_CHARS = 40
+_REPLIES_TRIED = 3
+_FAMILIES_TRIED = 64
+
+
+class Lineage:
+    def __init__(self, turns: list[Turn]) -> None:
+        self.quotes = Quotes(turns)
+        # The call that started a subagent, by the subagent's first call.
+        self.started_by: dict[Turn, Turn] = {}
+        self._uses = Counter(turn.call.session_id for turn in turns)
+        self._by_context: defaultdict[int, list[Turn]] = defaultdict(list)
+        self._by_last_block: defaultdict[Block, list[Turn]] = defaultdict(list)
+        self._by_brief: dict[int, Turn] = {}
+        self._by_session: defaultdict[str, list[Turn]] = defaultdict(list)
+        loose = [(turn, anchor) for turn in turns for anchor in self._place(turn)]
+        # The last calls of all families, which can be known only now.
+        self._ends: defaultdict[str, list[Turn]] = defaultdict(list)
+        for turn in turns:
+            if turn is turn.family[-1] and (turn.parent or turn.offered or len(turn.said) > 1):
+                self._ends[self._session(turn)].append(turn)
+        for turn, anchor in loose:
+            if parent := self._summarised(turn) or anchor:
+                turn.follow(parent)
+        writers = {summary.writer for turn, _ in loose for summary in turn.offered}
+        for turn, _ in loose:
+            if not turn.parent and turn not in writers and (parent := self._reset(turn)):
+                turn.follow(parent)
+
+    def _session(self, turn: Turn) -> str:
+        """Gateways make up an id for each call that comes without one."""
+        return turn.call.session_id if self._uses[turn.call.session_id] > 1 else ""
+
+    def _may_follow(self, earlier: Turn, turn: Turn) -> bool:
+        ours, theirs = self._session(turn), self._session(earlier)
+        return ours == theirs or not ours or not theirs
+
+    def _kinship(self, earlier: Turn, turn: Turn) -> tuple[bool, ...]:
+        """What decides between calls whose content fits as well."""
+        ours, theirs = turn.call, earlier.call
+        same_agent = (turn.system[:1] == earlier.system[:1], ours.api == theirs.api, turn.system == earlier.system)
+        return (ours.session_id == theirs.session_id, *same_agent, ours.model == theirs.model, not earlier.children)
+
+    def _place(self, turn: Turn) -> list[Turn | None]:
+        """Link the turn if its replies tell how. If not, give what they suggest, to be settled once all are placed."""
+        said, answer = turn.said, turn.call.answer
+        parent = self._extended(turn, said)
+        if not parent or parent.children:
+            parent = parent or self._overlapped(turn, said)
+            turn.offered = self.quotes.replies_in(turn, novel(turn, parent))
+        settled = parent is not None and not (parent.children and self._keeps_only_the_head(turn, parent))
+        if parent and settled:
+            turn.follow(parent)
+            turn.family = parent.family
+        elif said and not parent and (starter := self._by_brief.get(mark_of(said[0].text))):
+            self.started_by[turn] = starter
+        turn.family.append(turn)
+        self._by_session[self._session(turn)].append(turn)
+        context = turn.context if turn.call.compacts else said + answer
+        self._by_context[hash(tuple(context))].append(turn)
+        for block in {*said[-1:], *answer[-1:], *(context[:1] if turn.call.compacts else ())}:
+            self._by_last_block[block].append(turn)
+        self._by_brief |= {brief: turn for block in answer for brief in block.briefs}
+        return [] if settled else [parent]
+
+    def _extended(self, turn: Turn, said: list[Block]) -> Turn | None:
+        end = next(_reply_ends(said), 0)
+        found = self._by_context.get(hash(tuple(said[:end])), []) if end else []
+        found = [earlier for earlier in found[-4 * NEAREST :] if self._may_follow(earlier, turn)]
+        if len(found) > 1:
+            return max(reversed(found), key=lambda earlier: self._kinship(earlier, turn))
+        return found[0] if found else None
+
+    def _overlapped(self, turn: Turn, said: list[Block]) -> Turn | None:
+        found: dict[Turn, None] = {}
+        for end, _ in zip(_reply_ends(said), range(_REPLIES_TRIED), strict=False):
+            start = end - 1
+            while start and said[start - 1].speaker == "assistant":
+                start -= 1
+            # The prompt stands in for a reply that was not logged, or that the client changed.
+            for block in said[max(0, start - 1) : end]:
+                found |= dict.fromkeys(self._by_last_block.get(block, [])[-NEAREST:])
+        held = set(said) if found else set()
+        scores = {}
+        for earlier in found:
+            if self._may_follow(earlier, turn) and (shared := held.intersection(earlier.context)):
+                alike = wording.alike(earlier.system, turn.system)
+                if self._tells(earlier, turn, shared, alike):
+                    scores[earlier] = (alike, len(shared), *self._kinship(earlier, turn), earlier.number)
+        return max(scores, key=scores.__getitem__, default=None)
+
+    def _tells(self, earlier: Turn, turn: Turn, shared: set[Block], alike: bool) -> bool:
+        """Whether sharing these blocks makes the one call a continuation of the other."""
+        if earlier.call.compacts:
+            return True
+        if last_said(earlier) not in shared:
+            # Its reply is there without what prompted it, which is how a summary comes back.
+            if not alike or self.quotes.asks_for_summary(earlier, turn):
+                return False
+        elif len(shared) == 1 and earlier.call.answer and earlier.said[:1] != turn.said[:1]:
+            return False
+        enough = sum(_TELLING_CHARS if block.call_id else len(block.text) for block in shared) >= _TELLING_CHARS
+        return enough or len(shared) > 1 or bool(self._session(turn))
+
+    def _keeps_only_the_head(self, turn: Turn, parent: Turn) -> bool:
+        """A cut that keeps the first messages and no others looks like an edit of an early prompt, but for its summary."""
+        said, opening = turn.said, parent.context[0]
+        if not said or said[0] is not opening:
+            return False
+        asked = (s for s in turn.offered if s.writer and self.quotes.asks_for_summary(s.writer, turn))
+        return any(asked) or any(map(_is_labelled, novel(turn, parent)))
+
+    def _summarised(self, turn: Turn) -> Turn | None:
+        """The last call before a cut that left a summary, and no reply to link the two by."""
+        evidence: Counter[Turn] = Counter()
+        text = " ".join(block.text for block in novel(turn, None) if _is_labelled(block))
+        for summary in turn.offered:
+            if (writer := summary.writer) and (text or self.may_have_summarised(writer, turn, summary.carrier)):
+                quoted = Counter(other.family[0] for other in self.quotes.quoted_by(writer) if not writer.parent)
+                evidence |= Counter({writer.family[0]: 1}) if writer.parent else Counter(dict.fromkeys(quoted, 1))
+        if not evidence and not text:
+            return None
+        ends = before(self._ends[self._session(turn)], turn, _FAMILIES_TRIED)
+        writers = {summary.writer for summary in turn.offered}
+        held, words, scores = set(turn.said), wording.long_words(text), {}
+        for first in evidence or [end.family[0] for end in ends]:
+            if last := self._last_of(first.family, turn, writers):
+                context = last.context
+                ended = first.family[-1].number < turn.number and not set(last.children) - writers
+                overlap = len(words & wording.long_words(wording.joined(context))) if words else 0
+                kinship = self._kinship(last, turn)[:-1]
+                scores[last] = (ended, *kinship, len(held.intersection(context)), overlap, last.number)
+        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+        if not evidence and ranked:
+            best = scores[ranked[0]]
+            # With no summariser's call and no id, only the summary's words can tell whose it is.
+            rival = scores[ranked[1]] if ranked[1:] and scores[ranked[1]][:-2] == best[:-2] else None
+            if not best[0] or not (self._session(turn) or best[-3] or best[-2] > (1.25 * rival[-2] if rival else 0)):
+                return None
+        return ranked[0] if ranked else None
+
+    def may_have_summarised(self, writer: Turn, turn: Turn, carrier: Block) -> bool:
+        if self.quotes.asks_for_summary(writer, turn):
+            return True
+        # The agent was asked something at the end of its history, and its answer came back as a prompt to itself.
+        same_agent = bool(turn.system) and writer.system[:1] == turn.system[:1]
+        return same_agent and bool(writer.parent) and not writer.children and carrier.speaker != "assistant"
+
+    def _last_of(self, family: list[Turn], turn: Turn, writers: set[Turn | None]) -> Turn | None:
+        for earlier in reversed(before(family, turn)):
+            if earlier in writers and not earlier.children:
+                # The summariser was sent the history itself, so what it followed is the end, if nothing went further.
+                parent = earlier.parent
+                if not parent or any(child.children for child in parent.children):
+                    continue
+                earlier = parent
+            if self._may_follow(earlier, turn) and wording.alike(earlier.system, turn.system):
+                return earlier
+        return None
+
+    def _reset(self, turn: Turn) -> Turn | None:
+        """The last call of the same agent in the same session, if that has stopped and this has taken its place."""
+        if not (session := self._session(turn)) or turn in self.started_by or turn.call.previous_id:
+            return None
+        earlier = before(self._by_session[session], turn, _FAMILIES_TRIED)
+        if any(other.family[-1].number > turn.number for other in earlier):
+            return None
+        last = next((other for other in reversed(earlier) if other.parent), None)
+        if not last or last.children or last.family[0] in self.started_by or last.call.api != turn.call.api:
+            return None
+        same_agent = wording.alike(last.system, turn.system) if turn.children else last.system == turn.system != ()
+        replies = any(block.speaker == "assistant" for block in turn.said)
+        again = turn.said[-1:] == last.family[0].said[-1:]
+        return last if same_agent and not replies and not again else None
+
+
+def novel(turn: Turn, parent: Turn | None) -> list[Block]:
+    """The blocks of text in the turn's input that its parent did not have."""
+    blocks = turn.call.blocks
+    new = set(blocks).difference(parent.call.blocks, parent.call.reply) if parent else set(blocks)
+    return sorted((block for block in new if block.paragraphs and block.kind != "thinking"), key=blocks.index)
+
+
+def _is_labelled(block: Block) -> bool:
+    return block.kind == "compaction" or (block.kind != "system" and wording.labelled(block.text) is not None)
+
+
+def _reply_ends(said: list[Block]) -> Iterator[int]:
+    """Where each run of the model's blocks ends, the latest first."""
+    inside = False
+    for at in range(len(said), 0, -1):
+        reply = said[at - 1].speaker == "assistant" or said[at - 1].kind == "compaction"
+        if reply and not inside:
+            yield at
+        inside = reply

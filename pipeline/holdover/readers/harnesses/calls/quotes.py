@@ -1,0 +1,97 @@
+"""Finds the replies of some calls in the input of others: a summary that came back, or a transcript that went out."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
+from operator import attrgetter
+
+from holdover.readers.harnesses.calls import wording
+from holdover.readers.harnesses.calls.history import Block
+from holdover.readers.harnesses.calls.turns import Summary, Turn
+
+# Where many calls gave one reply, only the nearest are weighed, which keeps the work linear.
+NEAREST = 16
+_number = attrgetter("number")
+
+
+def before(turns: list[Turn], turn: Turn, most: int = NEAREST) -> list[Turn]:
+    at = bisect_left(turns, turn.number, key=_number)
+    return turns[max(0, at - most) : at]
+
+
+class Quotes:
+    def __init__(self, turns: list[Turn]) -> None:
+        self._replies: defaultdict[str, list[Turn]] = defaultdict(list)
+        self._prompts: defaultdict[str, list[Turn]] = defaultdict(list)
+        self._found: dict[Block, tuple[str, ...]] = {}
+        for turn in turns:
+            for phrase in wording.ends(_reply(turn)):
+                self._replies[phrase].append(turn)
+            # An agent that only calls tools can be quoted by nothing but its prompts.
+            if any(block.kind == "tool_call" for block in turn.call.reply) and (prompt := last_said(turn)):
+                for phrase in wording.ends(prompt.text):
+                    self._prompts[phrase].append(turn)
+
+    def _phrases(self, block: Block) -> tuple[str, ...]:
+        if (found := self._found.get(block)) is None:
+            phrases = dict.fromkeys(wording.phrases(block.text))
+            found = self._found[block] = tuple(p for p in phrases if p in self._replies or p in self._prompts)
+        return found
+
+    def replies_in(self, turn: Turn, blocks: Iterable[Block]) -> list[Summary]:
+        """The replies of other calls that these blocks of its input hold whole."""
+        found = []
+        for block in blocks:
+            writers = [w for phrase in self._phrases(block) for w in _near(self._replies.get(phrase, []), turn)]
+            text = block.text if writers else ""
+            for writer in dict.fromkeys(writers):
+                if (summary := _held(writer, block, text)) and block not in writer.call.blocks:
+                    found.append(Summary(summary, block, writer))
+        return found
+
+    def quoted_by(self, turn: Turn) -> list[Turn]:
+        """The calls whose words the turn's prompts quote, once for each quotation."""
+        blocks = (block for block in turn.call.blocks if block.paragraphs and block.speaker != "assistant")
+        return [
+            quoted
+            for block in blocks
+            for phrase in self._phrases(block)
+            for index in (self._replies, self._prompts)
+            for quoted in before(index.get(phrase, []), turn)
+            if block is not last_said(quoted)
+        ]
+
+    def asks_for_summary(self, writer: Turn, reader: Turn) -> bool:
+        """Whether the call looks like a summariser's: it is told to summarise, or is given a transcript."""
+        last = [block for message in writer.call.messages[-2:] for block in message.blocks if block.speaker != "tool"]
+        prompts = [block for block in last if block.speaker != "assistant"] + list(writer.system)
+        own = set(reader.call.blocks)
+        if any(wording.asks_for_summary(block.text) for block in prompts if block not in own):
+            return True
+        return writer.parent is None and bool(self.quoted_by(writer))
+
+
+def last_said(turn: Turn) -> Block | None:
+    blocks = (block for run in reversed(turn.call.runs) for message in reversed(run) for block in message.said[::-1])
+    return next(blocks, None)
+
+
+def _reply(turn: Turn) -> str:
+    return wording.without_scratch(wording.joined([block for block in turn.call.reply if block.kind == "text"]))
+
+
+def _near(writers: list[Turn], turn: Turn) -> list[Turn]:
+    """Those that came before, or may have."""
+    at = bisect_left(writers, turn.number + 1, key=_number)
+    return before(writers, turn) + [w for w in writers[at : at + NEAREST] if w.call.timestamp == turn.call.timestamp]
+
+
+def _held(writer: Turn, block: Block, text: str) -> str | None:
+    reply = _reply(writer)
+    if reply in text or block.clipped:
+        return reply
+    # A client may lay the reply out anew, or take it from a field of JSON.
+    written, held = set(wording.phrases(reply)), set(wording.phrases(text))
+    if len(written & held) >= max(2, 0.7 * len(written)):
+        return wording.labelled(text) or (reply if block.kind == "system" else text)
+    return None

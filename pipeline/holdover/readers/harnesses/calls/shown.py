@@ -1,0 +1,58 @@
+"""How much of what was cut the summariser's own call had in it."""
+
+import html
+import re
+from bisect import bisect_left
+
+from holdover.readers.harnesses.calls import wording
+from holdover.readers.harnesses.calls.history import Block
+from holdover.readers.harnesses.calls.turns import Turn
+from holdover.readers.model import Event
+
+_WORD = re.compile(r"[^\W_]+")
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt\\])")
+_FEWEST_WORDS = 4
+
+
+def mark_shown(cut: list[tuple[Block, Event]], writers: list[Turn]) -> None:
+    # A long history is summarised in pieces, and the pieces then together.
+    pieces = (summary.writer for writer in writers if not writer.parent for summary in writer.offered)
+    given = [block for writer in (*writers, *filter(None, pieces)) for block in writer.call.blocks]
+    if not writers or any(writer.call.previous_id for writer in writers) or any(block.clipped for block in given):
+        return
+    whole, texts = set(given), list[str]()
+    for block, event in cut:
+        if event.kind not in ("text", "thinking") or not (text := event.text):
+            continue
+        if block in whole:
+            start, end = 0, len(text)
+        else:
+            texts = texts or _spellings(wording.joined(given))
+            start, end = max((_part_in(text, prompt) for prompt in texts), key=lambda part: part[1] - part[0])
+        event.shown_from, event.shown_to = len(text[:start].encode()), len(text[:end].encode())
+
+
+def _spellings(prompt: str) -> list[str]:
+    """Its words alone. A transcript may be escaped as XML or as JSON, or not at all."""
+    unescaped = html.unescape(_ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else " ", prompt))
+    return [f" {' '.join(_WORD.findall(text))} " for text in {prompt: None, unescaped: None}]
+
+
+def _part_in(text: str, prompt: str) -> tuple[int, int]:
+    """The text, or the longer of its beginning and its end, as far as the prompt has it."""
+    words = _WORD.findall(text)
+
+    def lacks(part: list[str]) -> bool:
+        return f" {' '.join(part)} " not in prompt
+
+    if not lacks(words):
+        return 0, len(text)
+    sizes = range(_FEWEST_WORDS, len(words))
+    head, tail = (
+        0 if not sizes or lacks(part(sizes[0])) else sizes[bisect_left(sizes, True, key=lambda n: lacks(part(n))) - 1]  # noqa: B023
+        for part in (lambda size: words[:size], lambda size: words[-size:])
+    )
+    if not head and not tail:
+        return 0, 0
+    places = [word.span() for word in _WORD.finditer(text)]
+    return (0, places[head][0]) if head >= tail else (places[-tail - 1][1], len(text))
