@@ -109,7 +109,11 @@ def main(kind, path):
     model = through_litellm(url, write) if kind == "litellm" else through_traces(kind, url, write)
     summariser = SummarizationMiddleware(model, trigger=("messages", 12), keep=("messages", 3))
     agent = create_agent(
-        model, [read_file], system_prompt="You plan a greenhouse.", middleware=[summariser], checkpointer=InMemorySaver()
+        model,
+        [read_file],
+        system_prompt="You plan a greenhouse.",
+        middleware=[summariser],
+        checkpointer=InMemorySaver(),
     )
     for bed in BEDS:
         state = agent.invoke({"messages": [("user", prompt(bed))]}, {"configurable": {"thread_id": "greenhouse"}})

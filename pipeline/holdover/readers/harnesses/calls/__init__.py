@@ -32,7 +32,7 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(log: Log) -> list[Session]:
-    history = History(log)
+    history, log.repetitive = History(log), True
     with log.open_text() as stream:
         if stream.peek().startswith(exports.PARQUET_MAGIC):
             calls = list(exports.calls_in(log, stream, history))
@@ -43,7 +43,9 @@ def read(log: Log) -> list[Session]:
         if call.remains is not None:
             log.damage(call.line, "the call's input was clipped; raise the limits on a span's attributes")
     if not calls and not log.damage_report:
-        raise NotReadable("skipped", "it holds no call to a chat model with its messages; turn on the logging of content")
+        raise NotReadable(
+            "skipped", "it holds no call to a chat model with its messages; turn on the logging of content"
+        )
     return sessions_of(calls, history, log)
 
 

@@ -146,7 +146,9 @@ class Conversation:
     ) -> None:
         call, session = self._call, self.session
         texts = [summary.text for summary in summaries]
-        summaries = [summary for summary in summaries if not any(summary.text in text != summary.text for text in texts)]
+        summaries = [
+            summary for summary in summaries if not any(summary.text in text != summary.text for text in texts)
+        ]
         writers = [summary.writer for summary in summaries if summary.writer]
         self._key = xxh3_64_hexdigest("|".join([self._key, "cut", *(s.text for s in summaries)]).encode())
         round_ = Round(
@@ -207,7 +209,9 @@ def _around_summary(step: Step, said: list[Block]) -> set[Block]:
     for at in range(step.head, end):
         block = said[at]
         if step.middle[at - step.head] is None and block.kind == "text":
-            acknowledges = at - 1 in places and block.speaker == "assistant" and len(block.text) < _ACKNOWLEDGEMENT_CHARS
+            acknowledges = (
+                at - 1 in places and block.speaker == "assistant" and len(block.text) < _ACKNOWLEDGEMENT_CHARS
+            )
             leads_up = at + 1 in places and said[at + 1].speaker == "assistant"
             if acknowledges or leads_up or (at < len(said) - 1 and not places and wording.is_notice(block.text)):
                 fixed.add(block)

@@ -49,7 +49,9 @@ def calls_in(log: Log, stream: io.BufferedReader, history: History) -> Iterator[
         try:
             for batch in table.iter_batches(_ROWS_AT_ONCE, columns=wanted, use_threads=False):
                 # Python has no type for a time in nanoseconds.
-                columns = [c.cast(pa.timestamp("us"), safe=False) if pa.types.is_timestamp(c.type) else c for c in batch]
+                columns = [
+                    c.cast(pa.timestamp("us"), safe=False) if pa.types.is_timestamp(c.type) else c for c in batch
+                ]
                 for row in pa.record_batch(columns, names=batch.schema.names).to_pylist():
                     number += 1
                     if log.max_lines and number > log.max_lines:

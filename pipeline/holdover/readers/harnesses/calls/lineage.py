@@ -32,14 +32,14 @@ class Lineage:
         # The last calls of all families, which can be known only now.
         self._ends: defaultdict[str, list[Turn]] = defaultdict(list)
         for turn in turns:
-            if turn is turn.family[-1] and (turn.parent or turn.offered or len(turn.said) > 1):
+            if turn is turn.family[-1]:
                 self._ends[self._session(turn)].append(turn)
         for turn, anchor in loose:
             if parent := self._summarised(turn) or anchor:
                 turn.follow(parent)
         writers = {summary.writer for turn, _ in loose for summary in turn.offered}
         for turn, _ in loose:
-            if not turn.parent and turn not in writers and (parent := self._reset(turn)):
+            if not (turn.parent or turn.transcript or turn in writers) and (parent := self._reset(turn)):
                 turn.follow(parent)
 
     def _session(self, turn: Turn) -> str:
@@ -62,7 +62,7 @@ class Lineage:
         parent = self._extended(turn, said)
         if not parent or parent.children:
             parent = parent or self._overlapped(turn, said)
-            turn.offered = self.quotes.replies_in(turn, novel(turn, parent))
+            self.quotes.find_replies(turn, novel(turn, parent))
         settled = parent is not None and not (parent.children and self._keeps_only_the_head(turn, parent))
         if parent and settled:
             turn.follow(parent)
@@ -133,13 +133,15 @@ class Lineage:
             if (writer := summary.writer) and (text or self.may_have_summarised(writer, turn, summary.carrier)):
                 quoted = Counter(other.family[0] for other in self.quotes.quoted_by(writer) if not writer.parent)
                 evidence |= Counter({writer.family[0]: 1}) if writer.parent else Counter(dict.fromkeys(quoted, 1))
-        if not evidence and not text:
+        summarises = turn.transcript and not turn.children
+        if not text and (summarises or not evidence):
             return None
         ends = before(self._ends[self._session(turn)], turn, _FAMILIES_TRIED)
         writers = {summary.writer for summary in turn.offered}
         held, words, scores = set(turn.said), wording.long_words(text), {}
         for first in evidence or [end.family[0] for end in ends]:
-            if last := self._last_of(first.family, turn, writers):
+            last = self._last_of(first.family, turn, writers)
+            if last and not (summarises and last.system != turn.system):
                 context = last.context
                 ended = first.family[-1].number < turn.number and not set(last.children) - writers
                 overlap = len(words & wording.long_words(wording.joined(context))) if words else 0

@@ -38,16 +38,26 @@ class Quotes:
             found = self._found[block] = tuple(p for p in phrases if p in self._replies or p in self._prompts)
         return found
 
-    def replies_in(self, turn: Turn, blocks: Iterable[Block]) -> list[Summary]:
-        """The replies of other calls that these blocks of its input hold whole."""
-        found = []
+    def find_replies(self, turn: Turn, blocks: Iterable[Block]) -> None:
+        """Note on the turn the replies of other calls that these blocks of its input hold whole."""
         for block in blocks:
             writers = [w for phrase in self._phrases(block) for w in _near(self._replies.get(phrase, []), turn)]
             text = block.text if writers else ""
-            for writer in dict.fromkeys(writers):
-                if (summary := _held(writer, block, text)) and block not in writer.call.blocks:
-                    found.append(Summary(summary, block, writer))
-        return found
+            found = [
+                (summary, writer)
+                for writer in dict.fromkeys(writers)
+                if (summary := _held(writer, block, text)) and block not in writer.call.blocks
+            ]
+            for summary, writer in found:
+                # A summary may quote a reply.
+                if any(summary in other != summary for other, _ in found):
+                    continue
+                # An order to summarise does not come back with the summary, but a prompt is in a transcript.
+                prompt = last_said(writer)
+                if prompt and prompt.speaker != "assistant" and prompt.text in text.replace(summary, ""):
+                    turn.transcript = True
+                else:
+                    turn.offered.append(Summary(summary, block, writer))
 
     def quoted_by(self, turn: Turn) -> list[Turn]:
         """The calls whose words the turn's prompts quote, once for each quotation."""
@@ -66,9 +76,15 @@ class Quotes:
         last = [block for message in writer.call.messages[-2:] for block in message.blocks if block.speaker != "tool"]
         prompts = [block for block in last if block.speaker != "assistant"] + list(writer.system)
         own = set(reader.call.blocks)
-        if any(wording.asks_for_summary(block.text) for block in prompts if block not in own):
+        texts = [block.text for block in prompts if block not in own]
+        orders = [text for text in texts if wording.labelled(text) is None]
+        if writer.transcript or any(map(wording.asks_for_summary, orders)):
             return True
-        return writer.parent is None and bool(self.quoted_by(writer))
+        return (
+            not (writer.parent or writer.children or writer.offered)
+            and orders == texts
+            and bool(self.quoted_by(writer))
+        )
 
 
 def last_said(turn: Turn) -> Block | None:

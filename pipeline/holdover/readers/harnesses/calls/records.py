@@ -28,8 +28,6 @@ class Record(Struct, gc=False):
     resource_spans: list[ResourceSpans] | None = msgspec.field(default=None, name="resourceSpans")
 
 
-
-
 def is_call(record: dict[str, Any]) -> bool:
     request = members(parsed(record.get("request")))
     if "messages" in request or ("input" in request and ("model" in request or "response" in record)):
@@ -49,5 +47,3 @@ def call_in(line: int, record: Record, history: History) -> Call | None:
     call.session_id = str(record.session_id or call.session_id)
     call.model = call.model or (record.model if isinstance(record.model, str) else None)
     return call
-
-

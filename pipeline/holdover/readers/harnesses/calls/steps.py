@@ -174,7 +174,9 @@ def _labelled(turn: Turn, parent: Turn, added: list[Block]) -> list[Summary]:
     for block in added:
         if block.kind == "compaction":
             found.append(Summary(block.text, block))
-        elif (text := _in_system(block, parent) if block.kind == "system" else wording.labelled(block.text)) is not None:
+        elif (
+            text := _in_system(block, parent) if block.kind == "system" else wording.labelled(block.text)
+        ) is not None:
             found.append(Summary(text, block))
     # After a kept reply, a prompt that opens with such words is more likely the user's own.
     return [summary for summary in found if summary.carrier is not last_said(turn)] or found

@@ -32,6 +32,8 @@ class Turn(Struct, eq=False):
     family: "list[Turn]" = []
     # Replies of other calls that came new into its input, any of which may be a summary.
     offered: list[Summary] = []
+    # One of its prompts holds whole exchanges of a conversation, as a summariser's does.
+    transcript: bool = False
 
     @property
     def said(self) -> list[Block]:
