@@ -9,8 +9,8 @@ from holdover.readers.tools import open_tasks
 
 _NAMES = {
     "read": r"(read|view|open|cat|get)(text)?files?|read|view|fileread|readmanyfiles|notebookread",
-    "edit": r"(write|edit|create|update|patch|replacein|appendto|writeto)files?|file(write|edit)|write|(multi|notebook)?edit"
-    r"|(apply)?(patch|diff)(call)?|replace|strreplace\w*|texteditor",
+    "edit": r"(write|edit|create|update|patch|replacein|appendto|writeto)files?|file(write|edit)|write"
+    r"|(multi|notebook)?edit|(apply)?(patch|diff)(call)?|replace|strreplace\w*|texteditor",
     "run": r"(local|run)?(bash|shell|terminal|powershell)(command|cmd|call)?|(run|exec|execute)(command|cmd)?",
     "ask": r"ask(user|human)?(question)?|askfollowupquestion|question|requestuserinput",
     "plan": r"todo(write)?|(write|update)todos?(list)?|updateplan|exitplanmode|task(create|update)",

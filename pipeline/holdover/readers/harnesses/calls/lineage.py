@@ -118,7 +118,7 @@ class Lineage:
         return enough or len(shared) > 1 or bool(self._session(turn))
 
     def _keeps_only_the_head(self, turn: Turn, parent: Turn) -> bool:
-        """A cut that keeps the first messages and no others looks like an edit of an early prompt, but for its summary."""
+        """A cut that keeps only the first messages looks like an edit of an early prompt, but for its summary."""
         said, opening = turn.said, parent.context[0]
         if not said or said[0] is not opening:
             return False

@@ -3,6 +3,7 @@
 import html
 import re
 from bisect import bisect_left
+from collections.abc import Callable
 
 from holdover.readers.harnesses.calls import wording
 from holdover.readers.harnesses.calls.history import Block
@@ -47,11 +48,14 @@ def _part_in(text: str, prompt: str) -> tuple[int, int]:
 
     if not lacks(words):
         return 0, len(text)
-    sizes = range(_FEWEST_WORDS, len(words))
-    head, tail = (
-        0 if not sizes or lacks(part(sizes[0])) else sizes[bisect_left(sizes, True, key=lambda n: lacks(part(n))) - 1]  # noqa: B023
-        for part in (lambda size: words[:size], lambda size: words[-size:])
-    )
+
+    def longest(part: Callable[[int], list[str]]) -> int:
+        sizes = range(_FEWEST_WORDS, len(words))
+        if not sizes or lacks(part(sizes[0])):
+            return 0
+        return sizes[bisect_left(sizes, True, key=lambda size: lacks(part(size))) - 1]
+
+    head, tail = longest(lambda size: words[:size]), longest(lambda size: words[-size:])
     if not head and not tail:
         return 0, 0
     places = [word.span() for word in _WORD.finditer(text)]

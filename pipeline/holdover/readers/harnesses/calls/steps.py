@@ -1,8 +1,6 @@
 """How a call's input differs from its parent's context, and whether that is a cut."""
 
 from collections import defaultdict
-from itertools import compress, count
-from operator import is_not
 from typing import Literal
 
 from msgspec import Struct
@@ -34,10 +32,6 @@ class Step(Struct):
     fate: Literal["cut", "cleared", "aside"] = "aside"
     summaries: list[Summary] = []
     unknown_reason: str | None = None
-
-
-def same_start(ours: list[Block], theirs: list[Block]) -> int:
-    return next(compress(count(), map(is_not, ours, theirs)), min(len(ours), len(theirs)))
 
 
 def step_to(turn: Turn, parent: Turn, lineage: Lineage) -> Step | None:
@@ -74,10 +68,10 @@ def step_to(turn: Turn, parent: Turn, lineage: Lineage) -> Step | None:
 
 def _align(old: list[Block], new: list[Block]) -> Step:
     """Words such as "go on" repeat, and cuts keep the end, so blocks are paired from the end."""
-    head = same_start(old, new)
+    head = wording.same_start(old, new)
     back = new[::-1]
     end = len(new) - back.index(old[-1]) if old and old[-1] in new[head:] else len(new)
-    tail = same_start(old[::-1], back[len(new) - end :])
+    tail = wording.same_start(old[::-1], back[len(new) - end :])
     head = min(head, len(old) - tail, end - tail)
     places = defaultdict(list)
     for at in range(head, len(old) - tail):

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from os.path import commonprefix
+from itertools import compress, count
+from operator import ne
 
 from holdover.readers.harnesses.calls.history import Block
 from holdover.readers.harnesses.claude_code import wrappers as claude_code
@@ -89,6 +90,10 @@ def joined(blocks: Sequence[Block]) -> str:
     return "\n".join(block.text for block in blocks)
 
 
+def same_start(ours: Sequence[object], theirs: Sequence[object]) -> int:
+    return next(compress(count(), map(ne, ours, theirs)), min(len(ours), len(theirs)))
+
+
 @lru_cache(maxsize=256)
 def alike(earlier: tuple[Block, ...], later: tuple[Block, ...]) -> bool:
     """Whether two system prompts are one agent's. Dates, memories and summaries in them come and go."""
@@ -96,6 +101,6 @@ def alike(earlier: tuple[Block, ...], later: tuple[Block, ...]) -> bool:
         return True
     ours, theirs = joined(earlier), joined(later)
     shorter = min(len(ours), len(theirs))
-    same_ends = len(commonprefix([ours[:99], theirs[:99]])) + len(commonprefix([ours[:-99:-1], theirs[:-99:-1]]))
+    same_ends = same_start(ours[:99], theirs[:99]) + same_start(ours[:-99:-1], theirs[:-99:-1])
     same_lines = sum(map(len, set(ours.splitlines()) & set(theirs.splitlines())))
     return bool(shorter) and (same_ends >= min(_ENDS_ALIKE, 0.7 * shorter) or same_lines > shorter / 2)
