@@ -19,13 +19,14 @@ def warn(message: str) -> None:
     _write(sys.stderr, f"holdover: {message}")
 
 
-def write_file(path: str | Path, text: str) -> None:
-    """Whole or not at all, as a web server or a script may be reading it."""
+def write_file(path: str | Path, text: str, *, private: bool = False) -> None:
+    """Whole or not at all, as a web server or a script may be reading it. A `private` one is its owner's alone."""
     target = Path(path).resolve()
     if target.suffix in (".jsonl", ".gz", ".zst", ".db", ".parquet"):
         raise UsageError(f"{path} is named like a log or a table, and those are never written to")
     target.parent.mkdir(parents=True, exist_ok=True)
     unfinished = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    unfinished.touch(0o600 if private else 0o666)
     unfinished.write_text(text, encoding="utf-8")
     unfinished.replace(target)
 
