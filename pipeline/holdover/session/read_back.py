@@ -70,7 +70,11 @@ def read_back(
         else:
             answer = {"address": address, "status": "found", **found, "remark": changed or found["remark"]}
             break
-    return dict(redact_document(answer, repository_names(projects))) if redact else answer
+    return (
+        dict(redact_document(answer, repository_names(projects), whole=[answer.get("message") or ""]))
+        if redact
+        else answer
+    )
 
 
 def _sources(

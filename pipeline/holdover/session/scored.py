@@ -55,7 +55,11 @@ class ScoredSession:
 
 
 def redact_for_session(session: Session, document: Any) -> Any:
-    return redact_document(document, repository_names([session.project, *(r.project for r in session.rounds)]))
+    """A sentence may hold a secret that only the rest of its message gives away."""
+    said = [event.text for event in session.events if event.text and event.kind in ("text", "thinking", "summary")]
+    return redact_document(
+        document, repository_names([session.project, *(r.project for r in session.rounds)]), whole=said
+    )
 
 
 def score_session(found: Found, settings: Settings) -> ScoredSession:

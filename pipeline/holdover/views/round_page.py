@@ -1,4 +1,4 @@
-"""The round page. Its rows travel as JSON, and its script draws one round at a time, so a long session opens at once."""
+"""The round page. Its rows travel as JSON, and a script draws one round at a time, so a long session opens at once."""
 
 import base64
 import hashlib
