@@ -82,7 +82,7 @@ def _secrets_of(lines: Sequence[str], number: int) -> Iterator[tuple[int, Place]
 
 def _odd_quotations(line: str) -> Iterator[Place]:
     """A made-up password may hold brackets and stops, which elsewhere end a word."""
-    return (quoted.span(2) for quoted in _ODD_QUOTATION.finditer(line) if looks_random(re.sub(r"\W", "", quoted[2])))
+    return (quoted.span(2) for quoted in _ODD_QUOTATION.finditer(line) if could_be_secret(re.sub(r"\W", "", quoted[2])))
 
 
 def _is_enough(cue: re.Match[str], line: str, start: int, end: int) -> bool:
