@@ -22,7 +22,8 @@ class Completion(NamedTuple):
     """What either API answered."""
 
     text: str
-    stop: str | None
+    # Empty if the server does not say.
+    stop: str
     # Each tool that it asked for, with the arguments as JSON.
     tools: tuple[tuple[str, str], ...] = ()
     # Cached ones too. 0 if the server does not say.
@@ -32,12 +33,12 @@ class Completion(NamedTuple):
 # Servers that copy OpenAI's API have their own words for the first.
 _NORMAL_STOPS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
 _TOOL_STOPS = ("tool_calls", "tool_use")
-_CAUSES = {
+_CAUSES: dict[str, str] = {
     **dict.fromkeys(("length", "max_tokens"), "cut off at the limit of tokens; raise --max-tokens"),
     **dict.fromkeys(("refusal", "content_filter"), "the model refused"),
     **dict.fromkeys(_TOOL_STOPS, "the model asked for a tool"),
     "model_context_window_exceeded": "cut off, as the model's context window was full",
-    None: "the server did not say that the reply was finished",
+    "": "the server did not say that the reply was finished",
 }
 
 # A tag in mid-sentence is one that the reply talks about.
@@ -45,7 +46,7 @@ _THOUGHT = re.compile(r"^[ \t]*<(think|thinking)>.*?(?:(</\1>)\s*|\Z)", re.DOTAL
 # Some chat templates put the opening tag in the prompt.
 _END_OF_THOUGHT = re.compile(r"(?<![` ])</think>\s*| </think>[ \t]*(?:\n\s*|\Z)")
 
-# No tokeniser in use joins two of these into one token, however well it packs spaces and repeated signs.
+# Tokenisers seldom join two of these into one token, however well they pack spaces and repeated signs.
 _PIECE = r"[\p{Han}\p{Hiragana}\p{Katakana}]{1,4}|[\p{L}\p{M}]+|\p{N}+|[^\w\s]+(?:\s|$)"
 _SLACK_SHARE, _SLACK_TOKENS = 0.8, 100
 _USUAL_WINDOWS = {(1 << power) - less for power in range(11, 19) for less in (0, 1)}

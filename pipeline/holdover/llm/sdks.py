@@ -53,7 +53,7 @@ class OpenAIChat:
         cached = (usage and usage.prompt_tokens_details and usage.prompt_tokens_details.cached_tokens) or 0
         return Completion(
             said,
-            "refusal" if choice.message.refusal else choice.finish_reason,
+            "refusal" if choice.message.refusal else choice.finish_reason or "",
             tuple((call.function.name, call.function.arguments) for call in choice.message.tool_calls or ()),
             # The cached tokens are among the prompt's, but some servers count them apart.
             read + cached if cached > read else read,
@@ -79,7 +79,7 @@ class AnthropicMessages:
         counts = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
         return Completion(
             "\n".join(block.text for block in answer.content if block.type == "text"),
-            answer.stop_reason,
+            answer.stop_reason or "",
             tuple((block.name, json.dumps(block.input)) for block in answer.content if block.type == "tool_use"),
             sum(getattr(answer.usage, name, None) or 0 for name in counts),
         )

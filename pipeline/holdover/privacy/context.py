@@ -118,9 +118,9 @@ def _stated_values(line: str, cue: re.Match[str]) -> Iterator[Place]:
             word = line[start:end].rstrip(".,;:)")
             if is_plain_value(word):
                 yield start, start + len(word)
-        if (value := _QUOTED_BEFORE.search(before)) and is_plain_value(value["value"]):
+        if (named := _QUOTED_BEFORE.search(before)) and is_plain_value(named["value"]):
             shift = cue.start() - len(before)
-            yield shift + value.start("value"), shift + value.end("value")
+            yield shift + named.start("value"), shift + named.end("value")
 
 
 def _introduced(lines: Sequence[str], number: int, cue: re.Match[str]) -> Iterator[tuple[int, Place]]:

@@ -14,6 +14,7 @@ from holdover.privacy.words import mask_known, secrets_gone
 _CUE = cues.for_polars(cues.ANY)
 # Long runs of random letters: a key of no known shape, or a line from the middle of a private one.
 _LONG_RUN = r"[A-Za-z0-9+/_-]{32,}={0,2}"
+_SIGNED_WORD = r"[A-Za-z0-9_@./=-]{0,40}[!#$^](?:[A-Za-z0-9_@./=!#$^-]{0,40}[A-Za-z0-9!#$^])?"
 _CARD = r"(?:[3-6][0-9]|2[2-7])[0-9]{2}(?:(?:[ -]?[0-9]{4}){3}|[ -]?[0-9]{6}[ -]?[0-9]{5})"
 _IBAN = r"[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){3,7}(?: ?[0-9]{1,3})?"
 _ACCOUNT = re.compile(rf"(?<![\w.-])(?:({_CARD})|{_IBAN})(?![\w-])", re.ASCII)
@@ -58,7 +59,7 @@ def _mask(texts: pl.Series) -> pl.Series:
 
 def _mask_each(texts: pl.Series) -> pl.Series:
     texts = _where(texts, SHAPE_CUE, lambda cued: _by_rules(cued, BY_SHAPE))
-    texts = _where(texts, "[0-9][A-Za-z]|[A-Za-z][0-9]", _mask_random_runs)
+    texts = _where(texts, "[0-9][A-Za-z!#$^]|[A-Za-z!#$^][0-9]", _mask_odd_runs)
     texts = _where(texts, f"{_CARD}|{_IBAN}", _mask_accounts)
     texts = _where(texts, PLACE_CUE, lambda cued: _by_rules(cued, BY_PLACE))
     return _where(texts, _CUE, _mask_by_context)
@@ -90,22 +91,25 @@ def _mask_accounts(texts: pl.Series) -> pl.Series:
     return pl.Series([_ACCOUNT.sub(mask, text) for text in texts])
 
 
-def _mask_random_runs(texts: pl.Series) -> pl.Series:
-    # Identifiers and paths are long too, but they change between cases and digits far less often.
+def _mask_odd_runs(texts: pl.Series) -> pl.Series:
+    """What needs no cue: a long random run, and a word with all four kinds of character that password rules ask for."""
     run = pl.element()
-    changes = run.str.count_matches(r"[a-z][A-Z0-9]|[A-Z][0-9]|[0-9][A-Za-z]")
     mixed = run.str.contains("[A-Z]") & run.str.contains("[a-z]") & run.str.contains("[0-9]")
-    is_random = (
-        mixed & (5 * changes >= run.str.len_bytes()) & ~run.str.contains(r"[0-9a-f]{8}-[0-9a-f]{4}-|/\w+/\w+/\w+/\w+/")
-    )
-    runs = texts.str.extract_all(_LONG_RUN).list.filter(is_random)
+    # Identifiers and paths are long too, but they change between cases and digits far less often.
+    changes = run.str.count_matches(r"[a-z][A-Z0-9]|[A-Z][0-9]|[0-9][A-Za-z]")
+    is_path_or_uuid = run.str.contains(r"[0-9a-f]{8}-[0-9a-f]{4}-|/\w+/\w+/\w+/\w+/")
+    texts = _mask_runs(texts, _LONG_RUN, mixed & (5 * changes >= run.str.len_bytes()) & ~is_path_or_uuid, "[key]")
+    is_link_or_variable = run.str.contains(r"[./=]\w|^[$@#]|#L?[0-9]+$")
+    is_password = mixed & run.str.len_bytes().is_between(8, 32) & ~is_link_or_variable
+    return _mask_runs(texts, _SIGNED_WORD, is_password, "[secret]")
+
+
+def _mask_runs(texts: pl.Series, pattern: str, is_secret: pl.Expr, mask: str) -> pl.Series:
+    def without(text: str, secrets: list[str]) -> str:
+        known = set(secrets)
+        return re.sub(pattern, lambda run: mask if run[0] in known else run[0], text)
+
+    runs = texts.str.extract_all(pattern).list.filter(is_secret)
     rows = (runs.list.len() > 0).arg_true()
-    masked = [
-        _without_runs(text, found)
-        for text, found in zip(texts.gather(rows), map(set, runs.gather(rows).to_list()), strict=True)
-    ]
+    masked = list(map(without, texts.gather(rows), runs.gather(rows).to_list()))
     return texts.clone().scatter(rows, masked) if masked else texts
-
-
-def _without_runs(text: str, runs: set[str]) -> str:
-    return re.sub(_LONG_RUN, lambda run: "[key]" if run[0] in runs else run[0], text)
