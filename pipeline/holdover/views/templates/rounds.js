@@ -52,9 +52,18 @@ function withFinds(text, pattern) {
   return parts.map((part, at) => (at % 2 ? element("span", "found", part) : part));
 }
 
+// Agents write Markdown. Its code, bold and headings are shown as such, and all else stays as it was typed.
+function readable(text, pattern) {
+  return text.split(/(`[^`\n]+`|\*\*[^*\n]+\*\*|^#{1,6} .+)/m).flatMap((part, at) => {
+    if (at % 2 === 0) return withFinds(part, pattern);
+    if (part[0] === "`") return element("code", "", ...withFinds(part.slice(1, -1), pattern));
+    return element("b", "", ...readable(part[0] === "#" ? part.replace(/^#+ /, "") : part.slice(2, -2), pattern));
+  });
+}
+
 function markElement(mark, pattern) {
   const text = mark.text ?? `[${spaced(mark.classes[0])}: masked]`;
-  const made = element("mark", mark.fate, ...withFinds(text, pattern));
+  const made = element("mark", mark.fate, ...(mark.is_detail ? withFinds : readable)(text, pattern));
   made.id = mark.anchor;
   made.tabIndex = 0;
   made.setAttribute("role", "link");
@@ -75,12 +84,21 @@ function entryElement(entry, wanted) {
     else placed.push({ start, end: start + mark.text.length, mark });
   }
   const words = element("div", "words");
+  const between = (start, end) => {
+    // A detail may stand inside a code span, which is then closed before its mark and opened again after it.
+    const text = entry.text.slice(start, end);
+    if (entry.tool) return withFinds(text, wanted.pattern);
+    const opened = start > 0 && entry.text.slice(entry.text.lastIndexOf("\n", start) + 1, start).split("`").length % 2 === 0;
+    const whole = (opened ? "`" : "") + text;
+    const unclosed = end !== undefined && whole.slice(whole.lastIndexOf("\n") + 1).split("`").length % 2 === 0;
+    return readable((whole + (unclosed ? "`" : "")).replace(/^``(?!`)|(?<!`)``$/g, ""), wanted.pattern);
+  };
   let end = 0;
   for (const one of placed.sort((a, b) => a.start - b.start)) {
-    words.append(...withFinds(entry.text.slice(end, one.start), wanted.pattern), markElement(one.mark, wanted.pattern));
+    words.append(...between(end, one.start), markElement(one.mark, wanted.pattern));
     end = one.end;
   }
-  words.append(...withFinds(entry.text.slice(end), wanted.pattern));
+  words.append(...between(end));
   const said = [entry.speaker, entry.kind === "thinking" && "thinking", VIA[entry.via]].filter(Boolean).join(", ");
   const head = entry.tool ? entry.tool + (entry.failed ? " (failed)" : "") : said + (entry.question ? `: ${entry.question}` : "");
   const below = apart.length ? element("div", "apart", ...apart) : null;
@@ -149,9 +167,9 @@ function drawSummary(passage) {
   const box = byId("summary");
   const text = current.summary ?? "It cannot be read, so nothing here counts as kept or lost.";
   const start = passage ? text.indexOf(passage) : -1;
-  if (start < 0) return box.replaceChildren(...withFinds(text || "This cut left no summary.", filter().pattern));
-  const closest = element("mark", "closest", passage);
-  box.replaceChildren(text.slice(0, start), closest, text.slice(start + passage.length));
+  if (start < 0) return box.replaceChildren(...readable(text || "This cut left no summary.", filter().pattern));
+  const closest = element("mark", "closest", ...readable(passage));
+  box.replaceChildren(...readable(text.slice(0, start)), closest, ...readable(text.slice(start + passage.length)));
   box.scrollTop = closest.offsetTop - box.clientHeight / 3;
 }
 
@@ -180,7 +198,7 @@ function select(mark) {
       mark.needed && element("p", "", "The agent used it again soon after the cut."),
       mark.judge && element("p", "", `The judge (${mark.judge}) says: `, element("b", "", mark.judged_as ?? "it has no class")),
       mark.fate !== "unknown" && element("small", "", passage ? "Closest in the summary" : "No passage of the summary comes close."),
-      passage && element("blockquote", "", passage),
+      passage && element("blockquote", "", ...readable(passage)),
       element("p", "note", link, " · ", element("code", "", mark.address)),
     ].filter(Boolean),
   );
