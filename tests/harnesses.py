@@ -2,7 +2,12 @@
 
 import json
 import sqlite3
+from pathlib import Path
 
+import zstandard
+
+from holdover.readers import read_log
+from holdover.readers.frames import to_frames
 from logs import CHOICE, REJECTION, ferry
 
 PROMPT, LATER, SUMMARY = "Please build the ticket search for the café kiosk.", "Carry on, please.", f"- {CHOICE}"
@@ -56,6 +61,35 @@ def pi():
     return _stamped(entries, id="e")
 
 
+def openclaw():
+    header, *entries = pi()
+    notice = {"role": "user", "content": "Never skip the backups.", "provenance": {"kind": "internal_system"}}
+    entries[3]["parentId"] = "n"
+    entries.insert(3, {"type": "message", "id": "n", "parentId": "e3", "timestamp": _time(3), "message": notice})
+    return [header | {"id": "claw-1"}, *entries]
+
+
+def openclaw_archive():
+    rows = [{"kind": "event", "row": {"event_json": json.dumps(entry, ensure_ascii=False)}} for entry in openclaw()]
+    return [{"kind": "header", "version": 1, "sessionId": "claw-1", "generation": "g"}, *rows]
+
+
+def qwen_code():
+    def content(role, text):
+        return {"role": role, "parts": [{"text": text}]}
+
+    history = [content("user", f"{SUMMARY}\n\nResume the prior task using the summary above.")]
+    records = [
+        {"type": "user", "message": content("user", PROMPT)},
+        {"type": "assistant", "message": content("model", SAID)},
+        {"type": "user", "message": content("user", LATER)},
+        {"type": "system", "subtype": "chat_compression", "systemPayload": {"compressedHistory": history}},
+    ]
+    shared = {"sessionId": "qwen-1", "cwd": "/srv/ferry", "version": "0.24.4"}
+    linked = ({"parentUuid": f"q{n - 1}" if n else None, **shared, **record} for n, record in enumerate(records))
+    return _stamped(linked, uuid="q")
+
+
 def copilot():
     events = [
         {"type": "session.start", "data": {"sessionId": "copilot-1", "context": {"cwd": "/srv/ferry"}}},
@@ -102,6 +136,17 @@ def opencode():
     return [{"info": {"id": "ses_1", "directory": "/srv/ferry", "version": "1.19.5"}, "messages": messages}]
 
 
+def opencode_2():
+    messages = [
+        {"type": "user", "text": PROMPT},
+        {"type": "assistant", "content": [{"type": "text", "text": SAID}]},
+        {"type": "user", "text": LATER},
+        {"type": "compaction", "reason": "auto", "summary": SUMMARY, "metadata": {"keepID": "msg_2"}},
+    ]
+    messages = [{"id": f"msg_{n}", "time": {"created": 1772445600000 + n}, **m} for n, m in enumerate(messages)]
+    return [{"info": {"id": "ses_2", "location": {"directory": "/srv/ferry"}}, "messages": messages}]
+
+
 def plain():
     records = [
         {"type": "session", "holdover": 1, "session_id": "plain-1"},
@@ -113,8 +158,11 @@ def plain():
 
 
 HARNESSES = {
-    make.__name__.replace("_", "-"): make for make in (claude_code, codex, pi, copilot, gemini_cli, opencode, plain)
+    make.__name__.replace("_", "-"): make
+    for make in (claude_code, codex, pi, openclaw, copilot, gemini_cli, qwen_code, opencode, plain)
 }
+# A harness's further formats are named `harness/format`.
+FORMATS = HARNESSES | {"opencode/2": opencode_2, "openclaw/archive": openclaw_archive}
 
 
 def as_lines(records):
@@ -137,3 +185,66 @@ def opencode_database(path):
         )
         database.execute("INSERT INTO part VALUES (?, ?, ?)", (part["id"], info["id"], json.dumps(part)))
     return database
+
+
+def opencode_2_database(path, export=None):
+    """Its tables go beside any that OpenCode 1 left there."""
+    export = export or opencode_2()[0]
+    database, session_id = sqlite3.connect(path, isolation_level=None), export["info"]["id"]
+    database.executescript(
+        "PRAGMA journal_mode = WAL; CREATE TABLE session_v2 (id, directory, version);"
+        "CREATE TABLE session_message (id, session_id, type, seq, time_created, data);"
+        "CREATE TABLE session_part (message_id, ordinal, data);"
+    )
+    database.execute("INSERT INTO session_v2 VALUES (?, '/srv/ferry', '2.2.5')", (session_id,))
+    for seq, message in enumerate(export["messages"]):
+        data = json.dumps({key: value for key, value in message.items() if key not in ("id", "type", "content")})
+        row = (message["id"], session_id, message["type"], seq, message["time"]["created"], data)
+        database.execute("INSERT INTO session_message VALUES (?, ?, ?, ?, ?, ?)", row)
+        for ordinal, part in enumerate(message.get("content", ())):
+            database.execute("INSERT INTO session_part VALUES (?, ?, ?)", (message["id"], ordinal, json.dumps(part)))
+    return database
+
+
+def openclaw_database(path):
+    """Every other event is packed."""
+    database = sqlite3.connect(path, isolation_level=None)
+    database.executescript(
+        "PRAGMA journal_mode = WAL; CREATE TABLE transcript_events (session_id, seq, created_at, event_json, event_zstd);"
+        "CREATE TABLE session_windows (session_id, session_key, spawned_by, created_at);"
+    )
+    for seq, event in enumerate(map(json.dumps, openclaw())):
+        stored = (None, zstandard.compress(event.encode())) if seq % 2 else (event, None)
+        database.execute("INSERT INTO transcript_events VALUES ('claw-1', ?, 1772445600000, ?, ?)", (seq, *stored))
+    return database
+
+
+DATABASES = {"opencode": opencode_database, "opencode/2": opencode_2_database, "openclaw": openclaw_database}
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else as_lines(content).encode())
+    return path
+
+
+def session_of(records, name="log.jsonl"):
+    """The one session of a sound log, which is written to the working folder."""
+    outcome = read_log(str(write(Path(name).absolute(), records)))
+    assert (outcome.status, outcome.detail) == ("ok", None)
+    [session] = outcome.sessions
+    return session
+
+
+def spoken(session, *fields):
+    """What was said in the conversation: its text, and these fields of it."""
+    said = [event for event in session.events if event.kind == "text" and not event.aside]
+    return [(event.text, *(getattr(event, name) for name in fields)) if fields else event.text for event in said]
+
+
+def calls_of(session):
+    return [(e.action, e.target, e.failed, e.tasks) for e in session.events if e.kind == "tool_call"]
+
+
+def statuses(session):
+    return [reason or "scored" for reason in to_frames([("log", session)]).rounds["unknown_reason"]]

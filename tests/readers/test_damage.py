@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import holdover
-from harnesses import HARNESSES, as_lines
+from harnesses import DATABASES, FORMATS, as_lines
 from holdover.readers import read_log
 from holdover.readers.decoding import lines, log
+from holdover.readers.decoding.streams import read_text
 from logs import CHOICE, REJECTION, ClaudeLog, ferry
 
 ANY_TEXT = st.text(st.characters(exclude_categories=["Cs"]) | st.sampled_from('{}[]"\\\n\r\u2028'), min_size=1)
@@ -52,9 +53,9 @@ def test_a_cut_line_costs_that_line_alone(tmp_path_factory, victim, keep, newlin
     assert (outcome.status, outcome.detail.partition(":")[0]) == ("damaged", f"line {victim + 1}")
 
 
-@pytest.mark.parametrize("harness", HARNESSES)
+@pytest.mark.parametrize("harness", FORMATS)
 def test_no_mangling_makes_a_reader_give_up(harness, home):
-    random, content = Random(1), as_lines(HARNESSES[harness]()).encode()
+    random, content = Random(1), as_lines(FORMATS[harness]()).encode()
     for _ in range(150):
         start = random.randrange(len(content))
         noise = random.choice([b"", b"\xff\xfe", b"\n", b'"', b"null", b"[", b"\\ud800", b"\0" * 9])
@@ -62,7 +63,7 @@ def test_no_mangling_makes_a_reader_give_up(harness, home):
         assert "could not cope" not in (outcome.detail or "")
 
 
-@pytest.mark.parametrize("harness", HARNESSES)
+@pytest.mark.parametrize("harness", FORMATS)
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_no_field_of_the_wrong_type_stops_a_run(harness, home):
     def mangled(value):
@@ -73,20 +74,79 @@ def test_no_field_of_the_wrong_type_stops_a_run(harness, home):
                 copy[key] = other
                 yield copy
 
-    for number, records in enumerate(mangled(HARNESSES[harness]())):
+    for number, records in enumerate(mangled(FORMATS[harness]())):
         (home / f"{number}.jsonl").write_text(as_lines(records))
     sources = holdover.run(home).sources.collect()
     assert sources.height > 100
     assert not sources["detail"].str.contains("could not cope").any()
 
 
-@pytest.mark.parametrize("harness", sorted(set(HARNESSES) - {"opencode"}))
+@pytest.mark.parametrize("harness", sorted(set(FORMATS) - {"opencode", "opencode/2"}))
 def test_a_broken_summary_is_unknown_and_never_loss(harness, home):
-    content = as_lines(HARNESSES[harness]())
+    content = as_lines(FORMATS[harness]())
     (home / "log.jsonl").write_text(content[: content.index(f"- {CHOICE}") + 9])
     with pytest.warns(UserWarning, match="line"):
         answer = holdover.forgotten(home / "log.jsonl")
     assert (answer["compactions"], answer["forgotten_total"], answer["rounds"][0]["status"]) == (1, 0, "unknown")
+
+
+@pytest.mark.parametrize("harness", DATABASES)
+def test_no_mangling_of_a_database_makes_a_reader_give_up(harness, home):
+    DATABASES[harness](home / "a.db").close()
+    random, content = Random(1), (home / "a.db").read_bytes()
+    used = [place for place, byte in enumerate(content) if byte]
+    for start in random.sample(used, 100):
+        noise = random.choice([b"\xff", b'"', b"\0", b"9"])
+        outcome = read(home, content[:start] + noise + content[start + 1 :] * (random.random() < 0.9))
+        assert "could not cope" not in (outcome.detail or "")
+
+
+@pytest.mark.parametrize(
+    ("harness", "change"),
+    [
+        ("opencode", "UPDATE part SET data = substr(data, 1, 40) WHERE id = 'prt_5'"),
+        ("opencode/2", "UPDATE session_message SET data = substr(data, 1, 20) WHERE type = 'compaction'"),
+        ("openclaw", "UPDATE transcript_events SET event_json = substr(event_json, 1, 130) WHERE seq = 6"),
+    ],
+)
+def test_a_broken_summary_in_a_database_is_unknown_and_never_loss(harness, change, home):
+    database = DATABASES[harness](home / "a.db")
+    database.execute(change)
+    database.close()
+    with pytest.warns(UserWarning, match="not valid JSON"):
+        answer = holdover.forgotten(home / "a.db", extractor="cues")
+    assert (answer["compactions"], answer["forgotten_total"], answer["rounds"][0]["status"]) == (1, 0, "unknown")
+
+
+def test_a_bomb_in_a_database_costs_its_own_row(home):
+    database = DATABASES["openclaw"](home / "a.db")
+    bomb = zstandard.compress(b'{"type": "custom", "data": "' + b"x" * (5 << 20) + b'"}')
+    database.execute("INSERT INTO transcript_events VALUES ('claw-1', 99, 0, NULL, ?)", (bomb,))
+    database.close()
+    outcome = read_log(str(home / "a.db"))
+    assert (outcome.status, outcome.bad_lines, len(outcome.sessions[0].rounds)) == ("damaged", 1, 1)
+
+
+@pytest.mark.parametrize("harness", sorted(FORMATS))
+def test_a_record_past_a_limit_costs_that_record_alone(harness, home, monkeypatch):
+    for module in (lines, log):
+        monkeypatch.setattr(module, "MAX_LINE_BYTES", 1 << 18)
+    content = as_lines(FORMATS[harness]()).encode()
+    for record in (b'{"a": "' + b"x" * (1 << 18) + b'"}\n', b'{"a":' + b"[" * 50_000 + b"]" * 50_000 + b"}\n"):
+        outcome = read(home, content + record)
+        assert (outcome.status, outcome.bad_lines, len(outcome.sessions[0].rounds)) == ("damaged", 1, 1)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_a_file_that_a_person_wrote_reads_the_same_however_it_was_saved(encoding, home):
+    (home / "claims.txt").write_bytes("We don\u2019t serve the café.\n".encode(encoding))
+    assert read_text(str(home / "claims.txt")) == "We don\u2019t serve the café.\n"
+
+
+def test_a_log_in_the_windows_code_page_or_after_nul_padding_keeps_its_words(home):
+    content = ClaudeLog().assistant("The café is shut.").records
+    assert texts(read(home, as_lines(content).encode("cp1252"))) == ["The café is shut."]
+    assert texts(read(home, b"\0" * 8 + as_lines(content).encode())) == ["The café is shut."]
 
 
 def test_a_summary_past_the_line_limit_makes_its_round_unknown(home, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 import zstandard
 
 import holdover
-from harnesses import HARNESSES, as_lines, codex, opencode_database
+from harnesses import DATABASES, FORMATS, as_lines, codex, opencode_database, qwen_code, write
 from holdover.readers import read_log
 from logs import CHOICE, REJECTION
 
@@ -18,6 +18,8 @@ USUAL_PLACES = {
     "pi": ".pi/agent/sessions/--srv-ferry--/a.jsonl",
     "copilot": ".copilot/session-state/a/events.jsonl",
     "gemini-cli": ".gemini/tmp/ferry/chats/session-a.jsonl",
+    "qwen-code": ".qwen/projects/-srv-ferry/chats/a.jsonl",
+    "openclaw": ".openclaw/agents/main/sessions/a.jsonl.reset.2026-03-02T10-00-00.000Z",
 }
 
 
@@ -48,12 +50,6 @@ RESAVED = {
 }
 
 
-def write(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content if isinstance(content, bytes) else as_lines(content).encode())
-    return path
-
-
 def essence(path):
     outcome = read_log(str(path))
     assert outcome.status == "ok", outcome.detail
@@ -62,24 +58,25 @@ def essence(path):
     return session.store_id, events, [(round_.key, round_.unknown_reason) for round_ in session.rounds]
 
 
-@pytest.mark.parametrize("harness", HARNESSES)
+@pytest.mark.parametrize("harness", FORMATS)
 def test_each_harness_is_told_by_content_and_loses_only_what_it_cut(harness, home):
-    answer = holdover.forgotten(write(home / "nameless", HARNESSES[harness]()), extractor="cues")
-    assert answer["receipt"]["adapter"] == harness
+    answer = holdover.forgotten(write(home / "nameless", FORMATS[harness]()), extractor="cues")
+    assert answer["receipt"]["adapter"] == harness.partition("/")[0]
     assert (answer["compactions"], answer["dropped_total"], answer["survived_in_summary"]) == (1, 2, 1)
     assert [item["text"] for item in answer["forgotten"]] == [REJECTION]
 
 
 @pytest.mark.parametrize("form", RESAVED)
-@pytest.mark.parametrize("harness", HARNESSES)
+@pytest.mark.parametrize("harness", FORMATS)
 def test_a_log_that_was_saved_again_reads_the_same(harness, form, home):
-    records = HARNESSES[harness]()
+    records = FORMATS[harness]()
     assert essence(write(home / "again.jsonl", RESAVED[form](records))) == essence(write(home / "log.jsonl", records))
 
 
 def test_without_a_path_the_usual_folders_are_read(home, cli):
     for harness, place in USUAL_PLACES.items():
-        write(home / place, HARNESSES[harness]())
+        # Pi's and OpenClaw's would pass for forks of one session.
+        write(home / place, as_lines(FORMATS[harness]()).replace("10:00:", f"10:{len(harness):02d}:").encode())
     (home / ".local/share/opencode").mkdir(parents=True)
     opencode_database(home / ".local/share/opencode/opencode.db").close()
     cli("run")
@@ -98,9 +95,10 @@ def test_an_encrypted_summary_is_unknown_and_never_loss(home):
 
 
 @pytest.mark.parametrize("copied", [False, True])
-def test_opencodes_write_ahead_log_is_read_and_no_file_is_touched(copied, home):
+@pytest.mark.parametrize("harness", DATABASES)
+def test_a_databases_write_ahead_log_is_read_and_no_file_is_touched(harness, copied, home):
     (home / "live").mkdir()
-    database, folder = opencode_database(home / "live/opencode.db"), home / "live"
+    database, folder = DATABASES[harness](home / "live/a.db"), home / "live"
     if copied:
         folder = shutil.copytree(folder, home / "copy", ignore=shutil.ignore_patterns("*-shm"))
 
@@ -109,9 +107,26 @@ def test_opencodes_write_ahead_log_is_read_and_no_file_is_touched(copied, home):
         return {path: path.name.endswith("-shm") or path.read_bytes() for path in folder.iterdir()}
 
     before = contents()
-    assert essence(folder / "opencode.db") == essence(write(home / "export.json", HARNESSES["opencode"]()))
+    assert essence(folder / "a.db") == essence(write(home / "export.json", FORMATS[harness]()))
     assert contents() == before
     database.close()
+
+
+@pytest.mark.parametrize("harness", DATABASES)
+def test_a_packed_database_reads_the_same_and_a_look_at_one_names_its_sessions(harness, home):
+    DATABASES[harness](home / "a.db").close()
+    expected = essence(home / "a.db")
+    assert essence(write(home / "b.gz", gzip.compress((home / "a.db").read_bytes()))) == expected
+    assert [session.store_id for session in read_log(str(home / "a.db"), max_lines=9).sessions] == [expected[0]]
+
+
+@pytest.mark.parametrize(
+    ("version", "subtype", "unchecked"),
+    [("0.100.0", "new_kind", "0.100.0"), ("0.100.0", "rewind", None), ("0.9.0", "new_kind", None)],
+)
+def test_a_version_is_unchecked_if_it_is_newer_and_logs_unknown_records(version, subtype, unchecked, home):
+    records = [*qwen_code(), {"type": "system", "subtype": subtype, "version": version}]
+    assert read_log(str(write(home / "log.jsonl", records))).unchecked_version == unchecked
 
 
 def test_the_writer_logs_a_cut_that_keeps_what_it_does_not_name(home):
