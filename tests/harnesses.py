@@ -6,6 +6,7 @@ from pathlib import Path
 
 import zstandard
 
+from call_logs import CALL_LOGS
 from holdover.readers import read_log
 from holdover.readers.frames import to_frames
 from logs import CHOICE, REJECTION, ferry
@@ -163,6 +164,7 @@ HARNESSES = {
 }
 # A harness's further formats are named `harness/format`.
 FORMATS = HARNESSES | {"opencode/2": opencode_2, "openclaw/archive": openclaw_archive}
+FORMATS |= {name.replace("-", "/", 1): make for name, make in CALL_LOGS.items()}
 
 
 def as_lines(records):
@@ -210,7 +212,8 @@ def openclaw_database(path):
     """Every other event is packed."""
     database = sqlite3.connect(path, isolation_level=None)
     database.executescript(
-        "PRAGMA journal_mode = WAL; CREATE TABLE transcript_events (session_id, seq, created_at, event_json, event_zstd);"
+        "PRAGMA journal_mode = WAL;"
+        "CREATE TABLE transcript_events (session_id, seq, created_at, event_json, event_zstd);"
         "CREATE TABLE session_windows (session_id, session_key, spawned_by, created_at);"
     )
     for seq, event in enumerate(map(json.dumps, openclaw())):

@@ -12,7 +12,18 @@ import msgspec
 
 from holdover.readers.decoding import sqlite
 from holdover.readers.decoding.log import Log, NotReadable
-from holdover.readers.harnesses import claude_code, codex, copilot, gemini_cli, openclaw, opencode, pi, plain, qwen_code
+from holdover.readers.harnesses import (
+    calls,
+    claude_code,
+    codex,
+    copilot,
+    gemini_cli,
+    openclaw,
+    opencode,
+    pi,
+    plain,
+    qwen_code,
+)
 from holdover.readers.model import Session
 
 
@@ -52,7 +63,18 @@ class HasDatabase(Protocol):
 
 
 # The first that recognises a record has it. Qwen Code's records would pass for Claude Code's.
-HARNESSES: tuple[Harness, ...] = (qwen_code, claude_code, codex, pi, openclaw, opencode, gemini_cli, copilot, plain)
+HARNESSES: tuple[Harness, ...] = (
+    qwen_code,
+    claude_code,
+    codex,
+    pi,
+    openclaw,
+    opencode,
+    gemini_cli,
+    copilot,
+    plain,
+    calls,
+)
 
 # Bookkeeping records can come first, so a file is not given up on at once.
 _LINES_TO_RECOGNISE = 2000

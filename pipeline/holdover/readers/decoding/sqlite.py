@@ -53,7 +53,8 @@ def connect(log: Log, stream: BinaryIO) -> Iterator[Database]:
             if connection is None:
                 connection = _begin(stack, _copy(log, stream, stack.enter_context(tempfile.TemporaryDirectory())), "")
             yield Database(connection)
-    except sqlite3.Error as error:
+    # Python raises the second for a column whose name is corrupt.
+    except (sqlite3.Error, UnicodeDecodeError) as error:
         raise NotReadable("failed", f"the SQLite file cannot be read ({error})") from None
 
 
