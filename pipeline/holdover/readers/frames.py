@@ -12,6 +12,7 @@ from xxhash import xxh3_64_hexdigest
 from holdover import schema
 from holdover.privacy.secrets import masked_head
 from holdover.readers.model import Event, Round, Session
+from holdover.schema.details import TARGET_CHARS
 from holdover.schema.table import TIME
 
 _EVENT_TYPES = {
@@ -19,7 +20,8 @@ _EVENT_TYPES = {
     for name, type_ in schema.EVENTS.schema.items()
     if name in ("item_id", *Event.__struct_fields__)
 }
-TARGET_CHARS = 300
+# A patch can name many files, and each of them counts.
+_PATHS_CHARS = 100 * TARGET_CHARS
 _EVENTS_AT_ONCE = 1500
 _ROUND_FIELDS = ("harness_version", "model", "summariser_model", "trigger", "tokens_before")
 _SESSION_KEYS = ("source_path", "reading_id", "session_id", "store_id")
@@ -105,7 +107,12 @@ def to_frames(found: Iterable[tuple[str, Session]]) -> Frames:
         *sessions.select(_SESSION_KEYS)[places["session"]],
         places["sequence"],
         _time(events["timestamp"]),
-        *(masked_head(pl.col(name), TARGET_CHARS) for name in ("target", "error")),
+        masked_head(pl.col("error"), TARGET_CHARS),
+        masked_head(pl.col("target"), _PATHS_CHARS),
+    ).with_columns(
+        pl.when(pl.col("action").is_in(["read", "edit"]))
+        .then("target")
+        .otherwise(pl.col("target").str.head(TARGET_CHARS))
     )
     times = (
         places.with_columns(events["timestamp"])

@@ -1,12 +1,13 @@
 """What a reader hands back: sessions, with their events and rounds. Nothing above the readers knows a harness."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 from xxhash import xxh32_hexdigest
 
+from holdover.readers.origin import Said
 from holdover.readers.tools import target_of, telling_line
 
 SPAN_KINDS = frozenset({"text", "thinking", "tool_call", "tool_result"})
@@ -82,8 +83,6 @@ class Session(msgspec.Struct):
     parent: str | None = None
     # The newest version of the harness that the log names.
     version: str | None = None
-    # Its history begins in this other file, which is missing or short. A later reading may find it.
-    awaits: str | None = None
     # What each of the harness's tools does, as one of `tools.ACTIONS`.
     actions: Mapping[str, str] = {}
     # The calls whose results have not come yet, by the log's own ids.
@@ -109,6 +108,29 @@ class Session(msgspec.Struct):
         event = Event(key, block, line, timestamp, speaker, kind, kept, model, len(self.rounds), len(text), digest)
         self.events.append(event)
         return event
+
+    def add_pieces(
+        self, key: str, block: int, line: int, timestamp: str | None, pieces: list[tuple[str, str]], via: str | None
+    ) -> list[Event]:
+        """Add a user's block that `origin.split` has taken apart. The first typed piece has the block's own id."""
+        start, own = len(self.events), True
+        for place, (kind, text) in enumerate(pieces, 1):
+            typed = kind == "text"
+            at = block if typed and own else part_of(block, place)
+            event = self.add(key, at, line, timestamp, "user" if typed else "harness", kind, text)
+            if typed:
+                event.via, own = via, False
+        return self.events[start:]
+
+    def add_said(self, beside: Event, words: Iterable[Said]) -> list[Event]:
+        """Add the words that were inside a tool's result."""
+        start = len(self.events)
+        for place, (speaker, text, via, question) in enumerate(words, 1):
+            if text.strip():
+                at = (beside.key, part_of(beside.block, place), beside.line, beside.timestamp)
+                event = self.add(*at, speaker, "text", text)
+                event.via, event.question = via, question
+        return self.events[start:]
 
     def add_call(
         self,
@@ -156,6 +178,11 @@ class Session(msgspec.Struct):
         for event in events:
             if event.kind in SPAN_KINDS and not event.aside:
                 event.cut_round, event.context = event.cut_round or number, None
+
+
+def part_of(block: int, place: int) -> int:
+    """The `block` of a further event that comes of one block. It leaves the ids of the others as they are."""
+    return block + (place << 32)
 
 
 def iso_time(milliseconds: float | None) -> str | None:

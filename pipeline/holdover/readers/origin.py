@@ -54,6 +54,13 @@ def typed(text: str, known: re.Pattern[str] | None = None) -> str:
     return "".join(piece for kind, piece in split(text, known) if kind == TYPED)
 
 
+def ours(text: str) -> str:
+    """The text of holdover's own hook, wherever it stands in this. Gemini CLI escapes its tags."""
+    if INJECTION_TAG not in text:
+        return ""
+    return "\n".join(_OURS.findall(text.replace("&lt;", "<").replace("&gt;", ">")))
+
+
 class Said(NamedTuple):
     """Words that a log has inside a tool's call or result. The fields are those of an event."""
 

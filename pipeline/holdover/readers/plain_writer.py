@@ -12,6 +12,8 @@ from typing import Any, Self
 FORMAT_VERSION = 1
 SPEAKERS = ("user", "assistant", "tool", "harness")
 KINDS = ("text", "thinking", "tool_call", "tool_result", "injected")
+ACTIONS = ("read", "edit", "run", "ask", "plan")
+WAYS = ("queue", "choice", "answer", "refusal", "plan")
 
 
 class LogWriter:
@@ -30,6 +32,7 @@ class LogWriter:
         harness_version: str | None = None,
         project: str | None = None,
         model: str | None = None,
+        parent: str | None = None,
     ) -> None:
         self.path = Path(path)
         header, torn = _last_header(self.path)
@@ -37,6 +40,7 @@ class LogWriter:
             header = {}
         self.session_id: str = session_id or header.get("session_id") or str(uuid.uuid4())
         given = {"harness": harness, "harness_version": harness_version, "project": project, "model": model}
+        given["parent"] = parent
         header |= {name: value for name, value in given.items() if value is not None}
         self.path.parent.mkdir(parents=True, exist_ok=True)
         # The log holds people's words, so it is private to its owner.
@@ -45,20 +49,49 @@ class LogWriter:
         self._write({"type": "session", "holdover": FORMAT_VERSION, **header, "session_id": self.session_id})
 
     def message(
-        self, speaker: str, text: str, *, id: str | int | None = None, kind: str | None = None, model: str | None = None
+        self,
+        speaker: str,
+        text: str,
+        *,
+        id: str | int | None = None,
+        kind: str | None = None,
+        model: str | None = None,
+        via: str | None = None,
+        question: str | None = None,
     ) -> str:
         """Log what `user`, `assistant`, `tool` or `harness` put into the context, and give its id."""
-        if speaker not in SPEAKERS:
-            raise ValueError(f"unknown speaker {speaker!r}; choose from {', '.join(SPEAKERS)}")
-        if kind not in (None, *KINDS):
-            raise ValueError(f"unknown kind {kind!r}; choose from {', '.join(KINDS)}")
-        if not isinstance(text, str):
-            raise TypeError(f"text must be a string, not {type(text).__name__}")
-        return self._record("message", id, speaker=speaker, kind=kind, model=model, text=text)
+        _check("speaker", str(speaker), SPEAKERS)
+        _check("kind", kind, KINDS)
+        _check("via", via, WAYS)
+        details = {"speaker": speaker, "kind": kind, "model": model, "via": via, "question": question}
+        return self._record("message", id, **details, text=_text(text))
 
-    def tool_call(self, tool: str, arguments: Any, *, id: str | int | None = None) -> str:
-        """Log a call, and give its id. Log its result as a message from `tool`."""
-        return self._record("message", id, speaker="assistant", kind="tool_call", tool=tool, arguments=arguments)
+    def tool_call(
+        self,
+        tool: str,
+        arguments: Any,
+        *,
+        id: str | int | None = None,
+        action: str | None = None,
+        target: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
+        tasks: Iterable[str] | None = None,
+    ) -> str:
+        """Log a call, and give its id. `target` is its command or its paths, and `tasks` are those open after it."""
+        _check("action", action, ACTIONS)
+        details = {
+            "tool": tool,
+            "arguments": arguments,
+            "action": action,
+            "target": _texts(target),
+            "tasks": _texts(tasks),
+        }
+        return self._record("message", id, speaker="assistant", kind="tool_call", **details)
+
+    def tool_result(
+        self, text: str, *, call: str | int | None = None, failed: bool = False, id: str | int | None = None
+    ) -> str:
+        """Log what came of a call, by default the oldest that has no result yet, and give the result's id."""
+        return self._record("message", id, speaker="tool", call=call, failed=bool(failed), text=_text(text))
 
     def compaction(
         self,
@@ -69,15 +102,22 @@ class LogWriter:
         tokens_before: int | None = None,
         summariser_model: str | None = None,
     ) -> str:
-        """Log a cut: the summary, and the ids of the messages that it replaced. All others count as kept."""
+        """Log a cut: the summary, and the ids of the messages that it replaced. All others count as kept.
+
+        An empty summary says that the cut left none. None says that it is not known.
+        """
         if not isinstance(summary, str | None):
             raise TypeError(f"summary must be a string or None, not {type(summary).__name__}")
         details = {"trigger": trigger, "tokens_before": tokens_before, "summariser_model": summariser_model}
         return self._record("compaction", None, **details, dropped=_ids(dropped), summary=summary)
 
     def rewind(self, dropped: Iterable[str | int]) -> None:
-        """Log that the user undid these messages, so that they belong to no span."""
+        """Log that the user undid these messages, so that they belong to no span. A compaction's id undoes that."""
         self._record("rewind", None, dropped=_ids(dropped))
+
+    def clear(self, dropped: Iterable[str | int]) -> None:
+        """Log that these left the context with no compaction, as old tool output does."""
+        self._record("clear", None, dropped=_ids(dropped))
 
     def close(self) -> None:
         self._file.close()
@@ -98,6 +138,23 @@ class LogWriter:
         line = json.dumps({name: value for name, value in record.items() if value is not None}, default=str)
         self._file.write(line.encode() + b"\n")
         self._file.flush()
+
+
+def _check(name: str, value: str | None, choices: tuple[str, ...]) -> None:
+    if value not in (None, *choices):
+        raise ValueError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
+
+
+def _text(text: object) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"text must be a string, not {type(text).__name__}")
+    return text
+
+
+def _texts(given: object) -> list[str] | None:
+    if given is None:
+        return None
+    return list(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
 
 
 def _ids(ids: Iterable[str | int]) -> list[str]:

@@ -1,6 +1,7 @@
 """What the readers share: events keyed by content, for harnesses whose forks and migrations give new ids."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -63,22 +64,30 @@ class Recorder:
         if event := self.add(speaker, "text", text):
             event.via, event.question = via, question
 
+    def all_said(self, words: Iterable[origin.Said]) -> None:
+        for said in words:
+            self.said(*said)
+
     def shorten(self, event: Event, head: int, tail: int = 0) -> tuple[list[Event], list[Event]]:
         """A cut keeps only so many characters of a text's two ends. Gives the parts that stay, and the part that goes.
 
         Call it before the round is added. The whole text stays in the log as an aside, so its address reads back.
         """
         text = event.text or ""
+        if head + tail >= len(text):
+            return [event], []
         # A sentence that the cut broke goes with the part that is lost.
         start = max((found.end() for found in _SENTENCE_END.finditer(text, 0, head + 1)), default=0)
         after = _SENTENCE_END.search(text, max(start, len(text) - tail - 1)) if tail else None
         end = after.end() if after else len(text)
         if not (text[:start] + text[end:]).strip():
             return [], [event]
-        if not text[start:end].strip():
+        if not text[start:end].strip() or event.cut_round:
             return [event], []
         self.begin(f"{event.key}|{event.block}", event.line, event.timestamp, event.model)
         first, lost, last = (self.add(event.speaker, "text", p) for p in (text[:start], text[start:end], text[end:]))
+        for part in filter(None, (first, lost, last)):
+            part.via = event.via
         event.kind, event.aside = "injected", True
         return [part for part in (first, last) if part], [lost] if lost else []
 
@@ -131,8 +140,7 @@ def set_aside(events: list[Event]) -> None:
 def restore(events: list[Event]) -> None:
     """These are in context again, as after a rewind past the round that cut them."""
     for event in events:
-        if event.cut_round is not None:
-            event.context = "restored"
+        event.context = None if event.cut_round is None else "restored"
 
 
 def clear(events: list[Event]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from holdover import files
 from holdover.readers.decoding.log import Log
+from holdover.readers.harnesses.claude_code.calls import ACTIONS as ACTIONS
 from holdover.readers.harnesses.claude_code.records import BOOKKEEPING_TYPES, READ_TYPES, Record
 from holdover.readers.harnesses.claude_code.thread import Thread
 from holdover.readers.model import Round, Session

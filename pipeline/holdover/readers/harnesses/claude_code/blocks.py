@@ -11,8 +11,8 @@ from holdover.readers.harnesses.claude_code.records import Attachment, Block, Re
 from holdover.readers.model import Event, Session
 from holdover.readers.recorder import clear
 
-# Several events can come of one block. Each has its place among them in the high bits of its `block`.
-_PLACE, _QUEUED = 32, 1 << 56
+# The `block` of a queued prompt is beyond those of the record that it follows.
+_QUEUED = 1 << 56
 _NO_RESULT = ToolUseResult()
 
 
@@ -65,12 +65,8 @@ class Blocks:
         self._results[call_id] = session.add(key, index, line, record.timestamp, "tool", "tool_result", output)
         call = session.answer(call_id, output, block.is_error is True)
         if block.is_error or not call or call.action in ("plan", "ask"):
-            for place, said in enumerate(self._within(call, record, block, output), 1):
-                if said.text.strip():
-                    at = (key, index + (place << _PLACE), line, record.timestamp)
-                    event = session.add(*at, said.speaker, "text", said.text)
-                    event.via, event.question = said.via, said.question
-                    event.model = self.model if said.speaker == "assistant" else None
+            for event in session.add_said(self._results[call_id], self._within(call, record, block, output)):
+                event.model = self.model if event.speaker == "assistant" else None
 
     def _within(self, call: Event | None, record: Record, block: Block, output: str) -> Iterable[origin.Said]:
         arguments = self._arguments.pop(block.tool_use_id, {})
@@ -92,18 +88,13 @@ class Blocks:
         self, key: str, index: int, line: int, time: str | None, pieces: list[tuple[str, str]], via: str | None
     ) -> Event | None:
         """Gives the event of what was typed, if anything was."""
-        first = None
-        for place, (kind, piece) in enumerate(pieces, 1):
-            typed = kind == origin.TYPED
-            block = index if typed and not first else index + (place << _PLACE)
-            event = self.session.add(key, block, line, time, "user" if typed else "harness", kind, piece)
-            if typed:
-                first, event.via = first or event, "plan" if piece.startswith(wrappers.PLAN_OPENING) else via
-        return first
+        via = "plan" if pieces and pieces[0][1].startswith(wrappers.PLAN_OPENING) else via
+        events = self.session.add_pieces(key, index, line, time, pieces, via)
+        return next((event for event in events if event.kind == origin.TYPED), None)
 
     def attachment(self, key: str, line: int, time: str | None, attachment: Attachment) -> None:
         if attachment.type != "queued_command":
-            if text := text_of(attachment.content):
+            if text := text_of(attachment.content) or _hook_context(attachment.response):
                 self.session.add(key, 0, line, time, "harness", "injected", text)
             return
         text = text_of(attachment.prompt)
@@ -127,3 +118,9 @@ class Blocks:
 
     def clear_results(self, call_ids: Iterable[str]) -> None:
         clear([self._results[name] for name in call_ids if name in self._results])
+
+
+def _hook_context(response: Any) -> str:
+    """What a hook that ran in the background added."""
+    output = response.get("hookSpecificOutput") if isinstance(response, dict) else None
+    return text_of(output.get("additionalContext")) if isinstance(output, dict) else ""

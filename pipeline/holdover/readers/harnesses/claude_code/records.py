@@ -76,6 +76,7 @@ class Attachment(Struct, gc=False, rename="camel"):
     command_mode: str | None = None
     content: Any = None
     source: Any = None
+    response: Any = None
     sent: Sent | None = None
     origin: Origin | None = None
     is_meta: bool = False

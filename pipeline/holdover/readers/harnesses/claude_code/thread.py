@@ -14,7 +14,7 @@ _LOST_SUMMARY = re.compile(rf'"isCompactSummary":\s*true|"(?:content|text)":\s*"
 _LOST_TAIL = re.compile(r'"(?:preservedSegment|preservedMessages|messagesSummarized)":')
 _UUID = re.compile(r'"uuid":\s*"([\w-]+)"')
 # An attachment of any other type is only a link.
-_READ_ATTACHMENTS = ("queued_command", "hook_additional_context", "hook_success")
+_READ_ATTACHMENTS = ("queued_command", "hook_additional_context", "hook_success", "async_hook_response")
 
 
 class Thread:
@@ -235,7 +235,7 @@ class Thread:
         if not self._repeats.is_compaction_again(f"{key}|{index}", record, summary):
             self._cut(line, f"{key}|{index}", record)
             round_ = self.session.rounds[-1]
-            round_.trigger, round_.summariser_model = "auto", record.message and record.message.model
+            round_.trigger, round_.summariser_model = "auto", record.message.model if record.message else None
             round_.left_nothing, self._awaits_summary = not summary.strip(), False
             self.session.add(key, index, line, record.timestamp, "harness", "summary", summary)
 

@@ -1,15 +1,19 @@
 """Codex CLI: a JSON Lines "rollout" a thread."""
 
 import os
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from holdover.readers.decoding.log import Log
-from holdover.readers.harnesses.codex.records import BOOKKEEPING_TYPES, READ_TYPES, Line
+from holdover.readers.harnesses.codex.calls import ACTIONS as ACTIONS
+from holdover.readers.harnesses.codex.lineage import ancestors
+from holdover.readers.harnesses.codex.records import READ_TYPES, HistoryBase, Line
 from holdover.readers.harnesses.codex.thread import Thread
 from holdover.readers.model import Session
 
 NAME = "codex"
+CHECKED = "0.177.4"
 PATTERNS: tuple[str, ...] = ("**/*.jsonl", "**/*.jsonl.gz", "**/*.jsonl.zst")
 
 
@@ -25,17 +29,23 @@ def recognises(record: dict[str, Any]) -> bool:
 def read(log: Log) -> list[Session]:
     thread = Thread(log, NAME)
     for line, record in log.records(Line, needed=READ_TYPES, on_lost=thread.lost):
-        if record.type == "event_msg":
-            thread.notice(record)
-        elif record.type == "response_item":
-            thread.item(line, record)
-        elif record.type == "turn_context":
-            thread.settings(record.payload)
-        elif record.type == "session_meta":
-            thread.header(record.payload)
-        elif record.type == "compacted":
-            thread.compaction(line, record)
-        elif record.type not in BOOKKEEPING_TYPES:
-            log.unknown(record.type)
+        if record.type == "session_meta" and not thread.session.session_id:
+            thread.identify(record.payload)
+            if not log.max_lines:
+                _inherit(thread, log, record.payload.history_base)
+        thread.add(line, record)
     thread.finish()
     return [thread.session]
+
+
+def _inherit(thread: Thread, log: Log, base: HistoryBase | None) -> None:
+    for path, start, end in ancestors(log, base):
+        reached = start
+        with closing(Log(path).records(Line, needed=READ_TYPES, on_lost=thread.lost)) as records:
+            for line, record in records:
+                ordinal = reached if record.ordinal is None else record.ordinal
+                if ordinal < end:
+                    thread.add(line, record)
+                if (reached := ordinal + 1) >= end:
+                    break
+        thread.next_file(inherited=reached >= end)

@@ -5,7 +5,12 @@ from typing import Any
 from msgspec import Struct, field
 
 READ_TYPES = frozenset({"session_meta", "turn_context", "response_item", "compacted"})
-BOOKKEEPING_TYPES = frozenset({"world_state", "token_usage_record", "retained_context", "inter_agent_communication"})
+BOOKKEEPING_TYPES = frozenset(
+    {
+        *("world_state", "token_usage_record", "retained_context"),
+        *("inter_agent_communication", "inter_agent_communication_metadata"),
+    }
+)
 
 
 class Content(Struct, gc=False):
@@ -20,8 +25,40 @@ class TokenInfo(Struct, gc=False):
     last_token_usage: Usage | None = None
 
 
-class Kind(Struct, gc=False):
+class Change(Struct, gc=False):
+    """What a patch did to one file."""
+
+
+class Completed(Struct, gc=False):
     type: str = ""
+    id: Any = None
+    status: Any = None
+    changes: dict[str, Change] | list[Any] | None = None
+
+
+class Provenance(Struct, gc=False):
+    type: str = ""
+
+
+class PartMarks(Struct, gc=False):
+    provenance: Provenance | None = None
+
+
+class Marks(Struct, gc=False):
+    """Where each part of a message came from."""
+
+    content_item_kinds: list[str | None] | None = None
+    content_item_metadata: list[PartMarks | None] | None = None
+
+    def is_the_users(self, at: int) -> bool | None:
+        """None if it is not marked."""
+        kind = next(iter((self.content_item_kinds or [])[at:]), None) or "unknown"
+        marks = next(iter((self.content_item_metadata or [])[at:]), None)
+        if kind == "user.heartbeat":
+            return False
+        if marks and marks.provenance and marks.provenance.type not in ("", "unknown"):
+            return marks.provenance.type == "user"
+        return None if kind == "unknown" else kind.startswith("user.")
 
 
 class UsageRecord(Struct, gc=False):
@@ -49,12 +86,18 @@ class Payload(Struct, gc=False):
     output: Any = None
     turn_id: str | None = None
     info: TokenInfo | None = None
-    item: Kind | None = None
+    item: Completed | None = None
+    status: Any = None
+    changes: dict[str, Change] | list[Any] | None = None
+    exit_code: int | None = None
+    marks: Marks | None = field(default=None, name="internal_chat_message_metadata_passthrough")
     num_turns: int = 0
     cwd: str | None = None
     model: str | None = None
     cli_version: str | None = None
     source: Any = None
+    thread_source: Any = None
+    parent_thread_id: str | None = None
     forked_from_id: str | None = None
     history_base: HistoryBase | None = None
     message: str | None = None
@@ -70,6 +113,7 @@ class Metadata(Struct, gc=False):
 
 class Line(Struct, gc=False):
     timestamp: str | None = None
+    ordinal: int | None = None
     type: str = ""
     payload: Payload = field(default_factory=Payload)
     metadata: Metadata | None = None

@@ -2,15 +2,17 @@
 
 import re
 
-from holdover.readers.recorder import split_wrapped
-from holdover.settings import INJECTION_TAG
+from holdover.readers import origin
+from holdover.readers.origin import INJECTED, TYPED
 
-_TAGS = (
+# An app around Codex sends these as if the user had.
+_APP_TAGS = re.compile(r"codex_\w+|heartbeat|realtime_delegation|image")
+_TAGS = re.compile(
     r"environment_context|user_instructions|user_shell_command|user_action|turn_aborted|subagent_notification|skill"
-    rf"|hook_prompt|goal_context|codex_\w+|recommended_plugins|permissions|collaboration_mode|{INJECTION_TAG}"
+    rf"|hook_prompt|goal_context|recommended_plugins|permissions|collaboration_mode|{_APP_TAGS.pattern}"
 )
-_OPENING = re.compile(rf"\s*<({_TAGS})(?:\s[^<>]*)?>")
 _PREAMBLE = "Another language model started to solve this problem"
+_IMAGE_MARKS = ("<image name=", "<image>", "</image>")
 _NOTICES = (
     "# AGENTS.md instructions",
     _PREAMBLE,
@@ -18,24 +20,27 @@ _NOTICES = (
     "You were originally given instructions from a user over one or more turns",
     "Warning: apply_patch was requested via",
     "Warning: The maximum number of unified exec processes",
-    "<image name=",
-    "<image>",
-    "</image>",
+    "The following is the Codex agent history",
+    *_IMAGE_MARKS,
 )
-# The editor extension and the desktop app put their context first, and what was typed after this heading.
-_CONTEXTS = ("# Context from my IDE setup", "# Files mentioned by the user", "# In app browser", "# Selected text")
+# The editor extension and the desktop app put their context first, under headings, and what was typed after this one.
 _REQUEST = re.compile(r"^## My request(?: for Codex)?:\s*", re.MULTILINE)
 _NO_SUMMARY = "(no summary available)"
+REPLY = re.compile(r"\s*<send_user_message_question_reply>(.*)</send_user_message_question_reply>\s*", re.DOTALL)
 
 
-def split_prompt(text: str) -> tuple[str, str]:
-    """What Codex put into a user message, and what was typed."""
+def split_prompt(text: str, *, marked: bool = False, before_prompt: bool = False) -> list[tuple[str, str]]:
+    """A part of a user message as (kind, text) pieces. `marked` says that Codex took it for the user's own."""
     opening = text[:200].lstrip()
-    if opening.startswith(_NOTICES):
-        return text, ""
-    if opening.startswith(_CONTEXTS) and (heading := _REQUEST.search(text)):
-        return text[: heading.end()], text[heading.end() :]
-    return split_wrapped(text, _OPENING)
+    if opening.startswith(_IMAGE_MARKS if marked else _NOTICES):
+        return [(INJECTED, text)]
+    if opening.startswith(("#", "<")) and (heading := _REQUEST.search(text)):
+        return [(INJECTED, text[: heading.end()]), *origin.split(text[heading.end() :])]
+    return origin.split(text, _APP_TAGS if marked else _TAGS, before_prompt=before_prompt)
+
+
+def typed(text: str) -> str:
+    return "".join(piece for kind, piece in split_prompt(text) if kind == TYPED)
 
 
 def unwrap_summary(message: str) -> str:

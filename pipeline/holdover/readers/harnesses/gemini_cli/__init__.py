@@ -6,19 +6,23 @@ from typing import Any
 
 from holdover import files
 from holdover.readers.decoding.log import Log
+from holdover.readers.harnesses.gemini_cli.calls import ACTIONS as ACTIONS
 from holdover.readers.harnesses.gemini_cli.chat import Chat
 from holdover.readers.harnesses.gemini_cli.records import Record
 from holdover.readers.model import Session
 from holdover.readers.recorder import string_in, unnamed
 
 NAME = "gemini-cli"
+CHECKED = "0.72.0"
 PATTERNS: tuple[str, ...] = tuple(f"*/chats/**/*.{end}" for end in ("jsonl", "json", "jsonl.gz", "jsonl.zst"))
 
 _MESSAGE_TYPES = frozenset({"user", "gemini", "info", "error", "warning"})
 
 
 def folders() -> list[Path]:
-    return [Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini" / "tmp"]
+    home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+    # The second is where it logs from inside its macOS sandbox.
+    return [home / ".gemini" / "tmp", home / ".cache" / ".gemini" / "tmp"]
 
 
 def recognises(record: dict[str, Any]) -> bool:
@@ -42,7 +46,7 @@ def read(log: Log) -> list[Session]:
             chat.flush()
             session.session_id = session.session_id or record.set.session_id or ""
         elif record.patch:
-            chat.patch(record.patch.remove_ids)
+            chat.patch(line, record.patch)
         elif record.rewind_to is not None:
             chat.rewind(record.rewind_to)
         elif record.type in _MESSAGE_TYPES:
@@ -63,14 +67,18 @@ def read(log: Log) -> list[Session]:
         event.key = f"{session.session_id}|{event.key}"
     for round_ in session.rounds:
         round_.key = f"{session.session_id}|{round_.key}"
-    session.project = _project(log.path)
+    folder, chats, below = log.path.replace(os.sep, "/").rpartition("/chats/")
+    if chats:
+        session.project = _project(folder)
+        # A subagent's log is in a folder that has its parent's id for a name.
+        if session.subagent and "/" in below:
+            session.parent = below.split("/")[-2]
     return [session]
 
 
-def _project(path: str) -> str | None:
+def _project(folder: str) -> str | None:
     """The log does not name its project, but a file beside its `chats` folder does."""
-    folder, chats, _ = path.replace(os.sep, "/").rpartition("/chats/")
     try:
-        return files.read(f"{folder}/.project_root").decode(errors="replace").strip() or None if chats else None
+        return files.read(f"{folder}/.project_root").decode(errors="replace").strip() or None
     except OSError:
         return None

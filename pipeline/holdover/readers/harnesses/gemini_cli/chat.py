@@ -7,17 +7,17 @@ messages under new ids: by one `$set.messages`, or by a run of messages and a `$
 import re
 from collections import defaultdict
 
-from holdover.readers.harnesses.gemini_cli.records import SNAPSHOT, Piece, Record, pieces
-from holdover.readers.model import Event, Round, Session
-from holdover.readers.recorder import set_aside, starts_at_boundary
+from holdover.readers.harnesses.gemini_cli.messages import Entry, Messages
+from holdover.readers.harnesses.gemini_cli.records import Patch, Record, pieces
+from holdover.readers.harnesses.gemini_cli.wrappers import SNAPSHOT
+from holdover.readers.model import SPAN_KINDS, Event, Round, Session
+from holdover.readers.recorder import restore, set_aside, starts_at_boundary
 
 _LOST = "lost"
 _LOST_LIST = re.compile(r'"\$set"\s*:.*?"messages"\s*:', re.DOTALL)
 _SNAPSHOT_IN_JSON = re.compile(r'"(?:<|\\u003[cC])state_snapshot')
 _ID = re.compile(r'"id"\s*:\s*"([\w-]+)"')
 
-# A message's events, each by its kind and name.
-_Entry = dict[tuple[str, str], Event]
 _Placed = list[tuple[int, Record]]
 
 
@@ -26,13 +26,18 @@ class Chat:
         self.session = session
         # Messages wait here until the next record shows whether they are new or a rewrite of the list.
         self._run: _Placed = []
-        self._context: dict[str, _Entry] = {}
+        self._context: dict[str, Entry] = {}
+        self._removed: dict[str, Entry] = {}
+        self._messages = Messages(session)
         self._gone: set[str] = set()
-        self._results: set[str] = set()
         self._snapshot: str | None = None
+        # The summary's event, and the message that holds it now.
+        self._summary: tuple[Event, str] | None = None
         self._list_lost = False
         self._model: str | None = None
         self._tokens: int | None = None
+        # The line of the latest edit of the list.
+        self._line = 0
 
     def message(self, line: int, message: Record) -> None:
         # Only a rewrite writes messages with no `$set` between them, and it never writes the model.
@@ -51,16 +56,21 @@ class Chat:
         if at is not None:
             self._rewrite(run[at:], set(self._context), compacts=True, unclear=at_end)
 
-    def patch(self, removed: list[str]) -> None:
-        run, self._run = self._run, []
+    def patch(self, line: int, patch: Patch) -> None:
+        run, self._run, removed, self._line = self._run, [], patch.remove_ids, line
+        for update in patch.updates:
+            self._messages.note_masked(update)
+            if removed and (summary := update.managed_summary) and summary != self._snapshot:
+                # A newer summary took the place of an older one, in the same message.
+                run.append((line, Record(f"{update.id}|{len(self.session.rounds)}", type="user", content=summary)))
         at = self._find_snapshot(run, rewritten=True)
-        for line, message in run[: at or 0]:
-            self._add(line, message)
+        for earlier in run[: at or 0]:
+            self._add(*earlier)
         self._rewrite(run[at:], set(removed), compacts=at is not None)
 
     def replace(self, line: int, messages: list[Record]) -> None:
         self.flush()
-        listed = [(line, message) for message in messages]
+        listed, self._line = [(line, message) for message in messages], line
         at = self._find_snapshot(listed, rewritten=True)
         removed = self._context.keys() - {message.id for message in messages}
         if at is not None:
@@ -73,6 +83,7 @@ class Chat:
         # An id that is not in the list takes everything with it, unless it is a damaged line's.
         if message_id in ids or message_id not in self._gone:
             set_aside(self._remove(ids[ids.index(message_id) if message_id in ids else 0 :]))
+            self._follow_summary()
 
     def lost(self, line: int, fragment: str) -> None:
         ids = _ID.findall(fragment)
@@ -97,8 +108,9 @@ class Chat:
             if message.type not in ("user", _LOST) or message.id in self._context:
                 continue
             after = messages[at + 1][1] if at + 1 < len(messages) else Record()
-            tagged = message.text.lstrip().startswith(SNAPSHOT) and (rewritten or after.type == _LOST)
-            if (tagged or after.acknowledges_snapshot) and message.text != self._snapshot:
+            tagged = message.text.lstrip().startswith(SNAPSHOT) or message.managed_summary
+            new = message.summary != self._snapshot
+            if new and ((tagged and (rewritten or after.type == _LOST)) or after.acknowledges_snapshot):
                 return at
         return None
 
@@ -108,30 +120,62 @@ class Chat:
             if message_id in removed:
                 for name in entry:
                     leaving[name].append(message_id)
-        copies: dict[str, _Entry] = {}
+        copies: dict[str, Entry] = {}
         # The kept messages are the latest, so where the same words were said twice, the later ones stay.
-        for _, message in reversed(messages[compacts:]):
+        listed = [message for _, message in messages]
+        for message in reversed([listed[0].without_summary(), *listed[1:]] if compacts else listed):
+            self._messages.note_masked(message)
             if message.id not in self._context:
                 for piece in pieces(message):
                     if (owners := leaving[piece.kind, piece.name]) and (owner := owners.pop()) in self._context:
                         copies.setdefault(message.id, {}).update(self._context.pop(owner))
-        dropped = self._remove([message_id for message_id in self._context if message_id in removed])
+        leavers = [message_id for message_id in self._context if message_id in removed]
+        truncates = not compacts and self._is_truncation(leavers, copies, listed)
+        dropped = self._remove(leavers)
         if compacts:
             # The line after the stock reply is the one that says where the kept tail starts.
             unclear = unclear or self._list_lost or any(message.type == _LOST for _, message in messages[2:3])
             self._compaction(*messages[0], dropped, unclear=unclear)
+            self._context[listed[0].id] = copies.get(listed[0].id, {})
+        elif truncates:
+            round_ = Round(key=f"{leavers[-1]}|truncation", line=self._line, left_nothing=True, model=self._model)
+            round_.timestamp, round_.tokens_before = self.session.events[-1].timestamp, self._tokens
+            self.session.cut(round_, dropped)
         else:
             set_aside(dropped)
         for line, message in messages[compacts:]:
-            if message.id in copies or message.text == self._snapshot:
-                self._context[message.id] = copies.get(message.id, {})
+            if self._summary and message.summary == self._snapshot:
+                self._summary = (self._summary[0], message.id)
+                self._context[message.id] = copies.get(message.id) or self._context.get(message.id, {})
+            elif message.id in copies:
+                self._context[message.id] = copies[message.id]
             elif message.id not in self._context:
                 self._add(line, message)
         self._list_lost = self._list_lost and not compacts
+        self._follow_summary()
+
+    def _is_truncation(self, leavers: list[str], copies: dict[str, Entry], listed: list[Record]) -> bool:
+        """Whether the oldest turns go, with no summary, and later ones stay. A rewind takes the newest."""
+        if not leavers or self._list_lost or any(message.type == _LOST for message in listed):
+            return False
+        going = [event for message_id in leavers for event in _events(self._context[message_id])]
+        gone, entries = set(map(id, going)), [*self._context.values(), *copies.values()]
+        staying = {id(event) for entry in entries for event in _events(entry)} - gone
+        turns = [event for event in self.session.events if event.kind in SPAN_KINDS]
+        order = [id(event) in gone for event in turns if id(event) in gone or id(event) in staying]
+        whole_turn = {"user", "assistant"} <= {event.speaker for event in going}
+        return whole_turn and not order[-1] and order == sorted(order, reverse=True)
+
+    def _follow_summary(self) -> None:
+        if self._summary:
+            event, message_id = self._summary
+            event.context = None if message_id in self._context else "cleared"
 
     def _remove(self, ids: list[str]) -> list[Event]:
         self._gone.update(ids)
-        return [event for message_id in ids for event in self._context.pop(message_id).values()]
+        entries = {message_id: self._context.pop(message_id) for message_id in ids}
+        self._removed |= entries
+        return [event for entry in entries.values() for event in _events(entry)]
 
     def _compaction(self, line: int, snapshot: Record, dropped: list[Event], *, unclear: bool) -> None:
         session = self.session
@@ -143,30 +187,24 @@ class Chat:
         elif unclear:
             round_.unknown_reason = "span_unclear"
         session.cut(round_, dropped)
-        self._context[snapshot.id], self._snapshot = {}, snapshot.text or None
+        self._snapshot, self._summary = snapshot.summary or None, None
         if self._snapshot:
-            session.add(snapshot.id, 0, line, snapshot.timestamp, "harness", "summary", self._snapshot)
+            event = session.add(snapshot.id, 0, line, snapshot.timestamp, "harness", "summary", self._snapshot)
+            self._summary = (event, snapshot.id)
 
     def _add(self, line: int, message: Record) -> None:
-        """Add a message, or what is new in it: a reply is written again as its tool calls go on."""
+        if message.id not in self._context and message.id in self._removed:
+            # A checkpoint was brought back.
+            self._context[message.id] = self._removed.pop(message.id)
+            for event in (events := _events(self._context[message.id])):
+                event.aside = False
+            restore(events)
         entry = self._context.setdefault(message.id or f"at-{message.timestamp}", {})
-        if message.type not in ("user", "gemini"):
-            return
-        self._model = message.model or self._model
-        self._tokens = (message.tokens and message.tokens.total) or self._tokens
-        for piece in pieces(message):
-            name = (piece.kind, piece.name)
-            # A result is logged with its call, and again as the next user message.
-            if name in entry or (piece.kind == "tool_result" and piece.name in self._results):
-                continue
-            entry[name] = self._event(line, message, len(entry), piece)
+        if message.type in ("user", "gemini"):
+            self._model = message.model or self._model
+            self._tokens = (message.tokens and message.tokens.total) or self._tokens
+            self._messages.add(line, message, entry)
 
-    def _event(self, line: int, message: Record, block: int, piece: Piece) -> Event:
-        place = (message.id or f"at-{message.timestamp}", block, line, message.timestamp)
-        if piece.kind == "tool_call":
-            self._results.discard(piece.name)
-            return self.session.add_call(*place, piece.content.name, piece.content.args, message.model)
-        if piece.kind == "tool_result":
-            self._results.add(piece.name)
-        model = message.model if piece.speaker == "assistant" else None
-        return self.session.add(*place, piece.speaker, piece.kind, piece.content, model)
+
+def _events(entry: Entry) -> list[Event]:
+    return [event for events in entry.values() for event in events]

@@ -3,20 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from holdover.readers.decoding.log import text_of
-from holdover.settings import INJECTION_TAG
+from holdover.readers.harnesses.gemini_cli import wrappers
 
-SNAPSHOT = "<state_snapshot>"
 _ACKNOWLEDGEMENTS = ("Got it. Thanks for the additional context!", "Got it. Thanks for the context!")
-_INJECTED = (
-    *("<session_context>", "<hook_context>", f"<{INJECTION_TAG}", "This is the Gemini CLI. We are setting up"),
-    *("Here is the user's editor context", "Here is a summary of changes in the user's editor", "System: "),
-    "I ran the following shell command:",
-)
-# The files that a prompt names with @ follow it as further parts.
-_REFERENCED_FILES = "--- Content from referenced files ---"
 
 
 class Call(Struct, gc=False):
@@ -45,6 +37,7 @@ class Tokens(Struct, gc=False):
 
 class Patch(Struct, gc=False, rename="camel"):
     remove_ids: list[str] = []
+    updates: "list[Record]" = []
 
 
 class Record(Struct, gc=False, rename="camel"):
@@ -73,6 +66,19 @@ class Record(Struct, gc=False, rename="camel"):
         return "".join(part.text for part in _parts(self.content) if not part.thought)
 
     @property
+    def managed_summary(self) -> str | None:
+        return next((part.text for part in _parts(self.content) if wrappers.is_managed_summary(part.text)), None)
+
+    @property
+    def summary(self) -> str:
+        return self.managed_summary or self.text
+
+    def without_summary(self) -> "Record":
+        """A managed summary can share a message with the first prompt that was kept."""
+        summary = self.managed_summary
+        return structs.replace(self, content=[p for p in _parts(self.content) if summary and p.text != summary])
+
+    @property
     def acknowledges_snapshot(self) -> bool:
         return self.type == "gemini" and not self.model and self.text.strip() == _ACKNOWLEDGEMENTS[0]
 
@@ -84,6 +90,7 @@ class Piece(NamedTuple):
     kind: str
     name: str
     content: Any
+    error: bool = False
 
 
 def pieces(message: Record) -> Iterator[Piece]:
@@ -91,9 +98,8 @@ def pieces(message: Record) -> Iterator[Piece]:
     if message.type == "user":
         injected = False
         for text in (part.text for part in parts if part.text.strip()):
-            injected = injected or text.lstrip().startswith(_REFERENCED_FILES)
-            typed = not (injected or text.lstrip().startswith(_INJECTED))
-            yield Piece("user", "text", text, text) if typed else Piece("harness", "injected", text, text)
+            injected = injected or text.lstrip().startswith(wrappers.REFERENCED_FILES)
+            yield Piece("harness", "injected", text, text) if injected else Piece("user", "text", text, text)
     else:
         thoughts = [f"{thought.subject}\n{thought.description}".strip() for thought in message.thoughts or ()]
         for text in filter(None, thoughts or [part.text for part in parts if part.thought]):
@@ -106,10 +112,11 @@ def pieces(message: Record) -> Iterator[Piece]:
         parts += _parts(call.result)
     for part in parts:
         if result := part.function_response:
-            response = result.response
+            response, error = result.response, False
             if isinstance(response, dict):
+                error = bool(response.get("error"))
                 response = response.get("output") or response.get("error") or response.get("content")
-            yield Piece("tool", "tool_result", result.id or result.name, text_of(response))
+            yield Piece("tool", "tool_result", result.id or result.name, text_of(response), error)
 
 
 def _parts(content: list[Part | str] | Part | str | None) -> list[Part]:

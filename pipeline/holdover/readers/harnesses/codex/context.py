@@ -1,0 +1,100 @@
+"""What is in a Codex thread's context, as compactions and rollbacks change it."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from holdover.readers.model import Event
+from holdover.readers.recorder import Recorder, restore, set_aside
+
+# Codex keeps this much of the user's messages, and takes four bytes for a token.
+_KEPT_BYTES = 20_000 * 4
+_OMISSION = re.compile(r"\n?…\d+ (?:tokens|chars) truncated…\n?")
+
+# How often each role and content stays.
+Kept = Counter[tuple[str, str]]
+
+
+class Item(NamedTuple):
+    """Something in context. `replacement_history` repeats an item with this role and content if it is kept."""
+
+    role: str
+    content: str
+    events: list[Event]
+    # How many of the session's events came before it.
+    place: int
+
+
+class Context:
+    def __init__(self, recorder: Recorder) -> None:
+        self.items: list[Item] = []
+        self._recorder = recorder
+        # For each of the user's turns, how many events and rounds came before it.
+        self._turns: list[tuple[int, int]] = []
+        self._before_round: list[list[Item]] = []
+
+    def begin_turn(self) -> None:
+        self._turns.append((len(self._recorder.session.events), len(self._before_round)))
+
+    def roll_back(self, turns: int) -> None:
+        """Undo the last turns, and with them any compaction that happened since they began."""
+        if not self._turns:
+            return
+        start, rounds = self._turns[-turns:][0]
+        del self._turns[-turns:]
+        past_a_cut = rounds < len(self._before_round)
+        self.items = [item for item in (self._before_round[rounds] if past_a_cut else self.items) if item.place < start]
+        staying = [event for item in self.items for event in item.events] if past_a_cut else []
+        spared = set(map(id, staying))
+        set_aside([event for event in self._recorder.session.events[start:] if id(event) not in spared])
+        restore(staying)
+
+    def cut(self, kept: Kept) -> list[Event]:
+        """Leave only what is kept, and give the rest."""
+        items, self.items, dropped = self.items, [], []
+        self._before_round.append(items)
+        shortened = [content for role, content in kept if role == "user" and _OMISSION.search(content)]
+        # Where the same words were said twice, it is the later ones that stay.
+        for item in reversed(items):
+            if kept[item[:2]] > 0:
+                kept[item[:2]] -= 1
+                self.items.append(item)
+            elif short := next((text for text in shortened if kept["user", text] and _shortens(text, item)), None):
+                kept["user", short] -= 1
+                staying, lost = self._shorten(item, short)
+                self.items.append(Item(item.role, short, staying, item.place))
+                item.events[:] = staying + lost
+                dropped += lost
+            else:
+                dropped += item.events
+        self.items.reverse()
+        return dropped
+
+    def _shorten(self, item: Item, short: str) -> tuple[list[Event], list[Event]]:
+        head, *_, tail = _OMISSION.split(short)
+        typed = [event for event in item.events if event.kind == "text"]
+        staying, lost = list[Event](), list[Event]()
+        before, after = 0, sum(event.size + 1 for event in typed)
+        for event in typed:
+            after -= event.size + 1
+            ends = len(head) - before, (len(tail) if item.content.endswith(tail) else 0) - after
+            kept, gone = self._recorder.shorten(event, *(max(0, chars) for chars in ends))
+            staying, lost, before = staying + kept, lost + gone, before + event.size + 1
+        return staying, lost
+
+    def prompts_kept(self) -> Kept:
+        """Codex's own rule, for a compaction that does not list what it kept."""
+        kept, room = Kept(), _KEPT_BYTES
+        for role, content, *_ in reversed(self.items):
+            if role == "user" and room > 0:
+                size = -(-len(content.encode()) // 4) * 4
+                half = len(content) * room // (2 * size) if size > room else None
+                short = content if half is None else f"{content[:half]}…0 tokens truncated…{content[-half:]}"
+                kept[role, short] += 1
+                room -= size
+        return kept
+
+
+def _shortens(short: str, item: Item) -> bool:
+    head = _OMISSION.split(short)[0]
+    return item.role == "user" and bool(head) and item.content.startswith(head)
