@@ -9,7 +9,7 @@ _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 _DONE = ("completed", "done", "cancelled", "deleted")
 _SHELLS = ("-c", "-lc", "-Command")
 
-_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|</?(?:tool_use_)?error>")
+_WRAPPING = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|</?(?:tool_use_)?error>|^(?:Output|Stdout|Stderr): ")
 # A harness's own framing, a wrapper's word that something below it failed, and calls that never ran.
 _SAYS_NOTHING = re.compile(
     r"(?i)^\W*(?:exit code|wall time|chunk id|original token|total output|command:|directory:|signal:|traceback \(most"
@@ -57,7 +57,7 @@ def telling_line(output: str) -> str | None:
     """The one line of a failed call's output that says what went wrong, if any does."""
     lines = output.splitlines()
     del lines[_FIRST_LINES:-_LAST_LINES]
-    plain = (_COLOURS.sub("", line).strip() for line in lines)
+    plain = (_WRAPPING.sub("", line).strip() for line in lines)
     lines = [line for line in plain if _TWO_WORDS.search(line) and not _SAYS_NOTHING.search(line)]
     # A compiler's first error causes its others, but of chained tracebacks the last one ended the program.
     for sign, ordered in zip(_SIGNS, (lines[::-1], lines, lines, lines), strict=True):
