@@ -33,12 +33,11 @@ def file_keys(files: pl.DataFrame, projects: pl.DataFrame) -> pl.Series:
 def shortest_endings(files: pl.DataFrame) -> pl.Series:
     """For each `key`, its shortest ending that no other file of its `round_row` has. Failing that, all of it."""
     numbered = files.select("round_row", path="key").with_row_index("file")
-    own = (
-        _endings(numbered)
-        .filter(pl.len().over("round_row", "ending") == 1)
-        .group_by("file")
-        .agg(pl.col("ending").last())
-    )
+    # Where a deep path is the whole ending of another, they are one file in two checkouts.
+    is_whole = (pl.col("ending") == pl.col("path")).any().over("round_row", "ending")
+    is_twin = is_whole & pl.col("ending").str.contains("/.*/")
+    is_own = pl.len().over("round_row", "ending") == 1
+    own = _endings(numbered).filter(is_own | is_twin).group_by("file").agg(pl.col("ending").last())
     joined = numbered.join(own, on="file", how="left", maintain_order="left")
     return joined.select(pl.coalesce("ending", "path")).to_series()
 

@@ -35,6 +35,7 @@ _ROUTINE = (
     rf"^(?:(?:{_READERS}|{_ROUTINE_PROGRAMS})|(?:git|jj) (?:{_ROUTINE_HISTORY})"
     r"|gh [a-z]+ (?:diff|checks|watch)|go doc|\S+(?: [a-z]+)? (?:(?:[a-z]+-)?list|ls|ps|view|show|status|version|help))"
     r"(?: |$)| (?:--version|--help|-h)$|^git (?:push|pull|stash(?: pop)?|(?:checkout|switch) (?:main|master))(?: -q)?$"
+    r"|^git(?: -c)?$"
     # A script that is given on the spot has no name to remember it by.
     r"|^(?:python[0-9.]*|node|bun|ruby|perl|bash|sh|zsh|pwsh|powershell)(?: -[a-z]*(?: |$)|$)"
 )
@@ -45,7 +46,7 @@ _REWRITES = (
 )
 _PROGRAM = r"^[a-z][0-9a-z_.+-]*(?:\s+[^=]|$)"
 _FILE = r"^[^-$<>*?{}()=,][^$<>*?{}=,]*$"
-_NAMED_LIKE_A_FILE = r"[./\\][^0-9/\\.][^/\\]*$|^[A-Z][A-Za-z]+$"
+_NAMED_LIKE_A_FILE = r"[./\\][^0-9/\\.][^/\\]*$|^[A-Za-z]+file$|^[A-Z]{4,}$"
 
 
 def simple_commands(lines: pl.Series) -> pl.DataFrame:
