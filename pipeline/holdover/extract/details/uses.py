@@ -35,7 +35,7 @@ def find_uses(spoken: pl.DataFrame, commands: pl.DataFrame, rounds: pl.DataFrame
         _tasks(events),
     ]
     uses = pl.concat((part.with_columns(pl.col("kind").cast(KIND)) for part in found), how="diagonal")
-    uses = uses.filter(pl.col("key") != "").sort("at", maintain_order=True)
+    uses = uses.filter(pl.col("key").str.contains(r"[^\s.]")).sort("at", maintain_order=True)
     of_event = spoken.select("block", "session", "round_row", "next_round_row", "left_at", "step", "speaker")
     family = pl.col("kind").to_physical().clip(KINDS.index("file_read"))
     return uses.with_columns(of_event[uses["at"]]).with_columns(
