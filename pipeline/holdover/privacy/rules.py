@@ -114,7 +114,11 @@ PERSONAL = (
     (r"""(^|[/\\\s"'`(=-])-(?:home|Users)-[^\s/\\"'`)]+""", "${1}[project]"),
     (r"""((?:projects|sessions)[/\\]+)(?:[A-Za-z]-)?-[^\s/\\"'`)]+""", "${1}[project]"),
     # Tools that run agents side by side keep a folder for each repository, and in it one for each piece of work.
-    (r"(conductor[/\\]+workspaces[/\\]+)[\w.-]+(?:[/\\]+[\w.-]*\w)?", "${1}[repo]"),
+    (
+        r"((?:conductor[/\\]+workspaces|\.(?:cursor|windsurf)[/\\]+worktrees|\.claude-worktrees)[/\\]+)"
+        r"[\w.-]+(?:[/\\]+[\w.-]*\w)?",
+        "${1}[repo]",
+    ),
 )
 
 # Every text in which a rule of place can match has one of these.
