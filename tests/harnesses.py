@@ -198,7 +198,7 @@ def opencode_2_database(path, export=None):
         "CREATE TABLE session_message (id, session_id, type, seq, time_created, data);"
         "CREATE TABLE session_part (message_id, ordinal, data);"
     )
-    database.execute("INSERT INTO session_v2 VALUES (?, '/srv/ferry', '2.2.5')", (session_id,))
+    database.execute("INSERT INTO session_v2 VALUES (?, '/srv/ferry', '1.19.5')", (session_id,))
     for seq, message in enumerate(export["messages"]):
         data = json.dumps({key: value for key, value in message.items() if key not in ("id", "type", "content")})
         row = (message["id"], session_id, message["type"], seq, message["time"]["created"], data)

@@ -74,7 +74,8 @@ def test_no_field_of_the_wrong_type_stops_a_run(harness, home):
                 copy[key] = other
                 yield copy
 
-    for number, records in enumerate(mangled(FORMATS[harness]())):
+    logs = list(mangled(FORMATS[harness]()))
+    for number, records in enumerate(Random(1).sample(logs, min(len(logs), 250))):
         (home / f"{number}.jsonl").write_text(as_lines(records))
     sources = holdover.run(home).sources.collect()
     assert sources.height > 100

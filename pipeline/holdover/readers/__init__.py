@@ -174,12 +174,15 @@ def _recognise_head(path: str, head: bytes) -> Harness | None:
 
 
 def _recognise_slowly(opened: Log, head: bytes) -> Harness | Outcome:
-    log, name = Log(opened.path, max_lines=_LINES_TO_RECOGNISE), Path(opened.path).name
+    log, name = opened, Path(opened.path).name
     looks_like_json = head.lstrip(b"\0 \t\r\n[").startswith(b"{")
     if looks_like_json or b"\n{" in head or ".json" in name:
-        with closing(log.records(dict[str, Any], open_messages=True)) as records:
-            if harness := next(filter(None, (_owner(record) for _, record in records)), None):
-                return harness
+        # A record with a list of `messages` may be a whole session, or one call that only its other members tell.
+        for open_messages in (True, False) if b'"messages"' in head else (True,):
+            log = Log(opened.path, max_lines=_LINES_TO_RECOGNISE)
+            with closing(log.records(dict[str, Any], open_messages=open_messages)) as records:
+                if harness := next(filter(None, (_owner(record) for _, record in records)), None):
+                    return harness
     if opened.broke_off or log.broke_off or (looks_like_json and log.bad_lines and ".jsonl" in name):
         cause = opened.damage_report or log.damage_report
         return Outcome("failed", f"no record of a known harness could be read: {cause}", None, (), log.bad_lines)

@@ -132,5 +132,5 @@ def test_a_session_goes_on_after_the_upgrade_and_its_copied_history_counts_once(
     [after] = read_log(str(home / "a.db")).sessions
     later = [] if undone else [(LATER, 2, None)]
     assert spoken(after, "cut_round", "context") == [(PROMPT, 1, None), (SAID, 1, None), *later, ("New.", 2, None)]
-    assert [round_.harness_version for round_ in after.rounds] == ["1.19.5", "2.2.5"]
+    assert [round_.harness_version for round_ in after.rounds] == ["1.19.5", None]
     assert after.rounds[0] == before.rounds[0]

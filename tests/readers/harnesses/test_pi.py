@@ -3,8 +3,19 @@
 import json
 
 import pytest
+import zstandard
 
-from harnesses import calls_of, openclaw, openclaw_database, session_of, spoken, statuses, write
+from harnesses import (
+    as_lines,
+    calls_of,
+    openclaw,
+    openclaw_archive,
+    openclaw_database,
+    session_of,
+    spoken,
+    statuses,
+    write,
+)
 from holdover.readers import read_log, usual_files
 
 
@@ -153,6 +164,7 @@ def test_a_subagent_names_its_parent_and_a_fork_has_none():
         ("System: [2026-09-02 09:00:00 UTC] Exec done\n\nUse Redis.", ["Use Redis."]),
         ("Sender (untrusted metadata):\n```json\n{}\n```\n\n[Wed 2026-09-02 09:00 UTC] Use Redis.", ["Use Redis."]),
         ("Use Redis.\n\nContext: ⟦openclaw:ctx⟧\nNever this.\n\nNor this.", ["Use Redis."]),
+        ('A cron job "backup" fails every night.', ['A cron job "backup" fails every night.']),
         ("Why does HEARTBEAT_OK show up [at 9]?", ["Why does HEARTBEAT_OK show up [at 9]?"]),
     ],
 )
@@ -186,6 +198,24 @@ def test_a_superseded_message_a_left_branch_and_a_side_note_belong_to_no_span():
     log.add("leaf", targetId="e2").say("assistant", "Beside.", {"appendMode": "side"})
     log.say("assistant", "Delivered.", provider="openclaw", model="delivery-mirror")
     assert spoken(session_of(log.compact()), "cut_round") == [("Final.", 1)]
+
+
+def test_what_openclaws_agent_sends_by_a_tool_is_its_words():
+    log = claw().tool("message", {"action": "send", "message": "I chose Redis."})
+    assert spoken(session_of(log), "speaker") == [("I chose Redis.", "assistant")]
+
+
+def test_a_session_that_a_backup_holds_as_an_archive_is_read(home):
+    database = openclaw_database(home / "a.db")
+    [live] = read_log(str(home / "a.db")).sessions
+    database.executescript(
+        "DELETE FROM transcript_events; CREATE TABLE session_transcript_cold_archives (archive_blob)"
+    )
+    archive = zstandard.compress(as_lines(openclaw_archive()).encode())
+    database.execute("INSERT INTO session_transcript_cold_archives VALUES (?)", (archive,))
+    database.close()
+    [cold] = read_log(str(home / "a.db")).sessions
+    assert (cold.store_id, spoken(cold, "key", "cut_round")) == (live.store_id, spoken(live, "key", "cut_round"))
 
 
 def test_a_checkpoint_copy_is_skipped(home):

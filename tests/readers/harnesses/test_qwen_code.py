@@ -86,14 +86,14 @@ def test_a_tail_that_an_older_version_kept_belongs_to_the_next_round():
     assert spoken(session_of(log.compress(summary("More."))), "cut_round") == [("Yes.", 1), ("Sure?", 1), ("Yes.", 2)]
 
 
-def test_of_two_cuts_before_one_request_the_second_is_the_one_that_counts():
+def test_of_cuts_before_one_request_the_last_is_the_one_that_counts():
     log = QwenLog().model("Old.").user("New.")
-    for text in ("First.", "Second."):
+    for text in ("First.", "Second.", "Third."):
         log.compress(summary(text), trigger="token_limit")
     assert spoken(session_of(log.model("On.").compress(summary())), "cut_round") == [
-        ("Old.", 2),
-        ("New.", 3),
-        ("On.", 3),
+        ("Old.", 3),
+        ("New.", 4),
+        ("On.", 4),
     ]
 
 

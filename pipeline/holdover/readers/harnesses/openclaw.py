@@ -21,8 +21,8 @@ PATTERNS: tuple[str, ...] = (
     "*/agent/openclaw-agent.sqlite",
     *("*/sessions/*.jsonl", "*/sessions/*.jsonl.reset.*", "*/sessions/cold/*.jsonl.zst"),
 )
-# OpenClaw packs no larger event.
-_MAX_PACKED_BYTES = 4 << 20
+# OpenClaw packs no larger event or session.
+_MAX_EVENT_BYTES, _MAX_ARCHIVE_BYTES = 4 << 20, 64 << 20
 
 
 class _Row(Struct, gc=False):
@@ -55,11 +55,15 @@ def recognises(record: dict[str, Any]) -> bool:
 def read(log: Log) -> list[Session]:
     tree = Tree(log, in_claw=True)
     for line, record in log.records(_Archived, on_lost=lambda line, text: tree.lost(line, text.replace('\\"', '"'))):
-        if record.kind == "header":
-            tree.session.session_id = record.session_id
-        elif record.kind == "event" and record.row:
-            _add(log, tree, line, record.row.event_json.encode())
+        _add_archived(log, tree, line, record)
     return [tree.finish()]
+
+
+def _add_archived(log: Log, tree: Tree, line: int, record: _Archived) -> None:
+    if record.kind == "header":
+        tree.session.session_id = record.session_id
+    elif record.kind == "event" and record.row:
+        _add(log, tree, line, record.row.event_json.encode())
 
 
 def recognises_tables(tables: set[str]) -> bool:
@@ -71,23 +75,24 @@ def read_database(log: Log, database: Database) -> list[Session]:
     windows = list(database.rows("session_windows"))
     parents = _parents(windows)
     version = next(filter(None, (as_text(row.get("app_version")) for row in database.rows("schema_meta"))), None)
-    sessions = []
-    for (name,) in database.query("SELECT DISTINCT session_id FROM transcript_events ORDER BY 1").fetchall():
-        session = _session(log, database, as_text(name))
+    names = database.query("SELECT DISTINCT session_id FROM transcript_events ORDER BY 1").fetchall()
+    sessions = [_session(log, database, as_text(name)) for (name,) in names]
+    archived = database.rows("session_transcript_cold_archives")
+    sessions += [_archived_session(log, row) for row in archived if row.get("archive_blob")]
+    for session in sessions:
         session.version = version
-        if name in parents:
-            session.subagent, session.parent = True, parents[name]
-        sessions.append(session)
+        if session.session_id in parents:
+            session.subagent, session.parent = True, parents[session.session_id]
     return sessions
 
 
-def _parents(windows: list[dict[str, Any]]) -> dict[bytes, str | None]:
+def _parents(windows: list[dict[str, Any]]) -> dict[str, str | None]:
     """A subagent names its parent's conversation, whose session at the time is the one that started it."""
     current: dict[bytes, str] = {}
     parents = {}
     for window in sorted(windows, key=lambda window: as_text(window.get("created_at")).zfill(20)):
         if spawned_by := window.get("spawned_by"):
-            parents[as_bytes(window.get("session_id"))] = current.get(spawned_by)
+            parents[as_text(window.get("session_id"))] = current.get(spawned_by)
         current[as_bytes(window.get("session_key"))] = as_text(window.get("session_id"))
     return parents
 
@@ -99,7 +104,7 @@ def _session(log: Log, database: Database, session_id: str) -> Session:
         # A look reads only the header, and the time of the last event.
         rest = f"WHERE session_id = ? ORDER BY seq{' LIMIT 1' if log.max_lines else ''}"
         for line, row in enumerate(database.rows("transcript_events", rest, session_id), 1):
-            _add(log, tree, line, as_bytes(row.get("event_json")) or _unpacked(as_bytes(row.get("event_zstd"))))
+            _add(log, tree, line, as_bytes(row.get("event_json")) or _unpacked(row.get("event_zstd"), _MAX_EVENT_BYTES))
         if log.max_lines:
             for row in database.rows("transcript_events", "WHERE session_id = ? ORDER BY seq DESC LIMIT 1", session_id):
                 time = row.get("created_at")
@@ -111,6 +116,16 @@ def _session(log: Log, database: Database, session_id: str) -> Session:
     return session
 
 
+def _archived_session(log: Log, row: dict[str, Any]) -> Session:
+    """A backup holds its archives itself."""
+    tree, log.place = Tree(log, in_claw=True), f"the archive of session {as_text(row.get('session_id'))}, line"
+    for line, data in enumerate(_unpacked(row["archive_blob"], _MAX_ARCHIVE_BYTES).splitlines() or [b""], 1):
+        if not (record := log.decode(line, data, _Archived)):
+            break
+        _add_archived(log, tree, line, record)
+    return tree.finish()
+
+
 def _add(log: Log, tree: Tree, line: int, event: bytes) -> None:
     if entry := log.decode(line, event, Entry):
         tree.add(line, entry)
@@ -118,11 +133,11 @@ def _add(log: Log, tree: Tree, line: int, event: bytes) -> None:
         tree.lost(line, as_text(event))
 
 
-def _unpacked(packed: bytes) -> bytes:
+def _unpacked(packed: Any, limit: int) -> bytes:
     """Empty if it is corrupt. One past the limit is cut there, and so is damage too."""
     import zstandard
 
     try:
-        return zstandard.ZstdDecompressor().stream_reader(packed).read(_MAX_PACKED_BYTES)
+        return zstandard.ZstdDecompressor().stream_reader(as_bytes(packed)).read(limit)
     except zstandard.ZstdError:
         return b""

@@ -92,7 +92,9 @@ class _Reading:
         return parts
 
     def add_entries(self) -> None:
-        self.thread.version = self._info.version
+        # A session keeps the version that it was begun with, which after an upgrade is not that of its new rounds.
+        upgraded = self.line and self.thread.version == self._info.version
+        self.thread.version = None if upgraded else self._info.version
         if self._copied:
             self._follow_undo()
         for entry_id, kind, created, data in self._database.query(_ENTRIES, (self._info.id,)):

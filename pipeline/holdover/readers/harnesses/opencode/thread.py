@@ -63,6 +63,8 @@ class Thread:
     def describe(self, info: Info) -> None:
         session, self._info, self.version = self.session, info, info.version
         session.session_id, session.beginning_missing = info.id, not info.id
+        for round_ in session.rounds:
+            round_.harness_version = info.version
         session.project = info.directory or (info.location and info.location.directory)
         session.subagent, session.parent, session.version = bool(info.parent_id), info.parent_id, info.version
 
@@ -186,8 +188,6 @@ class Thread:
         # Undone messages stay in the database until the next prompt.
         if revert := self._info.revert:
             self.undo(revert.part_id or revert.message_id or "?")
-        for round_ in session.rounds:
-            round_.harness_version = round_.harness_version or self.version
         session.session_id = session.session_id or unnamed(session)
         return session
 

@@ -18,9 +18,10 @@ _TIME = r"(?:[A-Z][a-z]{2} )?\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]{0,40}"
 _STAMP = re.compile(rf"\s*+\[(?:[A-Z]\w+ [^\]\n]{{0,200}}?)?{_TIME}\] *")
 # Logs from before OpenClaw marked a message's `provenance` show only by these openings that nobody typed it.
 _NOTICE = re.compile(
-    r'\s*+(?:A (?:subagent task|background task|cron job) "|\[(?:System Message|Inter-session message|Subagent Context'
+    r'\s*+(?:A (?:subagent task|background task|cron job) "(?s:.*?)" just '
+    r"|\[(?:System Message|Inter-session message|Subagent Context"
     r"|Subagent Task|Internal task completion event|Queued announce messages[^\]\n]*|OpenClaw [a-z ]+|cron:[^\]\n]+)\]"
-    r"|Read HEARTBEAT\.md if it exists|Follow the heartbeat monitor|Pre-compaction memory flush"
+    r"|Read HEARTBEAT\.md if it exists|Follow the heartbeat monitor scratch|Pre-compaction memory flush"
     r"|A new session was started via /new or /reset|A scheduled reminder has been triggered|GatewayRestart:"
     r"|An async command (?:you ran earlier|the user already approved)|OpenClaw runtime context \(internal\)"
     r"|Continue the OpenClaw runtime event|Agent-to-agent announce step)"
@@ -64,7 +65,7 @@ def marks_entry(entry: Entry) -> bool:
     if message := entry.message:
         return bool(message.provenance or message.openclaw or message.provider == NAME or entry.supersedes_entry_id)
     own_type = entry.type in ("reset", "leaf") or entry.custom_type.startswith((NAME, "model-snapshot"))
-    return own_type or is_its_path(entry.cwd or "")
+    return own_type or (is_its_path(cwd := entry.cwd or "") and "workspace" in cwd)
 
 
 def marks_prompt(text: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from holdover.readers import origin
+from holdover.readers.decoding.log import text_of
 from holdover.readers.harnesses.pi import claw
 from holdover.readers.harnesses.pi.records import Block, Message
 from holdover.readers.model import Event
@@ -76,6 +77,9 @@ class Messages:
         call, arguments = self._recorder.call(block.name, block.arguments, block.id), block.arguments
         if call.action in ("ask", "plan"):
             self._arguments[block.id] = arguments
+        elif self.in_claw and block.name == "message":
+            # In a group, OpenClaw's agent speaks through this tool.
+            self._recorder.said("assistant", text_of(_mapping(arguments).get("message")), None)
         elif call.action == "read" and call.target:
             call.target = _LINE_RANGE.sub("", call.target)
         elif call.action == "edit" and not call.target and isinstance(arguments, dict):

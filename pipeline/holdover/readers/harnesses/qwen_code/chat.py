@@ -26,7 +26,8 @@ class _Node:
     items: list[Item] = field(default_factory=list)
     # Of a cut: all that it left in context, newest first.
     left: list[Item] | None = None
-    # Of a cut: what it dropped.
+    # Of a cut: what it spared because that was about to be sent, and what it dropped.
+    waiting: list[Item] = field(default_factory=list)
     dropped: list[Event] = field(default_factory=list)
 
 
@@ -88,7 +89,7 @@ class Chat:
         lost = [event for item in gone for event in item.events]
         lost_words, kept_words = (any(e.kind == "text" for i in items for e in i.events) for items in (gone, kept))
         old_summary = any(event.kind == "summary" for item in kept for event in item.events)
-        node.left = waiting + kept
+        node.left, node.waiting = waiting + kept, waiting
         if whole and ((old_summary and not lost_words) or (not opening and (kept_words or not lost_words))):
             # `/compress-fast` only clears thinking and old tool output.
             clear(lost)
@@ -153,18 +154,11 @@ def _context(node: _Node | None) -> list[Item]:
 def _waiting(node: _Node | None) -> tuple[list[Item], _Node | None]:
     """What came since the model last spoke, newest first. Also the cut just before, if no message came after that."""
     items: list[Item] = []
-    previous = None
     while node and node.type != "assistant":
-        if node.left is None:
-            items += reversed(node.items)
-        elif items or previous:
-            break
-        else:
-            previous = node
+        if node.left is not None:
+            return (items, None) if items else (node.waiting, node)
+        items += reversed(node.items)
         node = node.parent
-    if previous:
-        still = {id(item) for item in previous.left or ()}
-        return [item for item in items if id(item) in still], previous
     return items, None
 
 
