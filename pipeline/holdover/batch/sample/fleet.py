@@ -25,7 +25,7 @@ _OPENING = "This session is being continued from a previous conversation that ra
 
 
 @cache
-def _material() -> dict[str, Any]:
+def material() -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_name("material.toml").read_text(encoding="utf-8"))
 
 
@@ -84,12 +84,12 @@ class InventedSession:
         self._said.append(("constraint", rule))
 
     def discuss(self, topics: int) -> None:
-        material = _material()
+        texts = material()
         for _ in range(topics):
-            self._topics = self._topics or self.random.sample(material["topics"], len(material["topics"]))
+            self._topics = self._topics or self.random.sample(texts["topics"], len(texts["topics"]))
             topic = self._topics.pop()
             self.user(topic["ask"])
-            self.assistant(self.random.choice(material["filler"]))
+            self.assistant(self.random.choice(texts["filler"]))
             self.tool(
                 "Read", {"file_path": f"{self.cwd}/{topic['file']}"}, "# invented\n" * self.random.randint(20, 200)
             )
@@ -127,7 +127,7 @@ class InventedSession:
 
     def converse(self, rounds: int) -> "InventedSession":
         self.user("This is an invented session. Please work through the backlog with me.")
-        for rule in self.random.sample(_material()["rules"], 2):
+        for rule in self.random.sample(material()["rules"], 2):
             self.state_rule(rule)
         for _ in range(rounds):
             self.discuss(self.random.randint(2, 4))

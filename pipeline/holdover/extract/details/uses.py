@@ -45,7 +45,9 @@ def find_uses(spoken: pl.DataFrame, commands: pl.DataFrame, rounds: pl.DataFrame
 
 def _files(events: pl.DataFrame, commands: pl.DataFrame, rounds: pl.DataFrame) -> pl.DataFrame:
     target, worked = pl.col("target"), pl.col("failed").ne_missing(True)
-    whole = pl.when(target.str.len_chars() == TARGET_CHARS).then(target.str.replace(r".*$", "")).otherwise(target)
+    # A first-format store, which has no outcomes, cut a patch's paths off too.
+    is_cut_off = (target.str.len_chars() == TARGET_CHARS) & pl.col("failed").is_null()
+    whole = pl.when(is_cut_off).then(target.str.replace(r".*$", "")).otherwise(target)
     named = [
         source.filter(worked).select("at", "folder", kind=pl.lit(kind), text=paths).drop_nulls("text").explode("text")
         for kind, action, by_shell in (("file_read", "read", "reads"), ("file_edited", "edit", "writes"))
