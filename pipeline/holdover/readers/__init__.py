@@ -122,7 +122,7 @@ def read_log(path: str, *, keep_tool_text: bool = False, max_lines: int | None =
         # The error's own message can quote the log, secrets and all.
         place = traceback.extract_tb(error.__traceback__)[-1]
         cause = f"the reader could not cope ({type(error).__name__} at {Path(place.filename).name}:{place.lineno})"
-        return Outcome("failed", cause, harness and harness.NAME)
+        return Outcome("failed", cause, harness.NAME if harness else None)
 
 
 def _outcome(log: Log, harness: Harness, read: list[Session]) -> Outcome:

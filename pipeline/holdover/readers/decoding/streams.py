@@ -27,9 +27,14 @@ _CHUNK = 1 << 17
 _JSON_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
 _ZSTD, _ZSTD_SKIPPABLE = b"\x28\xb5\x2f\xfd", b"\x2a\x4d\x18"
 
+
+def _as_windows(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
 # An `errors` policy: bytes that are not UTF-8 stand for what they do in the code page of Excel and Windows PowerShell.
 AS_WINDOWS = "holdover.windows-1252"
-codecs.register_error(AS_WINDOWS, lambda bad: (bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end))  # type: ignore[attr-defined]
+codecs.register_error(AS_WINDOWS, _as_windows)
 
 
 class _Chunks(io.RawIOBase):

@@ -14,7 +14,7 @@ class Entries:
         self._said: list[tuple[str, list[str]]] = []
 
     def add(self, line: int, entry: Entry) -> None:
-        info = Info(entry.id, entry.type, entry.time, model_id=entry.model and entry.model.id, tokens=entry.tokens)
+        info = Info(entry.id, entry.type, entry.time, model_id=entry.model.id, tokens=entry.tokens)
         if entry.type == "compaction":
             # One that failed or is still running has changed nothing.
             if entry.status in (None, "completed") and not self._thread.has(entry.id):

@@ -128,7 +128,7 @@ class Entry(Struct, gc=False):
     type: str = ""
     time: Time = field(default_factory=Time)
     text: str = ""
-    model: Model | None = None
+    model: Model = field(default_factory=Model)
     tokens: Tokens | None = None
     content: list[Content] = []
     status: str | None = None

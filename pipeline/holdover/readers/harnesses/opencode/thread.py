@@ -65,7 +65,7 @@ class Thread:
         session.session_id, session.beginning_missing = info.id, not info.id
         for round_ in session.rounds:
             round_.harness_version = info.version
-        session.project = info.directory or (info.location and info.location.directory)
+        session.project = info.location.directory if info.location else info.directory
         session.subagent, session.parent, session.version = bool(info.parent_id), info.parent_id, info.version
 
     def has(self, message_id: str) -> bool:
