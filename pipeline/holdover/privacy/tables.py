@@ -39,7 +39,8 @@ def redact_sessions(
 
 def _without_repeats(masked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     """Once a session's prose has told of a secret, later events lose it too. Earlier ones keep their addresses."""
-    telling = events.select(*READING, "text").with_row_index("row").filter(masked["text"] != events["text"])
+    telling = events.select(*READING, "text").with_row_index("row")
+    telling = telling.filter(masked["text"].str.contains(r"\[(?:secret|key|token|password)\]"))
     known = {}
     for reading, theirs in telling.group_by(READING):
         if found := secrets_in(theirs["text"]):
