@@ -28,7 +28,7 @@ def with_rework(rounds: pl.DataFrame, activity: Activity) -> pl.DataFrame:
         "unknown_kinds",
         "steps_after",
         pl.when(~unknown.str.contains("file_read")).then(pl.col("^rereads_.*$").fill_null(0)),
-        pl.when(~unknown.str.contains("error")).then(pl.col("^(reruns|rework_chars)_.*$").fill_null(0)),
+        pl.when(~unknown.str.contains("command|error")).then(pl.col("^(reruns|rework_chars)_.*$").fill_null(0)),
         rework_steps="room",
     )
     return rounds.with_columns(described)

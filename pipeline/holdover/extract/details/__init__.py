@@ -8,7 +8,7 @@ from holdover import schema
 from holdover.extract.details.steps import number_steps
 from holdover.extract.details.terms import HEAD, with_terms
 from holdover.extract.details.uses import find_uses, run_commands
-from holdover.schema.details import KINDS, SOON
+from holdover.schema.details import SOON
 
 
 class Activity(NamedTuple):
@@ -94,12 +94,18 @@ def _with_needed(details: pl.DataFrame, uses: pl.DataFrame) -> pl.DataFrame:
 
 
 def unknown_kinds(activity: Activity) -> pl.Series:
-    """For each round, the kinds that its calls do not show, as where a store has outlived its logs."""
-    absent = {name: pl.col(name).is_null().all() for name in ("failed", "action", "tasks")}
-    lacks = dict.fromkeys(KINDS[:3], absent["action"]) | {"error": pl.lit(True), "task": absent["tasks"]}
+    """For each round, the kinds that its calls do not show.
+
+    A store that has outlived its logs lacks their outcomes, and a plain log need not say what they did.
+    """
+    calls = activity.spoken.filter(kind="tool_call").with_columns(
+        no_action=pl.col("action").is_null().all().over("session")
+    )
+    no_action, no_outcome = pl.col("no_action").first(), pl.col("failed").is_null().all()
+    lacks = dict.fromkeys(("file_edited", "file_read", "command"), no_action)
+    lacks |= {"error": no_outcome, "task": (no_action | no_outcome) & pl.col("tasks").is_null().all()}
     listed = pl.concat_str(
         (pl.when(lacking).then(pl.lit(kind)) for kind, lacking in lacks.items()), separator=",", ignore_nulls=True
     )
-    calls = activity.spoken.filter(kind="tool_call").group_by("round_row")
-    found = calls.agg(unknown_kinds=pl.when(absent["failed"]).then(listed))
+    found = calls.group_by("round_row").agg(unknown_kinds=listed.replace("", None))
     return activity.cuts.join(found, on="round_row", how="left", maintain_order="left")["unknown_kinds"]
