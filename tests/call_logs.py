@@ -3,7 +3,9 @@
 import json
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 
+from holdover.readers import read_log
 from logs import CHOICE, REJECTION
 
 WRAPPER = "Here is a summary of the conversation to date:\n\n"
@@ -215,3 +217,27 @@ def ferry_calls():
 
 # The small conversation of `harnesses.py` in each format. The harness of them all is `calls`.
 CALL_LOGS = {f"calls-{form}": lambda form=form: records(ferry_calls(), form) for form in FORMATS}
+
+
+def write(lines):
+    """In the working folder."""
+    Path("calls.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return "calls.jsonl"
+
+
+def read(lines, status="ok"):
+    outcome = read_log(write(lines))
+    assert outcome.status == status, outcome.detail
+    return outcome.sessions
+
+
+def outline(session):
+    return [round_.unknown_reason or ("left nothing" if round_.left_nothing else "scored") for round_ in session.rounds]
+
+
+def cut_by(session, number):
+    return [event.text for event in session.events if event.cut_round == number and event.kind == "text"]
+
+
+def summaries(session):
+    return [event.text for event in session.events if event.kind == "summary"]

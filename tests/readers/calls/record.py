@@ -64,7 +64,7 @@ def through_litellm(url, write):
             write(kwargs["standard_logging_object"])
 
     litellm.telemetry, litellm.callbacks = False, [ToFile()]
-    return ChatLiteLLM(model="openai/mock", api_base=url)
+    return ChatLiteLLM(model="openai/gpt-4o-mini", api_base=url)
 
 
 def through_traces(kind, url, write):

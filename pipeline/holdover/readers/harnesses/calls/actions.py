@@ -16,7 +16,9 @@ _NAMES = {
     "plan": r"todo(write)?|(write|update)todos?(list)?|updateplan|exitplanmode|task(create|update)",
 }
 _ACTION = re.compile("|".join(f"(?P<{action}>{names})" for action, names in _NAMES.items()))
-_FAILED = re.compile(r"\s*(?:Error\b|Traceback \(|<tool_use_error>)|(?s:.{0,200}?)\b(?:xit|xited with) code:? [1-9]")
+_ENDS = 200
+_FAILED = re.compile(r"\s*(?:Error\b|Traceback \(|<tool_use_error>)")
+_EXIT_CODE = re.compile(r"[Ee]xit(?:ed with)?[ _](?:[Cc]ode|status)\"?:? -?[1-9]")
 
 
 @lru_cache(maxsize=1024)
@@ -43,4 +45,4 @@ def tasks_in(arguments: Any) -> str | None:
 
 def says_it_failed(output: str) -> bool:
     """OpenAI's shapes have no flag for a failed tool, so its output has to tell."""
-    return bool(_FAILED.match(output))
+    return bool(_FAILED.match(output) or _EXIT_CODE.search(output, 0, _ENDS) or _EXIT_CODE.search(output[-_ENDS:]))

@@ -204,7 +204,7 @@ class Conversation:
 def _around_summary(step: Step, said: list[Block]) -> set[Block]:
     """The carriers of summaries, and the client's own words that lead up to one or acknowledge it."""
     fixed = {summary.carrier for summary in step.summaries}
-    places = [at for at, block in enumerate(said) if block in fixed]
+    places = [at for at, block in enumerate(said) if block in fixed and block.kind != "compaction"]
     end = step.head + len(step.middle)
     for at in range(step.head, end):
         block = said[at]

@@ -39,7 +39,7 @@ def calls_in(log: Log, stream: io.BufferedReader, history: History) -> Iterator[
             shutil.copyfileobj(stream, source)
         try:
             table = pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, UnicodeError) as error:
             raise NotReadable("failed", f"the Parquet file is cut short or corrupt ({error})") from None
         names = table.schema_arrow.names
         if not (wanted := list(filter(_holds_attributes, names))):
@@ -58,7 +58,7 @@ def calls_in(log: Log, stream: io.BufferedReader, history: History) -> Iterator[
                         return
                     if call := call_in(number, row, history):
                         yield call
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
             log.break_off(f"the Parquet data is corrupt after row {number} ({error})")
 
 

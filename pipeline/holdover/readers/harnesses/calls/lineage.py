@@ -14,6 +14,7 @@ from holdover.readers.harnesses.calls.turns import Turn
 
 # Two conversations can share a reply as short as "Done." by chance.
 _TELLING_CHARS = 40
+_TELLING_WORDS = 12
 _REPLIES_TRIED = 3
 _FAMILIES_TRIED = 64
 
@@ -59,11 +60,14 @@ class Lineage:
     def _place(self, turn: Turn) -> list[Turn | None]:
         """Link the turn if its replies tell how. If not, give what they suggest, to be settled once all are placed."""
         said, answer = turn.said, turn.call.answer
-        parent = self._extended(turn, said)
+        parent, rivals = self._extended(turn, said), list[Turn]()
         if not parent or parent.children:
-            parent = parent or self._overlapped(turn, said)
+            parent, *rivals = [parent] if parent else self._overlapped(turn, said) or [None]
             self.quotes.find_replies(turn, novel(turn, parent))
-        settled = parent is not None and not (parent.children and self._keeps_only_the_head(turn, parent))
+        # A cut that keeps only the first messages looks like an edit of an early prompt, but for its summary.
+        settled = parent and not (
+            (rivals or (parent.children and said[0] is parent.context[0])) and self._has_a_summary(turn, parent)
+        )
         if parent and settled:
             turn.follow(parent)
             turn.family = parent.family
@@ -86,7 +90,8 @@ class Lineage:
             return max(reversed(found), key=lambda earlier: self._kinship(earlier, turn))
         return found[0] if found else None
 
-    def _overlapped(self, turn: Turn, said: list[Block]) -> Turn | None:
+    def _overlapped(self, turn: Turn, said: list[Block]) -> list[Turn]:
+        """The call that shares most with this one, and then those of other conversations that share as much."""
         found: dict[Turn, None] = {}
         for end, _ in zip(_reply_ends(said), range(_REPLIES_TRIED), strict=False):
             start = end - 1
@@ -102,7 +107,11 @@ class Lineage:
                 alike = wording.alike(earlier.system, turn.system)
                 if self._tells(earlier, turn, shared, alike):
                     scores[earlier] = (alike, len(shared), *self._kinship(earlier, turn), earlier.number)
-        return max(scores, key=scores.__getitem__, default=None)
+        if not scores:
+            return []
+        best = max(scores, key=scores.__getitem__)
+        equal = (other for other, score in scores.items() if score[:2] == scores[best][:2])
+        return [best, *(other for other in equal if other.family is not best.family)]
 
     def _tells(self, earlier: Turn, turn: Turn, shared: set[Block], alike: bool) -> bool:
         """Whether sharing these blocks makes the one call a continuation of the other."""
@@ -110,35 +119,32 @@ class Lineage:
             return True
         if last_said(earlier) not in shared:
             # Its reply is there without what prompted it, which is how a summary comes back.
-            if not alike or self.quotes.asks_for_summary(earlier, turn):
+            if not alike or earlier.call.api != turn.call.api or self.quotes.asks_for_summary(earlier, turn):
                 return False
         elif len(shared) == 1 and earlier.call.answer and earlier.said[:1] != turn.said[:1]:
             return False
         enough = sum(_TELLING_CHARS if block.call_id else len(block.text) for block in shared) >= _TELLING_CHARS
         return enough or len(shared) > 1 or bool(self._session(turn))
 
-    def _keeps_only_the_head(self, turn: Turn, parent: Turn) -> bool:
-        """A cut that keeps only the first messages looks like an edit of an early prompt, but for its summary."""
-        said, opening = turn.said, parent.context[0]
-        if not said or said[0] is not opening:
-            return False
+    def _has_a_summary(self, turn: Turn, parent: Turn) -> bool:
         asked = (s for s in turn.offered if s.writer and self.quotes.asks_for_summary(s.writer, turn))
         return any(asked) or any(map(_is_labelled, novel(turn, parent)))
 
     def _summarised(self, turn: Turn) -> Turn | None:
         """The last call before a cut that left a summary, and no reply to link the two by."""
         evidence: Counter[Turn] = Counter()
-        text = " ".join(block.text for block in novel(turn, None) if _is_labelled(block))
+        carriers = list(filter(_is_labelled, novel(turn, None)))
         for summary in turn.offered:
-            if (writer := summary.writer) and (text or self.may_have_summarised(writer, turn, summary.carrier)):
+            if (writer := summary.writer) and (carriers or self.may_have_summarised(writer, turn, summary.carrier)):
                 quoted = Counter(other.family[0] for other in self.quotes.quoted_by(writer) if not writer.parent)
                 evidence |= Counter({writer.family[0]: 1}) if writer.parent else Counter(dict.fromkeys(quoted, 1))
         summarises = turn.transcript and not turn.children
-        if not text and (summarises or not evidence):
+        if not carriers and (summarises or not evidence):
             return None
         ends = before(self._ends[self._session(turn)], turn, _FAMILIES_TRIED)
         writers = {summary.writer for summary in turn.offered}
-        held, words, scores = set(turn.said), wording.long_words(text), {}
+        words = wording.long_words(" ".join(wording.labelled(block.text) or block.text for block in carriers))
+        held, scores = set(turn.said), {}
         for first in evidence or [end.family[0] for end in ends]:
             last = self._last_of(first.family, turn, writers)
             if last and not (summarises and last.system != turn.system):
@@ -151,8 +157,9 @@ class Lineage:
         if not evidence and ranked:
             best = scores[ranked[0]]
             # With no summariser's call and no id, only the summary's words can tell whose it is.
-            rival = scores[ranked[1]] if ranked[1:] and scores[ranked[1]][:-2] == best[:-2] else None
-            if not best[0] or not (self._session(turn) or best[-3] or best[-2] > (1.25 * rival[-2] if rival else 0)):
+            rivals = [scores[other][-2] for other in ranked[1:] if scores[other][:-2] == best[:-2]]
+            fits = best[-3] or len(words) < _TELLING_WORDS or best[-2] >= len(words) / 4
+            if not best[0] or not (self._session(turn) or (fits and all(best[-2] > 1.25 * rival for rival in rivals))):
                 return None
         return ranked[0] if ranked else None
 

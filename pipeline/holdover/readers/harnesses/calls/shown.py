@@ -12,6 +12,7 @@ from holdover.readers.model import Event
 
 _WORD = re.compile(r"[^\W_]+")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt\\])")
+_SENTENCE_END = re.compile(r"[.!?]\W*?(?=\s)|[\n。]")
 _FEWEST_WORDS = 4
 
 
@@ -59,4 +60,8 @@ def _part_in(text: str, prompt: str) -> tuple[int, int]:
     if not head and not tail:
         return 0, 0
     places = [word.span() for word in _WORD.finditer(text)]
-    return (0, places[head][0]) if head >= tail else (places[-tail - 1][1], len(text))
+    # Sentences begin and end in the same few words by chance, so only whole ones count.
+    end = max((found.end() for found in _SENTENCE_END.finditer(text, 0, places[head][0])), default=0)
+    after = _SENTENCE_END.search(text, places[-tail - 1][1]) if tail else None
+    start = after.end() if after else len(text)
+    return (start, len(text)) if len(text) - start > end else (0, end if head else 0)
