@@ -1,66 +1,87 @@
 """`holdover calibrate`"""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from holdover.cli import options
-from holdover.cli.output import show, warn
+from holdover.cli.output import progress_bar, show, warn
+from holdover.errors import UsageError
 from holdover.views import text
+from holdover.views.audit import forecast_text, outcome_text
+from holdover.views.rates import audited_text
+
+if TYPE_CHECKING:
+    from holdover.experiments.audit import Outcome
+
+_FOR_A_PERSON, _FOR_A_MODEL = ("out", "size", "labels", "key", "judge"), ("budget", "dry_run")
 
 
 @click.command("calibrate")
 @options.store
+@options.model
+@click.option("--budget", metavar="CALLS", type=click.IntRange(1), default=100, help="The most calls. Default: 100.")
+@click.option("--dry-run", is_flag=True, help="Give the calls, tokens and expected intervals, and call nothing.")
+@click.option("--more", is_flag=True, help="Also sample rounds that are covered already, to narrow the intervals.")
 @click.option(
-    "--out", metavar="DIR", default="holdover-labels", help="Where the sample goes. Default: holdover-labels."
+    "--summariser",
+    "summarisers",
+    metavar="NAME",
+    multiple=True,
+    help="Judge this summariser against the original, blind. Give two to judge them against each other.",
 )
-@click.option("--size", type=click.IntRange(10), default=200, help="Sentences to draw. Default: 200.")
+@options.period
+@options.sending
 @click.option("--seed", type=int, default=0, help="Which sample. Default: 0.")
-@click.option(
-    "--labels", type=click.Path(exists=True, path_type=Path), help="Measure from this labelled sheet instead."
-)
-@click.option("--key", type=click.Path(path_type=Path), help="The sample's key.parquet. Default: beside the sheet.")
+@click.option("--out", metavar="DIR", default="holdover-labels", help="For a person's sheet. Default: holdover-labels.")
+@click.option("--size", type=click.IntRange(10), default=200, help="The sheet's sentences. Default: 200.")
+@click.option("--labels", type=click.Path(exists=True, path_type=Path), help="Store this filled-in sheet.")
+@click.option("--key", type=click.Path(path_type=Path), help="The sheet's key.parquet. Default: beside the sheet.")
+@click.option("--judge", metavar="NAME", help="The person's name, where more than one labels.")
 @options.as_json
 def command(
-    store: str | None, out: str, size: int, seed: int, labels: Path | None, key: Path | None, as_json: bool
+    store: str | None, dry_run: bool, out: str, size: int, labels: Path | None, key: Path | None, **chosen: Any
 ) -> None:
-    """Measure holdover's accuracy on your own logs.
+    """Have a judge label a sample, so that rates are audited.
 
-    Draw a stratified sample and label it in a spreadsheet. Then --labels gives precision, recall, AUC and bias.
+    The judge is your model (--command or --endpoint), or a person who fills in a sheet (--out, then --labels).
     """
-    from holdover.experiments.audit import sheet as labelling
-    from holdover.experiments.audit.calibration import draw_sample, measure_labels
+    from holdover.experiments.audit import Audit, audit, forecast, sheet
     from holdover.store.tables import Tables
 
-    if labels:
-        figures = measure_labels(*labelling.read_labels(labels, key, warn))
-        if missing := figures["strata_without_labels"]:
-            warn(f"{text.count(len(missing), 'kind')} of sentence have no label yet, so the figures leave them out")
-        show(text.as_json(figures) if as_json else _figures_text(figures))
-        return
-    sample, summaries = draw_sample(Tables(store), size, seed)
-    rows = [
-        row | {"classes": "", "verdict": "", "summary": f"summaries/{row['round_id']}.txt"} for row in sample.to_dicts()
-    ]
-    labelling.write_folder(Path(out), text.as_csv(labelling.COLUMNS, rows), sample, summaries)
-    sheet = str(Path(out, labelling.SHEET))
-    drawn = f"Drew {text.count(sample.height, 'sentence')} from {text.count(len(summaries), 'round')} into {sheet}."
-    show(text.as_json({"sampled": sample.height, "sheet": sheet}) if as_json else f"{drawn}\n\n{labelling.GUIDE}")
-
-
-def _figures_text(figures: dict[str, Any]) -> str:
-    rows = [
-        [
-            *(row["class"], str(row["statements"])),
-            *(text.percent(row[name]) for name in ("precision", "recall", "f1")),
-            *(str(row["judged"]), "-" if row["auc"] is None else f"{row['auc']:.2f}"),
-            *(text.percent(row["estimated"]), text.percent(row["labelled"]), text.points(row["bias"])),
-        ]
-        for row in figures["classes"]
-    ]
-    header = ["class", "statements", "precision", "recall", "F1", "judged", "AUC", "conveyed", "labelled kept", "bias"]
-    return (
-        f"{figures['labelled']} of {figures['sampled']} sentences are labelled.\n\n{text.columns(header, rows)}\n\n"
-        "Bias is conveyed less labelled, in points. A row with fewer than 30 statements is only a hint."
+    model, as_json = options.take_model(chosen), chosen.pop("as_json")
+    source = click.get_current_context().get_parameter_source
+    for_person, for_model = (
+        [f"--{name.replace('_', '-')}" for name in names if source(name) != ParameterSource.DEFAULT]
+        for names in (_FOR_A_PERSON, _FOR_A_MODEL)
     )
+    if for_person and (model.is_named or for_model):
+        raise UsageError(f"{for_person[0]} is for a person's sheet, and does not go with a model's options")
+    if for_model and not (model.is_named or dry_run):
+        raise UsageError("name the judge with --command CMD, or with --endpoint URL --model NAME")
+    if labels:
+        _show(*sheet.take_sheet(labels, key, store, chosen["judge"], warn), as_json)
+    elif dry_run:
+        expected = forecast(Audit(Tables(store), warn=warn, **chosen), model)
+        show(text.as_json(expected) if as_json else forecast_text(expected))
+    elif model.is_named:
+        with progress_bar("Judging") as progress:
+            outcome = audit(Audit(Tables(store), warn=warn, progress=progress, **chosen), model)
+        _show(Tables(store).path, outcome, as_json, chosen["since"], chosen["until"])
+    else:
+        job, path = Audit(Tables(store), warn=warn, **chosen), str(Path(out, sheet.SHEET))
+        drawn = sheet.draw_sheet(job, size)
+        sheet.write_folder(Path(out), job.store, drawn, text.as_csv(sheet.COLUMNS, drawn.rows.to_dicts()))
+        said = f"Drew {text.count(drawn.rows.height, 'sentence')} into {path}.\n\n{sheet.INSTRUCTIONS}"
+        show(text.as_json({"sampled": drawn.rows.height, "sheet": path}) if as_json else said)
+
+
+def _show(store: str, outcome: "Outcome", as_json: bool, since: str | None = None, until: str | None = None) -> None:
+    from holdover.fleet.overview import overview
+    from holdover.store.tables import Tables
+
+    show(text.as_json(outcome) if as_json else outcome_text(outcome))
+    if not as_json and len(outcome.summarisers) == 1 and outcome.rounds_covered:
+        show(f"\n{audited_text(overview(Tables(store), 'class', since, until, judge=outcome.judge))}")

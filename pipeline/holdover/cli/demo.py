@@ -13,11 +13,14 @@ FOLDER = "holdover-demo"
 def command() -> None:
     """Try holdover on an invented fleet, in ./holdover-demo."""
     from holdover.batch.demo import run_demo
+    from holdover.experiments.audit.demo import audit_demo
     from holdover.fleet.overview import overview
     from holdover.store.tables import Tables
 
     store = run_demo(FOLDER, warn)
-    show("An invented fleet: its rates are planted, and say nothing about real agents.\n")
+    audited = audit_demo(store)
+    show("An invented fleet: its rates are planted, and say nothing about real agents.")
+    show(f"A scripted judge, which stands in for your model, has labelled {audited.labelled:,} of its sentences.\n")
     show(overview_text(overview(Tables(store), "class,round"), short=True))
     write_report(store, store.parent)
     show(f"\nThe report: {store.parent / 'report.html'}")

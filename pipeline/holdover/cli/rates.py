@@ -15,14 +15,21 @@ from holdover.views.rates import overview_text
     "--by",
     metavar="COLUMNS",
     multiple=True,
-    default=["class"],
-    help="Any of class, speaker, age, day, a column of rounds or a tag's key, with commas between. Default: class.",
+    help="Any of class, speaker, position, redundancy, shown, age, day, a column of rounds or a tag's key, with commas "
+    "between. Default: class.",
 )
 @options.period
+@click.option("--judge", metavar="NAME", help="Whose labels audit the rates. Default: the judge with the most.")
 @options.as_json
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 def command(
-    store: str | None, by: tuple[str, ...], since: str | None, until: str | None, as_json: bool, as_csv: bool
+    store: str | None,
+    by: tuple[str, ...],
+    since: str | None,
+    until: str | None,
+    judge: str | None,
+    as_json: bool,
+    as_csv: bool,
 ) -> None:
     """Print survival rates for any slice of the store."""
     from holdover.fleet.overview import overview
@@ -32,8 +39,8 @@ def command(
     if as_json and as_csv:
         raise UsageError("give --json or --csv, not both")
     if as_csv:
-        table = rates(Tables(store), by, since, until)
+        table = rates(Tables(store), by or "class", since, until, judge)
         show(text.as_csv(table.columns, table.to_dicts()))
     else:
-        found = overview(Tables(store), by, since, until, full=True)
+        found = overview(Tables(store), by or "class", since, until, judge=judge, full=True)
         show(text.as_json(found) if as_json else overview_text(found))

@@ -11,8 +11,8 @@ MAX_ROUNDS, MAX_STATEMENTS = 64, 4000
 _COLUMNS = {"class": pl.String, "statements": pl.Int64, "quoted": pl.Float64, "conveyed": pl.Float64}
 
 
-def chance_floor(store: Tables, rounds: pl.DataFrame) -> pl.DataFrame:
-    """`quoted` and `conveyed` for each class, against other sessions' summaries. Empty if there is no other session."""
+def strangers(store: Tables, rounds: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """A sample of the rounds; the same with their summaries; and for each `round_id` an unrelated `round_row`."""
     # Ids are digests, so the smallest are a random sample that no order of rows or version of a library changes.
     sample = rounds.filter(pl.col("status") == "scored").bottom_k(MAX_ROUNDS, by="round_id")
     sample = sample.sort("round_id").with_row_index("round_row")
@@ -30,15 +30,19 @@ def chance_floor(store: Tables, rounds: pl.DataFrame) -> pl.DataFrame:
         )
         .collect(engine="streaming")
     )
-    summaries = schema.with_summaries(sample, events)
-    strangers = _strangers(sample, events)
+    return sample, schema.with_summaries(sample, events), _unrelated(sample, events)
+
+
+def chance_floor(store: Tables, rounds: pl.DataFrame) -> pl.DataFrame:
+    """`quoted` and `conveyed` for each class, against other sessions' summaries. Empty if there is no other session."""
+    sample, summaries, pairs = strangers(store, rounds)
     statements = (
         store.scan_around("statements", sample)
-        .filter(pl.col("round_id").is_in(strangers["round_id"].implode()))
+        .filter(pl.col("round_id").is_in(pairs["round_id"].implode()), pl.col("repeated").ne_missing(True))
         .select("round_id", "item_id", "text", "classes", "speaker")
         .bottom_k(MAX_STATEMENTS, by="item_id")
         .collect(engine="streaming")
-        .join(strangers, on="round_id")
+        .join(pairs, on="round_id")
         .sort("item_id")
     )
     if statements.is_empty():
@@ -52,7 +56,7 @@ def chance_floor(store: Tables, rounds: pl.DataFrame) -> pl.DataFrame:
     return in_order(floor, ["class"])
 
 
-def _strangers(sample: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+def _unrelated(sample: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     """For each `round_id`, the `round_row` of an unrelated session: of another project if any is, closest in length."""
     holders = events.select("store_id", "item_id").unique()
     # A fork shares events with its parent, and a session with itself.

@@ -1,34 +1,74 @@
 """What `run` and `rates` print: the rates, the gap, and how much of the store they rest on."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
+import msgspec
+import polars as pl
+
 from holdover.fleet import rates
+from holdover.fleet.audit import Audited, find_audit, judges
 from holdover.fleet.chance import chance_floor
+from holdover.fleet.rates import Coverage
 from holdover.fleet.why import count_lost_whys
+from holdover.settings import Settings
 from holdover.store.tables import Tables
+
+# A row has a key for each column that it is grouped by.
+Row = dict[str, Any]
+
+
+class AuditNote(msgspec.Struct):
+    judge: str
+    # Scored rounds that none of its samples could have drawn.
+    rounds_uncovered: int
+    other_judges: list[str]
+
+
+class Overview(msgspec.Struct):
+    by: list[str]
+    rates: list[Row]
+    # The classes' totals, whatever `by` is.
+    by_class: list[Row]
+    gap: Row | None
+    audit: AuditNote | None
+    rounds: Coverage
+    settings: Settings
+    chance_floor: list[Row] | msgspec.UnsetType = msgspec.UNSET
+    kept_what_lost_why: dict[str, int] | msgspec.UnsetType = msgspec.UNSET
 
 
 def overview(
-    store: Tables, by: str | Sequence[str], since: rates.When = None, until: rates.When = None, *, full: bool = False
-) -> dict[str, Any]:
-    """A JSON-like document. `by_class` has the classes' totals whatever `by` is. `full` adds what is slower to find."""
+    store: Tables,
+    by: str | Sequence[str],
+    since: rates.When = None,
+    until: rates.When = None,
+    *,
+    judge: str | None = None,
+    full: bool = False,
+) -> Overview:
+    """`full` adds what is slower to find."""
     rounds = rates.select_rounds(store, since, until)
-    groups = rates.group_columns(by, rounds)
+    groups, own = rates.group_columns(by, rounds), rates.own_work(rounds)
+    audit = find_audit(store, rounds, judge)
     tallied = rates.tally(store, rounds, groups)
-    by_class = tallied if "class" in groups and "age" not in groups else rates.tally(store, rounds, ["class"])
-    slower = (
-        {"chance_floor": chance_floor(store, rounds).to_dicts(), "kept_what_lost_why": count_lost_whys(store, rounds)}
-        if full
-        else {}
+    adds_up = "class" in groups and not {"age", "assisted"} & set(groups)
+    of_classes = tallied if adds_up else rates.tally(store, rounds, ["class"])
+    by_class = rates.table(store, rounds, of_classes, ["class"], audit)
+    rows = by_class if groups == ["class"] else rates.table(store, rounds, tallied, groups, audit)
+    return Overview(
+        by=rows.columns[: len(groups)],
+        rates=rows.to_dicts(),
+        by_class=by_class.to_dicts(),
+        gap=next(iter(rates.gap_table(store, rounds, of_classes, [], audit).to_dicts()), None),
+        audit=audit and describe_audit(store, own, audit),
+        rounds=rates.coverage(rounds),
+        settings=store.settings,
+        chance_floor=chance_floor(store, own).to_dicts() if full else msgspec.UNSET,
+        kept_what_lost_why=count_lost_whys(store, own) if full else msgspec.UNSET,
     )
-    return {
-        "by": groups,
-        "rates": rates.table(store, rounds, tallied, groups).to_dicts(),
-        "by_class": rates.table(store, rounds, by_class, ["class"]).to_dicts(),
-        "gap": next(iter(rates.gap(by_class).to_dicts()), None),
-        **slower,
-        "rounds": rates.coverage(rounds),
-        "settings": asdict(store.settings),
-    }
+
+
+def describe_audit(store: Tables, rounds: pl.DataFrame, audit: Audited) -> AuditNote:
+    uncovered = rounds.filter(~audit.covered(), status="scored").height
+    return AuditNote(audit.judge, uncovered, [name for name in judges(store, rounds) if name != audit.judge])

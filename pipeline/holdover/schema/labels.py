@@ -69,7 +69,7 @@ CLAIMS = Table(
     _JUDGE,
     _TEXT,
     ("invented", FLAG, "The closest passages of the log do not bear it out."),
-    _CHANCE,
+    ("chance", RATE, "How often it would be drawn on average."),
 )
 
 TABLES = (SAMPLES, DRAWS, LABELS, CLAIMS)

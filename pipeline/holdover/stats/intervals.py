@@ -4,7 +4,10 @@ The resampling is the jackknife: each session is left out in turn. It has a clos
 and quick on any fleet, and it covers better than the bootstrap where a few sessions hold most of the statements.
 """
 
+from collections.abc import Sequence
+
 import polars as pl
+from polars._typing import JoinStrategy
 
 # Student's t at 97.5% for 1 to 3 degrees of freedom. From 3 up, the series below is within 0.2% of it.
 _T_SMALL = (12.706, 4.303, 3.182)
@@ -54,3 +57,42 @@ def wilson(rate: pl.Expr, size: pl.Expr, t: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
     half = t * (rate * (1 - rate) / size + t**2 / (4 * size**2)).sqrt()
     scale = 1 + t**2 / size
     return ((centre - half) / scale).clip(0, rate), ((centre + half) / scale).clip(rate, 1)
+
+
+def rate_by_session(
+    sessions: pl.DataFrame, by: Sequence[str], name: str, of: str, *, binomial: bool = True
+) -> pl.DataFrame:
+    """For each group, the rate `name` with `_low` and `_high`, from a row a session with the totals `name` and `of`.
+
+    A `binomial` total counts yeses, and so is never surer than that many independent ones. One session has no interval.
+    """
+    total, count, variance = pl.col(name), pl.col(of), pl.col("_variance")
+    grouped = (
+        sessions.filter(count > 0)
+        .sort("store_id")
+        .group_by(*by, _all=pl.lit(0))
+        .agg(
+            total.sum() / count.sum(),
+            count.sum(),
+            _variance=jackknife_variance(leave_one_out(total, count)),
+            _effective=effective_sessions(count),
+            _several=pl.len() > 1,
+        )
+        .with_columns(_t=t_quantile(pl.col("_effective") - 1))
+    )
+    # Where no session differs from another, each is worth one observation.
+    size = pl.when(variance > 1e-18).then(total * (1 - total) / variance).otherwise("_effective")
+    low, high = wilson(total, size.clip(None, count) if binomial else size, pl.col("_t"))
+    several = pl.when("_several")
+    return grouped.select(*by, name, several.then(low).alias(f"{name}_low"), several.then(high).alias(f"{name}_high"))
+
+
+def is_thin(count: pl.Expr) -> pl.Expr:
+    """In a group with a row a session. A few large sessions can outweigh many small ones, so theirs is the say."""
+    return (effective_sessions(count).round(6).fill_nan(0) < THIN_SESSIONS) | (count.sum() < THIN_STATEMENTS)
+
+
+def join_groups(left: pl.DataFrame, right: pl.DataFrame, by: Sequence[str], how: JoinStrategy = "left") -> pl.DataFrame:
+    """Join two frames with a row a group. A null is a group too, and so is everything where `by` is empty."""
+    left, right = (side.with_columns(_all=pl.repeat(0, pl.len())) for side in (left, right))
+    return left.join(right, on=[*by, "_all"], how=how, nulls_equal=True, coalesce=True).drop("_all")
