@@ -1,8 +1,11 @@
-"""Builds small Claude Code logs in a few readable lines."""
+"""Builds small Claude Code logs in a few readable lines, and looks at what a reader made of any log."""
 
 import json
 import uuid
 from datetime import UTC, datetime, timedelta
+from operator import attrgetter
+
+from holdover.readers import read_log
 
 OPENING = "This session is being continued from a previous conversation that ran out of context.\n\nSummary:\n"
 
@@ -42,10 +45,17 @@ class ClaudeLog:
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         return self.add("assistant", message={"role": "assistant", "model": self.model, "content": blocks}, **fields)
 
-    def tool(self, name, arguments, output="done"):
+    def tool(self, name, arguments, output="done", *, failed=False, **fields):
         call = f"call-{len(self.records)}"
         self.assistant([{"type": "tool_use", "id": call, "name": name, "input": arguments}])
-        return self.user([{"type": "tool_result", "tool_use_id": call, "content": output}])
+        result = {"type": "tool_result", "tool_use_id": call, "content": output}
+        return self.user([result | {"is_error": True} if failed else result], **fields)
+
+    def queue(self, operation, content=None):
+        self.time += timedelta(minutes=1)
+        record = {"type": "queue-operation", "operation": operation, "timestamp": self.time.isoformat()}
+        self.records.append(record | {"content": content} if content else record)
+        return self
 
     def boundary(self, keep=(), trigger="auto", **metadata):
         metadata = {"trigger": trigger, "preTokens": 160000, **metadata}
@@ -97,3 +107,32 @@ def ferry(name="one", **options):
 
 def write_fleet(folder, sessions):
     return [ferry(f"session {number}").write(folder) for number in range(sessions)]
+
+
+def read_records(path, records):
+    """The one session of a log of any harness that has these records."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    outcome = read_log(str(path))
+    assert (outcome.status, outcome.detail) == ("ok", None)
+    [session] = outcome.sessions
+    return session
+
+
+def said(session, *fields):
+    """For each text that was said, the field or fields of its event."""
+    return {event.text: attrgetter(*fields)(event) for event in session.events if event.kind == "text"}
+
+
+def calls(session, *fields):
+    return [attrgetter(*fields)(event) for event in session.events if event.kind == "tool_call"]
+
+
+def in_context(session):
+    """The texts that no round has cut, or that came back."""
+    return [
+        event.text
+        for event in session.events
+        if event.kind == "text"
+        and (event.context == "restored" if event.context else event.cut_round is None and not event.aside)
+    ]

@@ -47,10 +47,6 @@ class Recorder:
         self.add("tool", "tool_result", output)
         return self.session.answer(call_id, output, failed)
 
-    def prompt(self, injected: str, typed: str) -> None:
-        self.add("harness", "injected", injected)
-        self.add("user", "text", typed)
-
     def pieces(self, pieces: list[tuple[str, str]], via: str | None = None) -> None:
         """Add a user message that `origin.split` has taken apart."""
         for kind, text in pieces:
@@ -147,15 +143,6 @@ def clear(events: list[Event]) -> None:
     """These left the context with no round, as old tool output does."""
     for event in events:
         event.context = "cleared" if event.cut_round is None else None
-
-
-def split_wrapped(text: str, opening: re.Pattern[str]) -> tuple[str, str]:
-    """The elements that lead a prompt, and the rest. `opening` matches a start tag, and captures its name."""
-    start = 0
-    while tag := opening.match(text, start):
-        closing = text.find(f"</{tag[1]}>", tag.end())
-        start = closing + len(tag[1]) + 3 if closing >= 0 else len(text)
-    return text[:start], text[start:]
 
 
 def string_in(fragment: str, name: str) -> str | None:

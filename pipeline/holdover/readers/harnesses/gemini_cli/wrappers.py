@@ -12,7 +12,7 @@ _MANAGED_SUMMARY = re.compile(
     r'|\{\s*"(?:active_tasks|discovered_facts|constraints_and_preferences|recent_arc)"\s*:)'
 )
 _NOTICES = (
-    *("<session_context>", "<hook_context>", "This is the Gemini CLI. We are setting up", "System: "),
+    *("<session_context>", "This is the Gemini CLI. We are setting up", "System: "),
     *("Here is the user's editor context", "Here is a summary of changes in the user's editor"),
     *("I ran the following shell command:", "Background execution update:", "<background_output>"),
 )
