@@ -165,6 +165,8 @@ def test_a_subagent_names_its_parent_and_a_fork_has_none():
         ("Sender (untrusted metadata):\n```json\n{}\n```\n\n[Wed 2026-09-02 09:00 UTC] Use Redis.", ["Use Redis."]),
         ("Use Redis.\n\nContext: ⟦openclaw:ctx⟧\nNever this.\n\nNor this.", ["Use Redis."]),
         ('A cron job "backup" fails every night.', ['A cron job "backup" fails every night.']),
+        ("System: [2026-09-02 09:00 UTC] Audit:\n- a.md\n\nRead it.\n\n[Wed 2026-09-02 09:00 UTC] Go.", ["Go."]),
+        ("[Queued messages while agent was busy]\n\n---\nQueued #1\nGo.\n\n---\nQueued #2\nStop.", ["Go.", "Stop."]),
         ("Why does HEARTBEAT_OK show up [at 9]?", ["Why does HEARTBEAT_OK show up [at 9]?"]),
     ],
 )

@@ -24,7 +24,8 @@ _NOTICE = re.compile(
     r"|Read HEARTBEAT\.md if it exists|Follow the heartbeat monitor scratch|Pre-compaction memory flush"
     r"|A new session was started via /new or /reset|A scheduled reminder has been triggered|GatewayRestart:"
     r"|An async command (?:you ran earlier|the user already approved)|OpenClaw runtime context \(internal\)"
-    r"|Continue the OpenClaw runtime event|Agent-to-agent announce step)"
+    r"|Continue the OpenClaw runtime event|Agent-to-agent announce step|Exec denied \((?:gateway|node)"
+    r"|The previous attempt did not produce a user-visible answer|\[System\] Your previous turn was interrupted)"
 )
 # A heartbeat's prompt can be the owner's own, but ends with the time.
 _HEARTBEAT = re.compile(r"\breply HEARTBEAT_OK\b.*^Current time: |^Current time: .*HEARTBEAT", re.DOTALL | re.MULTILINE)
@@ -37,10 +38,13 @@ _OWN_BLOCK = (
 _MARKED = re.compile(_OWN_BLOCK, re.DOTALL | re.MULTILINE)
 _MARKS = ("untrusted", "⟦openclaw:", "_OPENCLAW_", "[Chat messages since")
 _ENVELOPE = re.compile(
-    rf"^(?:Untrusted context \(metadata|Context: ⟦openclaw:ctx⟧).*|{_OWN_BLOCK}"
+    # What is put before a message can have any shape, and ends at the message's own metadata or time.
+    rf"\A(?:System: \[|\[Startup context loaded|\[Queued user message).*?(?=^(?:Conversation info|Sender)[: ]"
+    rf"[^\n]*\n```json|^\[{_TIME}\] )"
+    rf"|^(?:Untrusted context \(metadata|Context: ⟦openclaw:ctx⟧).*|{_OWN_BLOCK}"
     rf"|^System(?: \(untrusted\))?: \[{_TIME}\][^\n]*(?:\nSystem[^\n]*)*"
     r"|^Context:\n<active_memory_plugin>.*?(?:</active_memory_plugin>|\Z)"
-    r"|^(?:\[(?:message_id|media attached)[^\n]*\]|\[Queued messages while agent was busy\]|---\nQueued #\d+[^\n]*"
+    r"|^(?:\[(?:message_id|media attached|Retry after the previous model|Queued messages while)[^\n]*\]|---\nQueued #\d+[^\n]*"
     r"|Delivery: [^\n]*`message` tool[^\n]*|To send an image back, prefer [^\n]*|Note: The previous agent run [^\n]*)",
     re.DOTALL | re.MULTILINE,
 )
@@ -76,6 +80,10 @@ def marks_prompt(text: str) -> bool:
 
 def starts_subagent(text: str) -> bool:
     return _SUBAGENT in text[:200]
+
+
+def via(text: str) -> str | None:
+    return "queue" if text.startswith("[Queued messages while") else None
 
 
 def split(text: str) -> list[tuple[str, str]]:

@@ -69,7 +69,7 @@ class Messages:
             # An address can name the message as a whole, so that stays, outside the conversation.
             if len(pieces) > 1 and (whole := recorder.add("harness", "injected", text)):
                 whole.aside = True
-            recorder.pieces(pieces)
+            recorder.pieces(pieces, claw.via(text))
         else:
             recorder.pieces(origin.split(text, _EXPANSIONS, before_prompt=before_prompt))
 
