@@ -44,7 +44,8 @@ _ENVELOPE = re.compile(
     rf"|^(?:Untrusted context \(metadata|Context: ⟦openclaw:ctx⟧).*|{_OWN_BLOCK}"
     rf"|^System(?: \(untrusted\))?: \[{_TIME}\][^\n]*(?:\nSystem[^\n]*)*"
     r"|^Context:\n<active_memory_plugin>.*?(?:</active_memory_plugin>|\Z)"
-    r"|^(?:\[(?:message_id|media attached|Retry after the previous model|Queued messages while)[^\n]*\]|---\nQueued #\d+[^\n]*"
+    r"|^(?:\[(?:message_id|media attached|Retry after the previous model|Queued messages while)[^\n]*\]"
+    r"|---\nQueued #\d+[^\n]*"
     r"|Delivery: [^\n]*`message` tool[^\n]*|To send an image back, prefer [^\n]*|Note: The previous agent run [^\n]*)",
     re.DOTALL | re.MULTILINE,
 )

@@ -214,7 +214,7 @@ class Tree:
         latest = next((node for node in path if node.first_kept), None)
         if latest and latest.first_kept in current:
             path = path[: path.index(latest.first_kept) + 1]
-        restore([event for events in _as_edited(path) for event in events])
+        restore([event for events in _as_edited(path) for event in events if event.cut_round])
         if not session.session_id and session.events:
             session.session_id = unnamed(session)
             session.beginning_missing = True

@@ -137,7 +137,7 @@ class Chat:
             current.add(node)
             node = node.parent
         set_aside([e for node in self._nodes if node not in current for item in node.items for e in item.events])
-        restore([event for item in _context(leaf) for event in item.events])
+        restore([event for item in _context(leaf) for event in item.events if event.cut_round])
         session.session_id = session.session_id or unnamed(session)
         return session
 
