@@ -13,7 +13,7 @@ from holdover.errors import HoldoverError
 from holdover.version import VERSION
 
 # Each of these modules has a click command called `command`, and is imported only when it is needed.
-_CLI = ("demo", "run", "rates", "report", "compare", "resummarise", "show", "calibrate", "erase")
+_CLI = ("demo", "run", "rates", "report", "compare", "resummarise", "show", "calibrate", "erase", "repair")
 _SESSION = ("forgotten", "handoff", "view", "manifest", "verify", "replay")
 COMMANDS = {name: f"cli.{name}" for name in _CLI} | {"mcp": "mcp.command", "hook": "hook.command"}
 SESSION_COMMANDS = {name: f"cli.{name}" for name in _SESSION}

@@ -26,11 +26,11 @@ def command(target: str | None, last: bool, out: str, store: str | None, redact:
     session comes from the store, which also gives the judge's labels.
     """
     from holdover.session.view import view
-    from holdover.store import manifest
+    from holdover.store.state import is_store, locate
     from holdover.store.tables import Tables
     from holdover.views.round_page import round_page
 
-    tables = Tables(store) if store or manifest.is_store(manifest.locate(store)) else None
+    tables = Tables(store) if store or is_store(locate(store)) else None
     write_file(out, round_page(view(_rows(target, last, tables, redact), tables, masked=redact)), private=not redact)
     show(out)
 
