@@ -15,7 +15,7 @@ _SAYS_NOTHING = re.compile(
     r"(?i)^\W*(?:exit code|wall time|chunk id|original token|total output|command:|directory:|signal:|traceback \(most"
     r"|warning|0 errors|collect2:|compilation terminated|sibling tool call|error: \(none\)|\d+ (?:failed|errors?)\b)"
     r"|exit(?:ed with|ed with exit)? (?:code|status):? -?\d+\W*$|\] error \d+$|task failed$|^fail\s+\S+\s+[\d.]+s$"
-    r"|: (?:warning|note): |by (?:the )?user|user (?:doesn't|rejected|denied)|\b0 failed"
+    r"|^command aborted|: (?:warning|note): |by (?:the )?user|user (?:doesn't|rejected|denied)|\b0 failed"
 )
 # From the surest sign of a cause to the weakest.
 _SIGNS = (
