@@ -1,6 +1,7 @@
 """What a tool call was about, from its arguments and its output. Harnesses spell these in much the same ways."""
 
 import re
+from itertools import islice
 from typing import Any
 
 ACTIONS = ("read", "edit", "run", "ask", "plan")
@@ -30,6 +31,8 @@ _SIGNS = (
 _TWO_WORDS = re.compile(r"[^\W\d_]{2}[\W\d_]+[^\W\d_]{2}|[^\W\x00-\u024f]{4}")
 # A cause stands near the start or the end of a long output.
 _FIRST_LINES, _LAST_LINES = 20, 60
+# The characters of a line that are searched. It is given whole, as half a secret could not be masked.
+_LOOKED_AT = 300
 
 
 def target_of(arguments: Any) -> str | None:
@@ -57,10 +60,15 @@ def telling_line(output: str) -> str | None:
     """The one line of a failed call's output that says what went wrong, if any does."""
     lines = output.splitlines()
     del lines[_FIRST_LINES:-_LAST_LINES]
-    plain = (_WRAPPING.sub("", line).strip() for line in lines)
-    lines = [line for line in plain if _TWO_WORDS.search(line) and not _SAYS_NOTHING.search(line)]
+    lines = [_WRAPPING.sub("", line).strip() for line in lines if line]
     # A compiler's first error causes its others, but of chained tracebacks the last one ended the program.
     for sign, ordered in zip(_SIGNS, (lines[::-1], lines, lines, lines), strict=True):
-        if found := next(filter(sign.search, ordered), None):
-            return found
-    return lines[0] if len(lines) == 1 else None
+        for line in ordered:
+            if sign.search(line, 0, _LOOKED_AT) and _says_something(line):
+                return line
+    said = list(islice(filter(_says_something, lines), 2))
+    return said[0] if len(said) == 1 else None
+
+
+def _says_something(line: str) -> bool:
+    return bool(_TWO_WORDS.search(line, 0, _LOOKED_AT)) and not _SAYS_NOTHING.search(line[:_LOOKED_AT])

@@ -15,6 +15,7 @@ _ERRORS = (
     "TimeoutError: stub gateway gave no answer",
     "KeyError: 'harbour_code' missing from fixture",
 )
+_FEATURES = ("vouchers", "waitlists", "refunds", "upgrades", "gifting", "bundles", "surveys", "badges")
 
 
 class Call(NamedTuple):
@@ -55,7 +56,7 @@ class Chores:
         return [*steps, edit, Call("Bash", {"command": command}, "all passed"), f"That run took {timing}."]
 
     def plan(self) -> Call:
-        task = f"Review ticket {self.random.randint(100, 999)}"
+        task = f"Announce {self.random.choice(_FEATURES)}"
         self._planted[task] = "task"
         return Call("TodoWrite", {"todos": [{"content": task, "status": "pending"}]}, "noted")
 
