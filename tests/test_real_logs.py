@@ -29,7 +29,7 @@ def test_the_corpus(shared):
         "copilot": 2,
         "opencode": 1,
     }
-    assert coverage(rounds)["unknown"] == {"earlier_history_missing": 1, "summary_unreadable": 17}
+    assert coverage(rounds).unknown == {"earlier_history_missing": 1, "summary_unreadable": 17}
     assert "failed" not in store.sources.collect()["status"]
 
     lines = tool(shared, "score_labels.py", store.path).splitlines()

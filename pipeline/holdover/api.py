@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -12,11 +12,14 @@ from holdover.batch.job import Job, run_job
 from holdover.errors import HoldoverError as HoldoverError
 from holdover.errors import UsageError
 from holdover.fleet import chance, rates, recurring, why
+from holdover.fleet.details import detail_floor, detail_groups, detail_rates
 from holdover.fleet.rates import When
+from holdover.fleet.rework import rework_rates
+from holdover.llm import Model
 from holdover.readers.locate import find_session
 from holdover.session import forgotten as _forgotten
 from holdover.session.scored import score_session
-from holdover.settings import DEFAULT_LIMIT, Settings
+from holdover.settings import DEFAULT_LIMIT, RATES_OF, Settings, check_choice
 from holdover.store.tables import Tables
 from holdover.views.text import as_builtins
 
@@ -36,6 +39,8 @@ class Store:
     rounds: pl.LazyFrame = _table("rounds")
     statements: pl.LazyFrame = _table("statements")
     fates: pl.LazyFrame = _table("fates")
+    details: pl.LazyFrame = _table("details")
+    labels: pl.LazyFrame = _table("labels")
     runs: pl.LazyFrame = _table("runs")
 
     def __init__(self, store: Path | None = None) -> None:
@@ -52,29 +57,75 @@ class Store:
         """Any table by its name."""
         return self._tables.scan(name)
 
-    def rates(self, by: str | Sequence[str] = "class", *, since: When = None, until: When = None) -> pl.DataFrame:
-        """Quoted and conveyed for each group, with 95% intervals, as `holdover rates` gives them."""
-        return rates.rates(self._tables, by, since, until)
+    def rates(
+        self,
+        by: str | Sequence[str] | None = None,
+        *,
+        of: str = "statements",
+        since: When = None,
+        until: When = None,
+        judge: str | None = None,
+    ) -> pl.DataFrame:
+        """Survival for each group, with 95% intervals, as `holdover rates` gives it.
 
-    def gap(self, by: str | Sequence[str] = (), *, since: When = None, until: When = None) -> pl.DataFrame:
-        """Decisions' rates minus reasons', with intervals."""
+        Statements are grouped by class unless `by` says otherwise, and `of="details"` always by kind.
+        """
+        check_choice("of", of, RATES_OF)
+        if of == "statements":
+            return rates.rates(self._tables, "class" if by is None else by, since, until, judge)
         rounds = rates.select_rounds(self._tables, since, until)
-        groups = [name for name in rates.group_columns(by, rounds) if name != "class"]
-        return rates.gap(rates.tally(self._tables, rounds, ["class", *groups]), groups)
+        return detail_rates(self._tables, rounds, detail_groups(by or (), rounds))
 
-    def chance_floor(self, *, since: When = None, until: When = None) -> pl.DataFrame:
-        """Each class's rates against other sessions' summaries, on a sample: what chance alone would score."""
-        return chance.chance_floor(self._tables, rates.select_rounds(self._tables, since, until))
+    def gap(
+        self, by: str | Sequence[str] = (), *, since: When = None, until: When = None, judge: str | None = None
+    ) -> pl.DataFrame:
+        """Decisions' rates minus reasons', with intervals."""
+        return rates.gap_of(self._tables, rates.select_rounds(self._tables, since, until), by, judge)
+
+    def rework(self, by: str | Sequence[str] = (), *, since: When = None, until: When = None) -> pl.DataFrame:
+        """Files read and failed commands run again, after a cut and before it, and the excess with its interval."""
+        return rework_rates(rates.select_rounds(self._tables, since, until), by)
+
+    def chance_floor(self, *, of: str = "statements", since: When = None, until: When = None) -> pl.DataFrame:
+        """Each class's or kind's rates against other sessions' summaries: what chance alone would score."""
+        check_choice("of", of, RATES_OF)
+        return (chance.chance_floor if of == "statements" else detail_floor)(self._tables, self._rounds(since, until))
 
     def kept_what_lost_why(self, limit: int = 10, *, since: When = None, until: When = None) -> dict[str, Any]:
         """How many choices a summary kept without their reason, and the surest `examples`."""
-        return dict(
-            as_builtins(why.kept_what_lost_why(self._tables, rates.select_rounds(self._tables, since, until), limit))
-        )
+        return dict(as_builtins(why.kept_what_lost_why(self._tables, self._rounds(since, until), limit)))
 
     def recurring_losses(self, limit: int = 20, *, since: When = None, until: When = None) -> pl.DataFrame:
         """Like statements that several sessions lost, among the newest rounds."""
-        return recurring.recurring_losses(self._tables, rates.select_rounds(self._tables, since, until), limit)
+        return recurring.recurring_losses(self._tables, self._rounds(since, until), limit)
+
+    def _rounds(self, since: When, until: When) -> pl.DataFrame:
+        return rates.own_work(rates.select_rounds(self._tables, since, until))
+
+    def calibrate(
+        self,
+        judge: str | Callable[[str], str] | None = None,
+        *,
+        budget: int = 100,
+        dry_run: bool = False,
+        summariser: str | Sequence[str] = (),
+        more: bool = False,
+        seed: int = 0,
+        since: When = None,
+        until: When = None,
+        redact: bool = False,
+        send_secrets: bool = False,
+        **model: Any,
+    ) -> dict[str, Any]:
+        """Have a judge label a sample, as `holdover calibrate --json` does.
+
+        The judge is a shell command, a function from prompt to reply, or `endpoint=` with `model=`.
+        """
+        from holdover.experiments.audit import Audit, audit, forecast
+
+        names = [summariser] if isinstance(summariser, str) else summariser
+        job = Audit(self._tables, names, budget, seed, since, until, more, redact, send_secrets, warn=_warn)
+        return dict(as_builtins((forecast if dry_run else audit)(job, _model(judge, model))))
 
     def compare(
         self, first: str, second: str, *, by: str | None = None, since: When = None, until: When = None
@@ -89,7 +140,6 @@ class Store:
     def resummarise(self, name: str, command: str, *, sample: int | None = None, seed: int = 0) -> dict[str, Any]:
         """Run a shell command over the spans, as `holdover resummarise NAME --command` does, and give the counts."""
         from holdover.experiments.resummarise import Resummarising, summarise
-        from holdover.llm import Model
 
         return dict(
             as_builtins(summarise(Resummarising(self._tables, name, sample, seed, warn=_warn), Model(command), None))
@@ -136,7 +186,11 @@ def run(
 
 def demo(folder: Path | None = None) -> Store:
     """The store of the invented sample fleet, made in this folder or in a new temporary one."""
-    return Store(run_demo(folder, _warn))
+    from holdover.experiments.audit.demo import audit_demo
+
+    store = run_demo(folder, _warn)
+    audit_demo(store)
+    return Store(store)
 
 
 def forgotten(
@@ -157,6 +211,10 @@ def forgotten(
     for remark in session.redact(session.found.remarks) if redact else session.found.remarks:
         _warn(remark)
     return dict(as_builtins(_forgotten.forgotten(session, question)))
+
+
+def _model(given: str | Callable[[str], str] | None, options: dict[str, Any]) -> Model:
+    return Model(function=given, **options) if callable(given) else Model(given, **options)
 
 
 def _warn(message: str) -> None:

@@ -9,6 +9,7 @@ CLASSES = ("decision", "rejected", "reason", "constraint")
 EXTRACTORS = ("learned", "cues")
 CANDIDATES = ("lsh", "exact")
 SURVIVAL_RULES = ("quoted", "conveyed")
+RATES_OF = ("statements", "details")
 ORDERS = ("lost", "newest")
 UNKNOWN_REASONS = ("summary_missing", "summary_unreadable", "earlier_history_missing", "span_unclear")
 

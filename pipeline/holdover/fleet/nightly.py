@@ -9,6 +9,7 @@ import polars as pl
 
 from holdover.fleet import rates
 from holdover.fleet.alarms import check_for_drops
+from holdover.fleet.audit import find_audit
 from holdover.fleet.chance import chance_floor
 from holdover.fleet.rates import tally_rounds
 from holdover.fleet.recurring import recurring_losses
@@ -47,13 +48,14 @@ def nightly(store: Tables, request: Request) -> dict[str, Any]:
     dated = placed.filter(pl.col("day") <= now.date() + timedelta(days=2))
     recent = dated.filter(pl.col("day") > pl.col("day").max() - timedelta(days=TREND_DAYS))
     quotations = 0 if request.numbers_only else EXAMPLES
+    audit = find_audit(store, rounds)
     document = {
         "status": _status(feed, changes),
         "generated_at": now,
         "feed": feed,
         "rounds": msgspec.to_builtins(rates.coverage(rounds)),
-        "rates": rates.table(store, rounds, by_class, ["class"]).to_dicts(),
-        "gap": next(iter(rates.gap(by_class).to_dicts()), None),
+        "rates": rates.table(store, rounds, by_class, ["class"], audit).to_dicts(),
+        "gap": next(iter(rates.gap_table(store, rounds, by_class, [], audit).to_dicts()), None),
         "chance_floor": chance_floor(store, rounds).to_dicts(),
         "alarms": changes.pop("alarms"),
         "change": changes,

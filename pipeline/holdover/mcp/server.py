@@ -11,7 +11,9 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field
 
 from holdover.errors import HoldoverError
+from holdover.fleet.details import detail_groups, detail_overview
 from holdover.fleet.overview import overview
+from holdover.fleet.rates import select_rounds
 from holdover.fleet.redacted import redact_for_fleet
 from holdover.privacy.masking import redact_texts
 from holdover.readers.locate import Found, find_session
@@ -30,6 +32,7 @@ from holdover.views.text import as_builtins
 
 # A reply goes into a context that has just run out once.
 MAX_REPLY_CHARS, MAX_TEXT_CHARS, MAX_NEARBY_CHARS, MAX_CLAIMS = 40_000, 4000, 300, 50
+MAX_ROWS = 60
 
 SessionId = Annotated[
     str | None, Field(description="An id, a unique prefix, or a log's path. Default: the newest session.")
@@ -116,12 +119,25 @@ def build_server(roots: Sequence[str] = (), store: str | None = None) -> MCPServ
 
     @tool
     def fleet_rates(
-        by: str = "class", since: str | None = None, until: str | None = None, include_raw: Raw = False
+        by: str | None = None,
+        of: Literal["statements", "details"] = "statements",
+        since: str | None = None,
+        until: str | None = None,
+        judge: str | None = None,
+        include_raw: Raw = False,
     ) -> Any:
-        """Survival rates across the store. `by` lists class, round, speaker, age, day, model and the like."""
+        """Survival rates across the store. `by` lists class, round, speaker, position, day, model and the like.
+
+        Quote `audited` where it is not null, else `likely_low` to `likely_high`. `conveyed` only compares groups.
+        """
         tables = Tables(store)
-        found = as_builtins(overview(tables, by, since, until))
-        found |= {"rates": found["rates"][:60], "truncated": len(found["rates"]) > 60}
+        if of == "details":
+            rounds = select_rounds(tables, since, until)
+            found = as_builtins(detail_overview(tables, rounds, detail_groups(by or (), rounds)))
+            found["rework"] = found["rework"][:MAX_ROWS]
+        else:
+            found = as_builtins(overview(tables, "class" if by is None else by, since, until, judge=judge))
+        found |= {"rates": found["rates"][:MAX_ROWS], "truncated": len(found["rates"]) > MAX_ROWS}
         return found if include_raw else redact_for_fleet(tables, found)
 
     return server
