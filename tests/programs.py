@@ -37,6 +37,23 @@ def wait_for(condition, seconds=60):
     return found
 
 
+def count(table, store=None):
+    return holdover.open(store).table(table).collect().height
+
+
+def globbed(table, store="data/store"):
+    """A table as another engine reads it."""
+    return pl.read_parquet(f"{store}/{table}/**/*.parquet")
+
+
+def everything_in(store):
+    return repr([pl.read_parquet(path).rows() for path in Path(store).rglob("*.parquet")])
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
 def rows(store, tables=TABLES, without=()):
     """Each table's rows, in an order that does not depend on how they were written."""
     opened = holdover.open(store)

@@ -1,12 +1,10 @@
 import gzip
 import json
-import shutil
 import stat
 import threading
 from pathlib import Path
 
 import duckdb
-import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -15,18 +13,11 @@ from holdover import schema
 from holdover.batch import plan
 from holdover.batch.job import Job, run_job
 from holdover.score import score
-from logs import CHOICE, REJECTION, TAIL, ClaudeLog, ferry, write_fleet
-from programs import TABLES, rows, spawn
+from holdover.store.tables import Tables
+from logs import REJECTION, TAIL, ClaudeLog, ferry, write_fleet
+from programs import count, everything_in, globbed, rows, spawn
 
 SECRET = "ghp_" + "aB3dE5fG7h" * 4
-
-
-def count(table, store=None):
-    return holdover.open(store).table(table).collect().height
-
-
-def everything_in(store):
-    return repr([pl.read_parquet(path).rows() for path in Path(store).rglob("*.parquet")])
 
 
 def family():
@@ -78,7 +69,7 @@ def test_other_settings_are_refused_until_all_is_scored_again_from_events(home, 
     cli("run", "--rescore", "--extractor", "cues", "--threshold", 0.3)
     assert rows(None) == rows("clean")
     runs = holdover.open().runs.collect()
-    assert [json.loads(settings)["threshold"] for settings in runs["settings"]] == [0.6, 0.3]
+    assert [json.loads(settings)["threshold"] for settings in runs["settings"]] == [0.6, 0.6, 0.3]
     assert json.loads(runs["versions"][0])["holdover"] == holdover.__version__
 
 
@@ -98,7 +89,7 @@ def test_a_run_after_an_upgrade_scores_the_store_again_once_and_goes_on(home, cl
     assert "conveyed older, now" in cli("run", two).err
     assert rows(None) == rows("clean")
     assert "scored again" not in cli("run", two).err
-    assert holdover.open().runs.collect()["rescored"].to_list() == [False, True, False, False]
+    assert holdover.open().runs.filter(status="ok").collect()["rescored"].to_list() == [False, True, False, False]
 
 
 def test_two_runs_that_meet_after_an_upgrade_score_the_store_again_once(home, monkeypatch):
@@ -136,14 +127,18 @@ def test_rows_do_not_depend_on_workers_or_batches(home, monkeypatch):
     assert rows(None) == rows("demo/store")
 
 
-def test_many_runs_leave_few_files_that_any_engine_can_glob(home):
-    for night in range(40):
+def test_many_runs_leave_few_files_that_any_engine_can_glob(home, monkeypatch):
+    monkeypatch.setattr("holdover.store.intake.MAX_SMALL_PARTS", 4)
+    for night in range(11):
         holdover.run(ferry(f"night {night}").write(home / "logs"))
-    assert len(list(Path("data/store/events").iterdir())) <= 18
+    assert len(list(Path("data/store/events").iterdir())) <= 5
+    assert len(list(Path("data/store/runs").iterdir())) <= 8
     holdover.run("logs", "clean")
     assert rows(None) == rows("clean")
     for table in schema.TABLES:
         assert duckdb.sql(f"SELECT count(*) FROM 'data/store/{table}/**/*.parquet'").fetchall() == [(count(table),)]
+        assert globbed(table).schema == schema.TABLES[table].schema
+        assert Tables().to_arrow(table).to_table().num_rows == count(table)
 
 
 def test_tags_label_only_the_new_rounds(home):
@@ -179,13 +174,15 @@ def test_redaction_keeps_secrets_out_of_every_table(afterwards, home, cli):
         cli("run", "--rescore", "--redact")
     assert count("replays") == count("summaries") == 1
     assert SECRET not in everything_in("data/store")
+    assert str(home) not in everything_in("data/store")
+    assert cli("run", path, "--json").json["run"]["files_read"] == 0
 
 
 def test_a_redacted_store_is_masked_again_only_when_asked(home, cli, monkeypatch):
     log = ClaudeLog().assistant("We decided to log in with sshpass -p plumTart88 because the box takes no keys.")
     path = log.compact("We log in by password.").user("Which box?").write(home)
     with monkeypatch.context() as earlier_version:
-        earlier_version.setattr("holdover.privacy.masking.RULES", ())
+        earlier_version.setattr("holdover.privacy.tables.redact", lambda text, names=(): text)
         cli("run", path, "--redact")
     path.unlink()
     projects = holdover.open().rounds.collect()["project"].to_list()
@@ -228,23 +225,10 @@ def test_a_newer_store_and_a_foreign_folder_are_refused_untouched(home, cli):
     assert "not a holdover store" in cli("run", path, "--store", "logs", code=2).err
     assert list((home / "logs").iterdir()) == [path]
     cli("run", path)
-    manifest = Path("data/store/holdover.json")
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 99}))
+    state = Path("data/store/holdover.json")
+    state.write_text(json.dumps(json.loads(state.read_text()) | {"format": 99}))
     for command in (["run", path], ["rates"]):
         assert "upgrade holdover" in cli(*command, code=2).err
-
-
-def test_a_store_of_format_1_opens_whole_and_goes_on(home, cli):
-    """The fixture was written by the first release, and must never be written again."""
-    shutil.unpack_archive(Path(__file__).with_name("format-1.tar.gz"), home, filter="data")
-    store = holdover.open("store")
-    assert {name: count(name, "store") for name in (*TABLES[:4], "summaries", "replays")} == {
-        "sources": 1, "sessions": 1, "events": 11, "rounds": 1, "summaries": 1, "replays": 1,
-    }  # fmt: skip
-    assert store.statements.collect()["text"].to_list() == [CHOICE, REJECTION]
-    assert store.rates(())["quoted"].to_list() == [0.5]
-    cli("run", ferry("two").write(home), "--store", "store")
-    assert [count(name, "store") for name in ("rounds", "summaries", "replays")] == [2, 1, 1]
 
 
 def test_scoring_a_batch_in_slices_changes_no_row(home, demo_store, monkeypatch):

@@ -62,7 +62,7 @@ def main():
         "--json",
     ]
     run = subprocess.Popen(command, env=os.environ | {"RAY_ADDRESS": cluster.address}, stdout=subprocess.PIPE)
-    wait_for(lambda: list(bucket.objects.filter(Prefix="store/_staging/")) or run.poll() is not None)
+    wait_for(lambda: len(list(bucket.objects.filter(Prefix="store/_files/events."))) > 1 or run.poll() is not None)
     wait_for(busy_workers)[0].kill()
     nodes = set()
     while run.poll() is None and len(nodes) < 2:
@@ -78,7 +78,7 @@ def main():
         "run": json.loads(printed)["run"],
         "nodes": len(nodes),
         "equal": rows("s3://fleet/store", without=paths) == rows(local.path, without=paths),
-        "stray": sum(key.startswith(("store/events/", "store/_staging/")) for key in listed) - len(parts) - 1,
+        "stray": sum(key.startswith("store/events/") for key in listed) - len(parts) - 1,
     }
     print(json.dumps(seen, default=str))
     cluster.shutdown()

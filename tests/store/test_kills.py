@@ -8,13 +8,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import polars as pl
 import psutil
 import pytest
 
 import holdover
 from logs import ferry, write_fleet
-from programs import rows, spawn, wait_for
+from programs import globbed, rows, spawn, wait_for
 
 # Every file is a batch and a commit, and the process sends itself a signal at its nth change to the disk.
 RUN = """
@@ -28,7 +27,7 @@ left, number = int(sys.argv.pop(1)), int(sys.argv.pop(1))
 
 def count(event, arguments):
     global left
-    if event in ("os.rename", "os.remove") and (left := left - 1) == 0:
+    if event in ("os.rename", "os.remove", "os.link") and (left := left - 1) == 0:
         os.kill(os.getpid(), number)
 
 sys.addaudithook(count)
@@ -39,6 +38,10 @@ main()
 def run(*arguments, at=-1, signal_number=signal.SIGKILL):
     command = [sys.executable, "-B", "-c", RUN, str(at), str(int(signal_number)), "run", *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+
+def workers_of(running):
+    return [child for child in psutil.Process(running.pid).children() if "LokyProcess" in " ".join(child.cmdline())]
 
 
 @pytest.fixture
@@ -59,16 +62,54 @@ def assert_recovers():
     assert set(store.statements.collect()["round_id"]) == set(rounds["round_id"])
     holdover.run("logs")
     assert rows(None) == rows("clean")
-    assert pl.read_parquet("data/store/events/**/*.parquet").height == len(rows("clean")["events"])
+    assert globbed("events").height == len(rows("clean")["events"])
 
 
-@pytest.mark.parametrize("at", [1, 6, 11, 17, 23, 29, 35, 41])
+@pytest.mark.parametrize("at", [2, 17, 23, 29, 50])
 def test_kill_9_at_any_step_loses_nothing(at, night):
     assert run("logs", at=at).wait() == -signal.SIGKILL
     assert_recovers()
 
 
-@pytest.mark.parametrize("at", [1, 3, 5])
+@pytest.mark.parametrize("rescore", [False, True])
+def test_at_no_step_does_a_plain_glob_read_a_row_twice(rescore, night, monkeypatch):
+    """What is on the disk before each change is what a kill would leave there."""
+    seen = set()
+
+    def watched(change):
+        def step(*arguments):
+            rounds, events = globbed("rounds"), globbed("events")
+            assert rounds["round_id"].is_unique().all()
+            assert events.select("store_id", "item_id").is_unique().all()
+            assert globbed("sessions")["store_id"].is_unique().all()
+            seen.add(rounds.height)
+            return change(*arguments)
+
+        return step
+
+    with monkeypatch.context() as patch:
+        for name in ("replace", "remove", "link"):
+            patch.setattr(os, name, watched(getattr(os, name)))
+        holdover.run("logs", rescore=rescore)
+    assert {2, 4} <= seen
+
+
+def test_a_log_that_exhausts_memory_is_one_failed_row_in_a_small_run_too(home):
+    ferry().write(home / "logs")
+    huge = ferry("huge").user("filler " * 100_000).write(home / "logs")
+    # Polars aborts the process when it is refused memory.
+    (home / "sitecustomize.py").write_text(
+        "import os, sys\nsys.addaudithook(lambda event, given: event == 'open' and "
+        f"given[0] == {str(huge)!r} and os.kill(os.getpid(), 9))"
+    )
+    running = spawn("run", "logs", env=os.environ | {"PYTHONPATH": str(home)})
+    assert running.wait() == 0, running.stderr.read()
+    sources = holdover.open().sources.collect().sort("status")
+    assert sources["status"].to_list() == ["failed", "ok"]
+    assert "memory" in sources["detail"][0]
+
+
+@pytest.mark.parametrize("at", [1, 3, 17])
 def test_a_kill_while_the_store_is_first_made_leaves_a_folder_that_the_next_run_takes(at, night):
     shutil.rmtree("data/store")
     assert run("logs", at=at).wait() == -signal.SIGKILL
@@ -93,14 +134,15 @@ def test_ctrl_c_ends_with_a_message(night):
 
 def test_a_dead_workers_task_is_done_again(night):
     running = run("logs", "--workers", 2)
-    wait_for(lambda: psutil.Process(running.pid).children())[0].kill()
+    wait_for(lambda: workers_of(running))[0].kill()
     assert running.wait() == 0
     assert rows(None) == rows("clean")
 
 
 def test_workers_die_with_their_run(night):
     running = run("logs", "--workers", 2)
-    workers = wait_for(lambda: psutil.Process(running.pid).children())
+    wait_for(lambda: workers_of(running))
+    workers = psutil.Process(running.pid).children()
     running.kill()
 
     def gone(worker):

@@ -1,6 +1,5 @@
 """A store is scored by one method. This holds a run to it, or scores the whole store again by another."""
 
-import re
 import sys
 from collections.abc import Mapping
 from contextlib import closing
@@ -15,14 +14,16 @@ from holdover import schema
 from holdover.batch import engines, tasks
 from holdover.batch.summaries import score_summaries
 from holdover.errors import HoldoverError, UsageError
-from holdover.privacy.tables import redact_rows
+from holdover.privacy.tables import redact_remarks, redact_rows, redact_sessions, without_paths
 from holdover.score import method
 from holdover.settings import Settings
-from holdover.store import owners
+from holdover.store import owners, parquet
 from holdover.store.draft import Draft
+from holdover.store.parts import FORMER
 from holdover.version import VERSION
 
 _POOL_FROM_EVENTS = 100_000
+_PARTS_AT_ONCE = 32
 
 
 def choose_settings(draft: Draft, chosen: Mapping[str, Any], rescore: bool) -> Settings | None:
@@ -58,48 +59,58 @@ def rescore_store(draft: Draft, settings: Settings, engine: str, workers: int, *
 
     With `mask`, the text is redacted first, even if it was before: an earlier version may have missed something.
     """
-    sessions = draft.read("_sessions")
-    to_redact = sessions.partition_by("part", as_dict=True) if mask else {}
-    planned = [
-        tasks.Rescoring(draft.root, settings, name, part, to_redact.get((name,)))
-        for name, part in draft.state.parts.items()
-    ]
-    small = engine == "local" and sessions["events"].sum() < _POOL_FROM_EVENTS
-    with closing(engines.map_tasks(engine, tasks.rescore, planned, 0 if small else workers)) as results:
-        finished = list(results)
-    redacted = []
-    for task, result in finished:
-        if isinstance(result, engines.Crash):
-            raise HoldoverError(f"a worker died while scoring again ({result.cause}); the store is as it was")
-        staged, masked = result
-        draft.move_in(staged)
-        task.part.files = {name: file for name, file in task.part.files.items() if name == "events"} | staged
-        redacted += [] if masked is None else [masked]
-    if redacted:
-        draft.replace("_sessions", pl.concat(redacted).sort(schema.READING))
-    owners.settle(draft, sessions)
+    state = draft.state
     if mask:
-        _redact_side_tables(draft, sessions)
-    if (summaries := draft.read("summaries")).height:
-        draft.replace("summary_fates", score_summaries(draft, summaries, settings))
-    draft.state.settings, draft.state.method = asdict(settings), method(settings)
-    draft.commit()
+        _mask_ledgers(draft)
+    if settings.redact:
+        draft.rewrite(FORMER, pl.lit(True), without_paths)
+        draft.rewrite("runs", pl.col("error").is_not_null(), redact_errors)
+    planned = [tasks.Rescoring(draft.root, settings, name, part, mask) for name, part in state.parts.items()]
+    small = engine == "local" and draft.count("events") < _POOL_FROM_EVENTS
+    with closing(engines.map_tasks(engine, tasks.rescore, planned, 0 if small else workers)) as results:
+        for task, result in results:
+            if isinstance(result, engines.Crash):
+                raise HoldoverError(f"a worker died while scoring again ({result.cause}); the store is as it was")
+            state.parts[task.name] = result
+    names, state.index = list(state.parts), []
+    draft.add_to_index(names)
+    for start in range(0, len(names), _PARTS_AT_ONCE):
+        owners.settle(draft, owners.holdings(draft, names[start : start + _PARTS_AT_ONCE])["key"])
+    state.settings, state.method = asdict(settings), method(settings)
+    _rescore_summaries(draft, settings)
+    draft.commit(forget=settings.redact)
 
 
-def _redact_side_tables(draft: Draft, sessions: pl.DataFrame) -> None:
-    for table in ("summaries", "replays"):
-        if (rows := draft.read(table)).height:
-            draft.replace(table, redact_rows(rows, sessions))
+def _rescore_summaries(draft: Draft, settings: Settings) -> None:
+    """Fates stay as they are where a corrected reader has taken their round away."""
+    for file in draft.state.files_of("summaries"):
+        summaries = parquet.scan(draft.root, [file], "summaries").collect()
+        fates = score_summaries(draft, summaries, settings)
+        near = draft.scan_parts(draft.parts_with(summaries["round_id"]), "rounds").select("round_id").collect()
+        known = summaries.join(pl.concat([near, fates.select("round_id")]), on="round_id", how="semi")
+        pair = pl.concat_str("round_id", "summariser", separator=" ")
+        draft.rewrite("summary_fates", pair.is_in(known.filter(status="scored").select(pair).to_series().implode()))
+        draft.append("summary_fates", fates)
+
+
+def _mask_ledgers(draft: Draft) -> None:
+    """Before the parts are, while `sessions` still knows the repositories' names."""
+    sessions = draft.scan("sessions").select(*schema.READING, "store_id", "session_id", "project").collect()
+    for table in schema.PAID:
+        draft.rewrite(table.name, pl.lit(True), lambda rows: redact_rows(rows, sessions))
+
+    def mask_events(events: pl.DataFrame) -> pl.DataFrame:
+        projects = sessions.unique("session_id").select("session_id", "project")
+        theirs = events.select(*schema.READING, "session_id").unique().join(projects, on="session_id", how="left")
+        return redact_sessions(theirs, events, schema.ROUNDS.empty())[1]
+
+    draft.rewrite(FORMER, pl.lit(True), mask_events)
+
+
+def redact_errors(runs: pl.DataFrame) -> pl.DataFrame:
+    return runs.with_columns(error=redact_remarks(runs.select(detail="error"))["detail"])
 
 
 def versions(settings: Settings) -> dict[str, str]:
     libraries = {"polars": pl.__version__, "numpy": np.__version__, "msgspec": msgspec.__version__}
     return {"holdover": VERSION, **method(settings), "python": sys.version.split()[0], **libraries}
-
-
-def check_tags(tags: Mapping[str, str]) -> None:
-    for key in tags:
-        if not re.fullmatch(r"[A-Za-z_][\w-]*", key, re.ASCII):
-            raise UsageError(f"a tag's key is letters, digits, `_` and `-`, not {key!r}")
-        if key in schema.ROUNDS.schema or key in ("class", "speaker", "age", "day"):
-            raise UsageError(f"{key!r} is already a column to group by; give the tag another key")

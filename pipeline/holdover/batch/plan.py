@@ -1,18 +1,22 @@
 """Finds the input files, and shares them out in batches."""
 
+import json
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 from typing import NamedTuple
+
+from xxhash import xxh3_64_hexdigest
 
 from holdover import files
 
 # Raise this when a reader changes its results, so that files that still exist are read again.
-READERS_VERSION = 1
+READERS_VERSION = 2
 # A batch is scored as one frame, so the largest bounds a worker's memory. The smallest is worth its fixed cost.
 MAX_BATCH_BYTES = 320 << 20
 MIN_BATCH_BYTES = 16 << 20
-# For less than this, starting workers takes longer than the work.
+# For less than this, starting several workers takes longer than the work.
 POOL_FROM_BYTES = 48 << 20
+SAFE_FILE_BYTES = 512 << 10
+_COMPRESSED, _MOST_PACKED = (".gz", ".zst"), 200
 # What a file costs before its first byte, in bytes.
 FILE_COST = 24 << 10
 COMPRESSED_COST = 8
@@ -41,10 +45,31 @@ def discover(paths: Iterable[str], store: str) -> list[Input]:
     return inputs
 
 
-def is_large(paths: Iterable[str]) -> bool:
-    """Whether there is enough at these local paths for a pool. It looks no further than it must."""
-    found = (info for path in paths if "://" not in path for info in files.walk(path))
-    return any(total >= POOL_FROM_BYTES for total in accumulate(FILE_COST + info.size for info in found))
+class Siblings:
+    """The other files that a log's reading depends on, and the folders in which it looked for one in vain."""
+
+    def __init__(self) -> None:
+        self._stamps: dict[str, str | None] = {}
+
+    def describe(self, paths: Sequence[str]) -> str | None:
+        return json.dumps({path: self._stamp(path) for path in paths}) if paths else None
+
+    def have_changed(self, described: str | None) -> bool:
+        """One that has vanished is no change: the store has what was read from it."""
+        return any(self._stamp(path) not in (None, stamp) for path, stamp in json.loads(described or "{}").items())
+
+    def _stamp(self, path: str) -> str | None:
+        if path not in self._stamps:
+            found = [info for info in files.walk(path) if not info.error]
+            marks = sorted(f"{info.size}:{info.version}" if info.path == path else info.path for info in found)
+            self._stamps[path] = xxh3_64_hexdigest(json.dumps(marks).encode()) if marks else None
+        return self._stamps[path]
+
+
+def is_safe_here(inputs: Sequence[Input]) -> bool:
+    """Whether these can be read without a worker: none is large enough to exhaust this process's memory."""
+    sizes = (item.size * (_MOST_PACKED if item.path.endswith(_COMPRESSED) else 1) for item in inputs)
+    return max(sizes, default=0) <= SAFE_FILE_BYTES
 
 
 def _wal(path: str) -> str:
@@ -54,7 +79,7 @@ def _wal(path: str) -> str:
 
 
 def cost(item: Input) -> int:
-    return FILE_COST + item.size * (COMPRESSED_COST if item.path.endswith((".gz", ".zst")) else 1)
+    return FILE_COST + item.size * (COMPRESSED_COST if item.path.endswith(_COMPRESSED) else 1)
 
 
 def batches(inputs: Sequence[Input], workers: int) -> list[list[Input]]:

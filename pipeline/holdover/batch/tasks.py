@@ -1,4 +1,4 @@
-"""What a worker does. Paths go in, Parquet is staged, and a small receipt comes out."""
+"""What a worker does. Paths go in, Parquet files are written, and their names come out."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -7,18 +7,20 @@ from typing import NamedTuple
 import polars as pl
 
 from holdover import schema
-from holdover.batch.plan import Input
+from holdover.batch.plan import READERS_VERSION, Input, Siblings
 from holdover.extract import is_read
-from holdover.privacy.tables import redact_sessions
+from holdover.privacy.tables import path_alias, redact_remarks, redact_sessions, without_paths
 from holdover.readers import Outcome, read_log
+from holdover.readers.actions import with_actions
 from holdover.readers.frames import Frames, to_frames
 from holdover.readers.model import Session
 from holdover.score import Scored, score
 from holdover.settings import Settings
-from holdover.store import parts
-from holdover.store.commits import Receipt, is_erased
-from holdover.store.draft import CATALOGUES
-from holdover.store.manifest import Part
+from holdover.store import parquet
+from holdover.store.erased import Erased
+from holdover.store.intake import Delivery
+from holdover.store.parts import COLUMNS, COPIES, SEEN
+from holdover.store.state import Part
 
 # Scoring takes some thirty times the memory of the text that it reads. Most batches have less than this.
 SLICE_TEXT_BYTES = 7 << 20
@@ -28,7 +30,7 @@ class Conversion(NamedTuple):
     root: str
     settings: Settings
     tags: str
-    erased: frozenset[str]
+    erased: Erased
     inputs: list[Input]
 
 
@@ -37,38 +39,50 @@ class Rescoring(NamedTuple):
     settings: Settings
     name: str
     part: Part
-    # Given if the part is to be redacted too.
-    sessions: pl.DataFrame | None
+    # The part's text is to be masked first.
+    mask: bool
 
 
-def convert(task: Conversion) -> Receipt:
-    outcomes: list[tuple[Input, Outcome]] = []
+def convert(task: Conversion) -> Delivery:
+    rows: list[tuple[object, ...]] = []
+    passed_over: list[str] = []
+    siblings = Siblings()
+
+    def is_erased(session: Session) -> bool:
+        return session.store_id in task.erased or f"{session.harness}:{session.parent or ''}" in task.erased
 
     def sessions() -> Iterator[tuple[str, Session]]:
         for item in task.inputs:
             outcome = Outcome("failed", item.error) if item.error else read_log(item.path)
-            kept = [session for session in outcome.sessions if not is_erased(session.store_id, task.erased)]
+            kept = [session for session in outcome.sessions if not is_erased(session)]
+            passed_over.extend(session.store_id for session in outcome.sessions if is_erased(session))
             if kept or not outcome.sessions:
-                outcomes.append((item, outcome._replace(sessions=())))
-            yield from ((printable(item.path), session) for session in kept)
+                rows.append(_source_row(item, outcome, siblings.describe(outcome.depends_on)))
+            yield from ((stored_path(item.path, task.settings), session) for session in kept)
 
     found = to_frames(sessions())
     if task.settings.redact:
         found = Frames(*redact_sessions(*found))
     scored = score_in_slices(found.events, found.rounds.with_columns(tags=pl.lit(task.tags)), task.settings)
-    staged = parts.stage(task.root, {"events": found.events, **scored._asdict()})
-    return Receipt(Part(staged, found.events.height), found.sessions, source_rows(outcomes))
+    written = parquet.write_all(task.root, {"events": found.events, **scored._asdict()})
+    return Delivery(Part(written, READERS_VERSION), found.sessions, _sources(rows, task.settings), passed_over)
 
 
-def rescore(task: Rescoring) -> tuple[dict[str, str], pl.DataFrame | None]:
-    """Score a part again from its events. Gives the staged files, and its sessions if they were redacted."""
-    events = parts.scan_parts(task.root, [task.part], "events").collect()
-    rounds = parts.scan_parts(task.root, [task.part], "rounds", parts.COPIES["rounds"]).collect()
-    sessions, redacted = task.sessions, {}
-    if sessions is not None:
-        sessions, events, rounds = redact_sessions(sessions, events, rounds)
-        redacted["events"] = events
-    return parts.stage(task.root, redacted | score_in_slices(events, rounds, task.settings)._asdict()), sessions
+def rescore(task: Rescoring) -> Part:
+    """The part, scored again from its events. Shared history is back in the tables, until owners are settled."""
+
+    def read(*folders: str) -> pl.DataFrame:
+        held = (task.part.files[folder] for folder in folders if folder in task.part.files)
+        return parquet.scan(task.root, held, folders[0]).collect()
+
+    events, rounds, changed = read("events"), read("rounds", COPIES["rounds"]), {}
+    if task.settings.redact:
+        found = Frames(read("sessions"), events, rounds)
+        sessions, events, rounds = map(without_paths, redact_sessions(*found) if task.mask else found)
+        changed = {"sessions": sessions, "events": events, SEEN: _masked(read(SEEN))}
+    scored = score_in_slices(with_actions(events), rounds, task.settings)
+    kept = {folder: file for folder, file in task.part.files.items() if folder not in (*COPIES, *COPIES.values())}
+    return Part(kept | parquet.write_all(task.root, changed | scored._asdict()), task.part.readers)
 
 
 def score_in_slices(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Scored:
@@ -88,21 +102,35 @@ def score_in_slices(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settin
     return Scored(*map(pl.concat, zip(*scored, strict=True)))
 
 
-def failure(item: Input, cause: str) -> Receipt:
-    return Receipt(Part({}, 0), schema.SESSIONS.empty(), source_rows([(item, Outcome("failed", cause))]))
+def failure(item: Input, cause: str, settings: Settings) -> Delivery:
+    sources = _sources([_source_row(item, Outcome("failed", cause), None)], settings)
+    return Delivery(Part({}, READERS_VERSION), schema.SESSIONS.empty(), sources)
 
 
-def source_rows(outcomes: Iterable[tuple[Input, Outcome]]) -> pl.DataFrame:
-    rows = [
-        (
-            *(printable(item.path), outcome.harness, outcome.status, outcome.detail and printable(outcome.detail)),
-            *(item.size, outcome.bad_lines, outcome.unknown_records, outcome.unchecked_version),
-            # A file that failed is tried again by the next run.
-            None if outcome.status == "failed" else item.fingerprint,
-        )
-        for item, outcome in outcomes
-    ]
-    return pl.DataFrame(rows, CATALOGUES["_sources"], orient="row")
+def _source_row(item: Input, outcome: Outcome, siblings: str | None) -> tuple[object, ...]:
+    return (
+        *(printable(item.path), outcome.harness, outcome.status, outcome.detail and printable(outcome.detail)),
+        *(item.size, outcome.bad_lines, outcome.unknown_records, outcome.unchecked_version),
+        # A file that failed is tried again by the next run.
+        None if outcome.status == "failed" else item.fingerprint,
+        siblings,
+    )
+
+
+def _sources(rows: Iterable[tuple[object, ...]], settings: Settings) -> pl.DataFrame:
+    sources = pl.DataFrame(rows, COLUMNS[SEEN], orient="row")
+    return _masked(sources) if settings.redact else sources
+
+
+def _masked(sources: pl.DataFrame) -> pl.DataFrame:
+    """With no sibling's path to look at, each run must read again a log that has any."""
+    fingerprint = pl.when(pl.col("siblings").is_null()).then("fingerprint")
+    return redact_remarks(sources.with_columns(fingerprint, siblings=pl.lit(None, pl.String)))
+
+
+def stored_path(path: str, settings: Settings) -> str:
+    """What the store calls a file."""
+    return path_alias(printable(path)) if settings.redact else printable(path)
 
 
 def printable(text: str) -> str:

@@ -17,7 +17,9 @@ def command(session: str, store: str | None) -> None:
     """
     from holdover.batch.erase import erase_session
 
-    erased, forks = erase_session(session, store, warn)
-    show("\n".join(f"Erased {store_id}" for store_id in erased))
-    if forks:
-        warn(f"these forks hold some of the same words, and are still in the store: {', '.join(forks)}")
+    erasure = erase_session(session, store, warn)
+    show("\n".join(f"Erased {store_id}" for store_id in erasure.erased))
+    if erasure.forks:
+        warn(f"these forks hold some of the same words, and are still in the store: {', '.join(erasure.forks)}")
+    if erasure.set_aside:
+        warn(f"the files that a repair put in {erasure.set_aside} may hold the session too; remove that folder")

@@ -1,7 +1,7 @@
 """`holdover run`"""
 
 import sys
-from contextlib import nullcontext, redirect_stdout
+from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -10,8 +10,11 @@ from holdover.batch.engines import ENGINES
 from holdover.cli import options
 from holdover.cli.output import progress_bar, show, warn
 from holdover.settings import CANDIDATES
-from holdover.views.rates import overview_text, run_text
+from holdover.views.text import as_builtins
 from holdover.views.text import as_json as json_text
+
+# Rates read the whole store. For a larger one they would take longer than the run that adds a little to it.
+RATES_UP_TO_SESSIONS = 20_000
 
 
 def _tags(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -50,24 +53,22 @@ def command(
     Folders are searched in depth. With no PATH, the harnesses' usual folders are read. Only new and changed files are
     read again. Settings that you leave out are the store's.
     """
-    from holdover.batch.engines.local import head_start
-    from holdover.batch.plan import is_large
-    from holdover.store import manifest
+    from holdover.batch.job import Job, run_job
+    from holdover.batch.wording import run_text
+    from holdover.fleet.overview import overview
+    from holdover.store.tables import Tables, read_store
+    from holdover.views.rates import overview_text
 
-    # A later run may have nothing to read, and would only be slowed by workers.
-    early = engine == "local" and not workers and not manifest.is_store(manifest.locate(store)) and is_large(paths)
-    with head_start("holdover.batch.tasks") if early else nullcontext():
-        from holdover.batch.job import Job, run_job
-        from holdover.fleet.overview import overview
-        from holdover.store.tables import Tables
-
-        # Ray prints its news of dead workers to stdout.
-        with redirect_stdout(sys.stderr), progress_bar("Reading logs") as progress:
-            run = run_job(Job(paths, store, options.given(chosen), rescore, tags, workers, engine, warn, progress))
-    found = overview(Tables(store), "class,round")
-    if as_json:
-        counts = {name: value for name, value in run.items() if name not in ("settings", "versions", "tags")}
-        show(json_text({"run": counts, **found}))
+    # Ray prints its news of dead workers to stdout.
+    with redirect_stdout(sys.stderr), progress_bar("Reading logs") as progress:
+        run = run_job(Job(paths, store, options.given(chosen), rescore, tags, workers, engine, warn, progress))
+    if not as_json and Tables(store).count("sessions") > max(RATES_UP_TO_SESSIONS, 10 * run.new_sessions):
+        show(f"{run_text(run)}\nFor the whole store's rates: holdover rates --by class,round")
     else:
-        show(f"{run_text(run)}\n{overview_text(found, short=True)}")
-    return int(strict and run["damaged"] + run["failed"] > 0)
+        found = read_store(store, lambda tables: overview(tables, "class,round"))
+        show(
+            json_text({"run": run, **as_builtins(found)})
+            if as_json
+            else f"{run_text(run)}\n{overview_text(found, short=True)}"
+        )
+    return int(strict and run.damaged + run.failed > 0)

@@ -118,6 +118,20 @@ def move(name: str, to: str) -> None:
     os.replace(name, to)
 
 
+def link(name: str, to: str) -> None:
+    """Give a file a second name: a hard link, or where there are none a copy."""
+    if is_remote(name):
+        s3.copy(name, to)
+        return
+    _prepare_folder(to)
+    try:
+        os.link(name, to)
+    except FileExistsError:
+        pass
+    except OSError:
+        write(to, read(name))
+
+
 def flush_folder(folder: str) -> None:
     """Make the folder's new names outlast a power cut."""
     if os.name == "posix" and os.path.isdir(folder):

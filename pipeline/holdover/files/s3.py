@@ -10,6 +10,7 @@ from typing import Any
 from holdover.errors import UsageError
 
 _READ_BUFFER = 1 << 20
+_ERRORS = {403: PermissionError, 404: FileNotFoundError, 409: FileExistsError, 412: FileExistsError}
 
 
 @cache
@@ -39,8 +40,7 @@ def as_os_errors(name: str) -> Iterator[None]:
         yield
     except ClientError as error:
         status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode")
-        kind = {404: FileNotFoundError, 409: FileExistsError, 412: FileExistsError}.get(status, OSError)
-        raise kind(f"{name}: {error}") from None
+        raise _ERRORS.get(status, OSError)(f"{name}: {error}") from None
     except BotoCoreError as error:
         raise ConnectionError(f"{name}: {error}") from None
 
@@ -56,31 +56,47 @@ def _below(name: str) -> str:
     return f"{place(name)['Key']}/".lstrip("/")
 
 
-def _head(name: str) -> dict[str, Any] | None:
+def _find(name: str) -> tuple[str, int, int, str] | None:
+    """The object with just this name."""
+    if not (key := place(name)["Key"]):
+        return None
     try:
         with as_os_errors(name):
-            return dict(client().head_object(**place(name))) if place(name)["Key"] else None
+            head = client().head_object(**place(name))
+        return _described(name, head["ContentLength"], head)
     except FileNotFoundError:
         return None
+    except PermissionError:
+        # Without the right to list the whole bucket, S3 answers 403 for a key that is not there.
+        pass
+    try:
+        first = next(_pages(name, key, MaxKeys=1)).get("Contents", ())
+    except PermissionError:
+        # The right may begin only below `name/`. If it does not, listing that will say so.
+        return None
+    return next((_described(name, found["Size"], found) for found in first if found["Key"] == key), None)
+
+
+def _described(name: str, size: int, found: dict[str, Any]) -> tuple[str, int, int, str]:
+    return name, size, int(found["LastModified"].timestamp()) * 10**9, found["ETag"]
 
 
 def exists(name: str) -> bool:
     try:
-        return bool(_head(name) or next(_pages(name, _below(name), MaxKeys=1)).get("Contents"))
+        return bool(_find(name) or next(_pages(name, _below(name), MaxKeys=1)).get("Contents"))
     except FileNotFoundError:
         return False
 
 
 def walk(name: str) -> Iterator[tuple[str, int, int, str]]:
     """The object, or all below the prefix: name, size, time and ETag."""
-    if head := _head(name):
-        yield name, head["ContentLength"], int(head["LastModified"].timestamp()) * 10**9, head["ETag"]
+    if itself := _find(name):
+        yield itself
         return
     for page in _pages(name, _below(name)):
         for found in page.get("Contents", ()):
             if not found["Key"].endswith("/"):
-                modified = int(found["LastModified"].timestamp()) * 10**9
-                yield f"s3://{place(name)['Bucket']}/{found['Key']}", found["Size"], modified, found["ETag"]
+                yield _described(f"s3://{place(name)['Bucket']}/{found['Key']}", found["Size"], found)
 
 
 def list_names(folder: str) -> list[str]:
@@ -94,8 +110,14 @@ def list_names(folder: str) -> list[str]:
 class _Body(io.RawIOBase):
     def __init__(self, name: str) -> None:
         self._name, self._read = name, 0
-        with as_os_errors(name):
-            self._body = client().get_object(**place(name))["Body"]
+        try:
+            with as_os_errors(name):
+                found = client().get_object(**place(name))
+        except PermissionError:
+            if _find(name):
+                raise
+            raise FileNotFoundError(f"{name}: no such object, or no right to read it") from None
+        self._body, self.tag = found["Body"], str(found["ETag"])
 
     def readable(self) -> bool:
         return True
@@ -120,15 +142,25 @@ def open_binary(name: str) -> io.BufferedReader:
     return io.BufferedReader(_Body(name), _READ_BUFFER)
 
 
+def read_with_tag(name: str) -> tuple[bytes, str]:
+    """An object, and the ETag of just that content."""
+    with _Body(name) as body:
+        return body.readall(), body.tag
+
+
 def write(name: str, content: bytes | memoryview, **condition: str) -> str:
     """Gives the new ETag."""
     with as_os_errors(name):
         return str(client().put_object(**place(name), Body=bytes(content), **condition)["ETag"])
 
 
-def move(name: str, to: str) -> None:
+def copy(name: str, to: str) -> None:
     with as_os_errors(name):
         client().copy_object(**place(to), CopySource=place(name))
+
+
+def move(name: str, to: str) -> None:
+    copy(name, to)
     remove(name)
 
 
@@ -150,3 +182,18 @@ def polars_options() -> dict[str, Any]:
         options |= {"aws_access_key_id": frozen.access_key, "aws_secret_access_key": frozen.secret_key}
         options |= {"aws_session_token": frozen.token} if frozen.token else {}
     return {"storage_options": options, "credential_provider": None}
+
+
+def arrow_filesystem() -> Any:
+    """The same for pyarrow."""
+    from pyarrow.fs import S3FileSystem
+
+    options = polars_options()["storage_options"]
+    return S3FileSystem(
+        access_key=options.get("aws_access_key_id"),
+        secret_key=options.get("aws_secret_access_key"),
+        session_token=options.get("aws_session_token"),
+        anonymous="aws_access_key_id" not in options,
+        region=options["aws_region"],
+        endpoint_override=options.get("aws_endpoint_url"),
+    )

@@ -1,119 +1,129 @@
 """A store that is open for change: one writer at a time, and nothing counts until `commit`."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 
+import msgspec
 import polars as pl
 
-from holdover import files, schema
-from holdover.errors import UsageError
+from holdover import files
 from holdover.settings import Settings
-from holdover.store import manifest, parts
-from holdover.store.lock import LOCK, hold_lock
-from holdover.store.manifest import Manifest, Part
-from holdover.store.tables import PART_TABLES, scan_files, table_files
+from holdover.store import folder, history, index, parquet
+from holdover.store.erased import Erased
+from holdover.store.lock import hold_lock
+from holdover.store.migration import bring_up_to_date
+from holdover.store.parts import COPIES, SEEN
+from holdover.store.state import FILES, FORMAT, NAME, State, is_store, load
 
-# Every table has this file, with no rows, so that its glob always matches.
-EMPTY = "empty.parquet"
-_OURS = re.compile(rf"([0-9a-f]{{16}}\.parquet|({re.escape(EMPTY)}|{re.escape(manifest.NAME)})(?=\.))(\.\d+\.tmp)?")
-# `sources` and `sessions` with the bookkeeping that depends on how runs fell, which the public tables leave out.
-CATALOGUES = {
-    "_sources": pl.Schema({**schema.SOURCES.schema, "fingerprint": pl.String()}),
-    "_sessions": pl.Schema({**schema.SESSIONS.schema, "part": pl.String()}),
+# A replaced file stays this long, so that a query or a LazyFrame from before the commit still finds it.
+KEEP_REPLACED_SECONDS = 12 * 3600
+_MERGE_FROM_FILES, _MAX_MERGED_BYTES = 8, 64 << 20
+_KEYS = {
+    SEEN: ["source_path"],
+    "sessions": ["source_path", "store_id", "session_id"],
+    **dict.fromkeys(("rounds", COPIES["rounds"]), ("round_id",)),
+    **dict.fromkeys(("statements", COPIES["statements"]), ("event_id",)),
 }
+_PARTS_AT_ONCE = 64
 
 
 class Draft:
-    def __init__(self, root: str, check_lock: Callable[[], None]) -> None:
-        self.root = root
-        self._check_lock = check_lock
-        self.state = manifest.load(root)
+    def __init__(self, root: str, state: State, published: set[str], check_lock: Callable[[], None]) -> None:
+        self.root, self.state = root, state
+        self._committed, self._published, self._check_lock = state.names(), published, check_lock
 
     @property
     def settings(self) -> Settings:
         return Settings(**self.state.settings)
 
+    def is_erased(self, store_id: str) -> bool:
+        return store_id in Erased(self.state.erased)
+
+    def scan(self, table: str) -> pl.LazyFrame:
+        """A whole table, with the changes that are not committed yet."""
+        return parquet.scan(self.root, self.state.files_of(table), table)
+
     def read(self, table: str) -> pl.DataFrame:
-        """A table that is one file."""
-        columns = CATALOGUES.get(table) or schema.TABLES[table].schema
-        return scan_files(table_files(self.root, self.state, table), columns).collect()
+        return self.scan(table).collect()
 
-    def replace(self, table: str, frame: pl.DataFrame) -> None:
-        """Give new rows to a table that is one file."""
-        frames = {table: frame}
-        if table in CATALOGUES:
-            frames[table[1:]] = frame.select(schema.TABLES[table[1:]].schema.names())
-        self._swap(self.state.singles, frames)
+    def count(self, table: str) -> int:
+        return sum(file.rows for file in self.state.files_of(table))
 
-    def append(self, table: str, frame: pl.DataFrame) -> None:
-        """Add rows to one of the tables that cost money."""
-        self.replace(table, pl.concat([self.read(table), schema.TABLES[table].conform(frame)]))
+    def scan_around(self, table: str, rows: pl.DataFrame) -> pl.LazyFrame:
+        """A table from only the parts that hold the sessions of these rows' `store_id`. Others' rows come too."""
+        return self.scan_parts(self.parts_with(rows["store_id"]), table).drop("part")
 
-    def rewrite(self, table: str, where: pl.Expr, change: Callable[[pl.DataFrame], pl.DataFrame] | None = None) -> None:
-        """Drop the rows that match, or put in their place what `change` makes of them."""
-        rows = self.read(table)
-        if (chosen := rows.filter(where)).height:
-            changed = [schema.TABLES[table].conform(change(chosen))] if change else []
-            self.replace(table, pl.concat([rows.remove(where), *changed]))
+    def scan_parts(self, names: Iterable[str], *folders: str) -> pl.LazyFrame:
+        """Some parts' rows in these folders, which have the same columns, and each row's `part`."""
+        held = [(name, self.state.parts[name].files.get(place)) for name in names for place in folders]
+        parts = {file.name.rpartition("/")[2]: name for name, file in held if file}
+        rows = parquet.scan(self.root, (file for _, file in held if file), folders[0], with_path=True)
+        file_name = pl.col("file").str.extract(r"([^/\\]+)$")
+        return rows.with_columns(part=file_name.replace_strict(parts, return_dtype=pl.String)).drop("file")
 
-    def scan(self, *folders: str) -> pl.LazyFrame:
-        if folders[0] not in parts.FOLDERS:
-            return self.read(folders[0]).lazy()
-        return parts.scan_parts(self.root, self.state.parts.values(), *folders)
+    def parts_with(self, keys: pl.Series) -> list[str]:
+        """The parts that may hold any of these paths, ids of sessions, round_ids or statements' event_ids."""
+        return index.parts_with(self.root, self.state, keys)
 
-    def scan_part(self, name: str, *folders: str) -> pl.LazyFrame:
-        return parts.scan_parts(self.root, [self.state.parts[name]], *folders)
-
-    def add_part(self, name: str, part: Part) -> None:
-        """Take in a part whose files are staged."""
-        self.move_in(part.files)
-        self.state.parts[name] = part
+    def add_to_index(self, names: Sequence[str]) -> None:
+        for start in range(0, len(names), _PARTS_AT_ONCE):
+            keys = pl.concat(
+                self.scan_parts(names[start : start + _PARTS_AT_ONCE], place).select("part", key=column)
+                for place, columns in _KEYS.items()
+                for column in columns
+            )
+            found = keys.collect().group_by("part")
+            index.add(self.root, self.state, {str(name): rows["key"] for (name,), rows in found})
 
     def rewrite_part(self, name: str, frames: Mapping[str, pl.DataFrame]) -> None:
         """Give a part new rows in some of its folders."""
-        part = self.state.parts.setdefault(name, Part({}, 0))
-        self._swap(part.files, frames)
-        if "events" in frames:
-            part.events = frames["events"].height
-        if not part.files:
-            del self.state.parts[name]
+        part, replaced = self.state.parts[name], {*frames, *["sources"] * (SEEN in frames)}
+        kept = {place: file for place, file in part.files.items() if place not in replaced}
+        part.files = kept | parquet.write_all(self.root, frames)
 
-    def _swap(self, names: dict[str, str], frames: Mapping[str, pl.DataFrame]) -> None:
-        staged = parts.stage(self.root, frames)
-        self.move_in(staged)
-        for folder in frames:
-            names.pop(folder, None)
-        names.update(staged)
+    def append(self, table: str, frame: pl.DataFrame) -> None:
+        """Add rows to a table that is not spread over parts. It costs what it adds."""
+        if frame.is_empty():
+            return
+        held = self.state.ledgers.setdefault(table, [])
+        held.append(parquet.write(self.root, table, frame))
+        if count := parquet.due_for_merging(held, _MERGE_FROM_FILES, _MAX_MERGED_BYTES):
+            held[-count:] = [parquet.merge(self.root, held[-count:], table)]
 
-    def move_in(self, staged: Mapping[str, str]) -> None:
-        for folder, name in staged.items():
-            files.move(f"{self.root}/{parts.STAGING}/{name}", f"{self.root}/{folder}/{name}")
+    def rewrite(self, table: str, where: pl.Expr, change: Callable[[pl.DataFrame], pl.DataFrame] | None = None) -> None:
+        """In such a table, drop the rows that match, or put in their place what `change` makes of them.
 
-    def commit(self) -> None:
-        for folder in self._folders():
-            files.flush_folder(f"{self.root}/{folder}")
+        Only the files that hold any are written again.
+        """
+        held = self.state.ledgers.get(table, [])
+        for at, file in enumerate(held):
+            rows = parquet.scan(self.root, [file], table)
+            if (chosen := rows.filter(where).collect()).height:
+                changed = [change(chosen).select(chosen.columns)] if change else []
+                rest = rows.remove(where).collect()
+                held[at] = parquet.write(self.root, table, pl.concat([rest, *changed], how="vertical_relaxed"))
+        held[:] = [file for file in held if file.rows]
+
+    def replace(self, table: str, frame: pl.DataFrame) -> None:
+        self.rewrite(table, pl.lit(True))
+        self.append(table, frame)
+
+    def commit(self, *, forget: bool = False) -> None:
+        """With `forget`, no replaced file outlasts this writer: what was removed is gone from the disk."""
+        state, now = self.state, int(time.time())
+        state.parts = {name: part for name, part in state.parts.items() if part.files}
+        named = state.names()
+        state.retired = {name: until for name, until in state.retired.items() if until > now and not forget}
+        replaced = (self._committed | self._published) - named
+        state.retired |= dict.fromkeys(replaced, 0 if forget else now + KEEP_REPLACED_SECONDS)
+        state.commit += 1
+        files.flush_folder(f"{self.root}/{FILES}")
         self._check_lock()
-        manifest.save(self.root, self.state)
-        self.sweep()
-
-    def sweep(self, *also: str) -> None:
-        """Remove the files of ours that the manifest does not name: replaced ones, and those of a run that died."""
-        for folder in (*self._folders(), *also):
-            named = {path.rpartition("/")[2] for path in table_files(self.root, self.state, folder)}
-            place = f"{self.root}/{folder}".rstrip("/")
-            for name in files.list_names(place):
-                if name not in named and _OURS.fullmatch(name):
-                    self._check_lock()
-                    files.remove(f"{place}/{name}")
-
-    def _folders(self) -> list[str]:
-        return list({*schema.TABLES, *parts.FOLDERS, *CATALOGUES, *self.state.singles})
-
-    def single_tables(self) -> list[str]:
-        """The public tables that are one file each and have rows."""
-        return [name for name in self.state.singles if name in schema.TABLES and name not in PART_TABLES]
+        history.save(self.root, state)
+        self._committed = named
+        self._published = folder.publish(self.root, self._published, named, self._check_lock)
 
 
 @contextmanager
@@ -121,32 +131,36 @@ def open_draft(
     root: str, on_wait: Callable[[str], None], new: tuple[Settings, dict[str, str]] | None = None
 ) -> Iterator[Draft]:
     """Lock the store for change. Given the settings and method for a `new` one, make it if it is not there."""
-    if manifest.is_store(root) or new is None:
-        manifest.load(root)
-    else:
-        check_free(root)
+    if new and not is_store(root):
+        folder.check_free(root)
         files.make_private_folder(root)
+    else:
+        load(root)
     with hold_lock(root, on_wait) as check_lock:
-        if new and not manifest.is_store(root):
-            manifest.save(root, Manifest(manifest.FORMAT, asdict(new[0]), new[1]))
-        draft = Draft(root, check_lock)
-        draft.sweep(parts.STAGING, "")
-        for table in schema.TABLES.values():
-            if not files.exists(f"{root}/{table.name}/{EMPTY}"):
-                files.write(f"{root}/{table.name}/{EMPTY}", parts.parquet(table.empty()))
+        if new and not is_store(root):
+            files.write(f"{root}/{NAME}", msgspec.json.encode(State(FORMAT, asdict(new[0]), new[1])))
+        draft = resume(root, check_lock)
         try:
+            if (changed := bring_up_to_date(root, draft.state)) is not None:
+                draft.add_to_index(changed)
+                draft.commit()
             yield draft
         finally:
-            # Whatever was not committed goes, so that the globs are right after a failed run too.
-            Draft(root, check_lock).sweep(parts.STAGING)
+            # Whatever was not committed goes.
+            resume(root, check_lock)
 
 
-def check_free(root: str) -> None:
-    """Refuse a folder that holds anything but a store, or the start of one."""
-    try:
-        foreign = [name for name in files.list_names(root) if name != LOCK and not _OURS.fullmatch(name)]
-    except NotADirectoryError:
-        raise UsageError(f"{root} is a file, not a store; name a new or empty folder with --store") from None
-    # Another run may have made the store in the meantime.
-    if foreign and not manifest.is_store(root):
-        raise UsageError(f"{root} is not a holdover store, and is not empty; name a new or empty folder with --store")
+def resume(root: str, check_lock: Callable[[], None]) -> Draft:
+    """The last commit, once all that its writer left undone is done. Nothing is touched if the folder disagrees."""
+    state, listing = load(root), folder.look(root)
+    begun = history.unfinished(root, state)
+    if cause := folder.disagreement(root, begun or state, listing):
+        raise folder.refusal(root, cause)
+    if begun:
+        check_lock()
+        history.save(root, state := begun)
+    published = listing.published
+    if state.format == FORMAT:
+        published = folder.publish(root, published, state.names(), check_lock)
+    folder.sweep(root, state, listing, check_lock)
+    return Draft(root, state, published, check_lock)

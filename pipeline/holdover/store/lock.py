@@ -13,6 +13,10 @@ LOCK = ".lock"
 WAIT_SECONDS = 600
 
 
+class StillLocked(HoldoverError):
+    """Another writer held the lock for longer than this one waits."""
+
+
 @contextmanager
 def hold_lock(root: str, on_wait: Callable[[str], None]) -> Iterator[Callable[[], None]]:
     """Gives a check that raises if the lock is no longer held."""
@@ -24,7 +28,7 @@ def hold_lock(root: str, on_wait: Callable[[str], None]) -> Iterator[Callable[[]
         try:
             lock.acquire(timeout=WAIT_SECONDS)
         except TimeoutError:
-            raise HoldoverError(
+            raise StillLocked(
                 f"{root} is still locked after {WAIT_SECONDS} s; try again when the other run has ended"
             ) from None
     try:

@@ -1,66 +1,100 @@
-"""Reads what a store has committed."""
+"""Reads what a store has committed. Readers take no lock and write nothing."""
 
+import copy
 import os
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import polars as pl
 
-from holdover import files, schema
+from holdover import schema
 from holdover.errors import UsageError
-from holdover.files import s3
 from holdover.settings import Settings
-from holdover.store import manifest
-from holdover.store.manifest import Manifest
+from holdover.store import folder, history, index, parquet
+from holdover.store.parts import FORMER
+from holdover.store.state import State, load, locate
 
-# The tables that are spread over parts.
-PART_TABLES = ("events", "rounds", "statements", "fates", "details")
+T = TypeVar("T")
+_TRIES = 5
 
 
 class Tables:
-    """A store's tables. Each scan is of the latest commit, so files of an unfinished run are never seen."""
+    """A store's tables. Each scan is of the latest commit, and goes on giving that commit's rows after later ones."""
 
     def __init__(self, store: str | os.PathLike[str] | None = None) -> None:
-        self.path = manifest.locate(store)
-        manifest.load(self.path)
+        self.path = locate(store)
+        self._pinned: State | None = None
+        load(self.path)
+
+    def snapshot(self) -> "Tables":
+        """Tables whose scans are all of the commit that is now the latest."""
+        pinned = copy.copy(self)
+        pinned._pinned = self._state()
+        return pinned
+
+    def _state(self) -> State:
+        return self._pinned or load(self.path)
 
     @property
     def settings(self) -> Settings:
         """What the store was scored with."""
-        return Settings(**manifest.load(self.path).settings)
+        return Settings(**self._state().settings)
 
     def scan(self, name: str) -> pl.LazyFrame:
-        if name not in schema.TABLES:
-            raise UsageError(f"unknown table {name!r}; choose from {', '.join(schema.TABLES)}")
-        return scan_files(table_files(self.path, manifest.load(self.path), name), schema.TABLES[name].schema)
+        return parquet.scan(self.path, self._state().files_of(_checked(name)), name)
+
+    def count(self, name: str) -> int:
+        """A table's rows. No file is opened, unless the store is of format 1."""
+        state = self._state()
+        if state.format == 1:
+            return int(self.scan(name).select(pl.len()).collect().item())
+        return sum(file.rows for file in state.files_of(_checked(name)))
 
     def scan_around(self, name: str, readings: pl.DataFrame) -> pl.LazyFrame:
-        """One of the PART_TABLES, from only the parts that hold these sessions. Other sessions' rows come too."""
-        state, key = manifest.load(self.path), list(schema.READING)
-        index = scan_files(
-            table_files(self.path, state, "_sessions"), pl.Schema(dict.fromkeys([*key, "part"], pl.String))
-        )
-        held = index.join(readings.lazy(), on=key, how="semi").select("part").unique().collect()["part"]
-        parts = [state.parts[part] for part in held if part in state.parts]
-        paths = [f"{self.path}/{name}/{part.files[name]}" for part in parts if name in part.files]
-        return scan_files(paths, schema.TABLES[name].schema)
+        """A table from only the parts that hold these rows' `source_path`. Other sessions' rows come too."""
+        state = self._state()
+        near = index.parts_with(self.path, state, readings["source_path"]) if state.index else None
+        return parquet.scan(self.path, state.files_of(_checked(name), near), name)
+
+    def scan_session(self, name: str, store_id: str) -> pl.LazyFrame:
+        """One session's rows of a table that has `store_id`."""
+        state = self._state()
+        near = index.parts_with(self.path, state, pl.Series([store_id])) if state.index else None
+        return parquet.scan(self.path, state.files_of(_checked(name), near), name).filter(store_id=store_id)
+
+    def former_events(self, store_id: str) -> pl.LazyFrame:
+        """The session's events as an earlier reader had them, where a corrected one drops or changes them."""
+        return parquet.scan(self.path, self._state().files_of(FORMER), FORMER).filter(store_id=store_id)
+
+    def to_arrow(self, name: str) -> Any:
+        """A `pyarrow.dataset.Dataset` of the table's committed files."""
+        return parquet.dataset(self.path, self._state().files_of(_checked(name)), name)
+
+    def disagreement(self) -> str | None:
+        """What is wrong, if `holdover.json` is older than the last commit. No writer goes on until it is repaired."""
+        # In this order, a commit between the two cannot look like one that `holdover.json` has missed.
+        newest = history.newest_commit(self.path)
+        cause = folder.behind(newest, load(self.path))
+        return cause and str(folder.refusal(self.path, cause))
 
 
-def table_files(root: str, state: Manifest, folder: str) -> list[str]:
-    if folder in state.singles:
-        return [f"{root}/{folder}/{state.singles[folder]}"]
-    return [f"{root}/{folder}/{part.files[folder]}" for part in state.parts.values() if folder in part.files]
+def _checked(name: str) -> str:
+    if name not in schema.TABLES:
+        raise UsageError(f"unknown table {name!r}; choose from {', '.join(schema.TABLES)}")
+    return name
 
 
-def scan_files(paths: Sequence[str], columns: pl.Schema) -> pl.LazyFrame:
-    if not paths:
-        return pl.LazyFrame(schema=columns)
-    # A store's path may hold `[` or `=`, which mean nothing here. Columns that a later release adds read as null.
-    return pl.scan_parquet(
-        list(paths),
-        schema=columns,
-        glob=False,
-        hive_partitioning=False,
-        missing_columns="insert",
-        extra_columns="ignore",
-        **(s3.polars_options() if files.is_remote(paths[0]) else {}),
-    )
+def read_store(store: Tables | str | os.PathLike[str] | None, question: Callable[[Tables], T]) -> T:
+    """Answer from one commit. An erasure or a migration takes its files away at once, and the answer is begun again."""
+    tables = store if isinstance(store, Tables) else Tables(store)
+    for _ in range(_TRIES):
+        snapshot = tables.snapshot()
+        try:
+            return question(snapshot)
+        except (OSError, pl.exceptions.PolarsError):
+            state = load(tables.path)
+            if state.commit == snapshot._state().commit:
+                if cause := folder.disagreement(tables.path, state, folder.look(tables.path)):
+                    raise folder.refusal(tables.path, cause) from None
+                raise
+    return question(tables.snapshot())

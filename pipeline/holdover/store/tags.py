@@ -11,7 +11,7 @@ from holdover.errors import UsageError
 
 PREFIX = "tag:"
 # What `--by` takes beside the columns of `rounds`.
-_GROUPS = ("class", "speaker", "age", "day", "kind", "position", "redundancy")
+_GROUPS = ("class", "speaker", "age", "day", "kind", "position", "redundancy", "shown")
 
 
 def check_tags(tags: Mapping[str, str]) -> None:

@@ -14,9 +14,17 @@ R = TypeVar("R")
 
 
 class Crash(NamedTuple):
-    """In place of a result: every worker that tried the task died."""
+    """In place of a result: every worker that tried the task died, or ran out of memory."""
 
     cause: str
+
+
+def attempt(work: Callable[[T], R], task: T) -> R | Crash:
+    """Running out of memory is the same whether the system refuses it or kills for it."""
+    try:
+        return work(task)
+    except MemoryError:
+        return Crash("MemoryError")
 
 
 def cores(engine: str) -> int:

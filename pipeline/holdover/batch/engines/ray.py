@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
-from holdover.batch.engines import Crash
+from holdover.batch.engines import Crash, attempt
 from holdover.batch.engines.local import ONE_THREAD
 from holdover.errors import HoldoverError, UsageError
 
@@ -40,9 +40,9 @@ def cores() -> int:
     return max(1, int(connect().cluster_resources().get("CPU", 1)))
 
 
-def _call(work: Callable[[T], R], task: T) -> R | Exception:
+def _call(work: Callable[[T], R], task: T) -> R | Crash | Exception:
     try:
-        return work(task)
+        return attempt(work, task)
     except Exception as error:
         return error
 
