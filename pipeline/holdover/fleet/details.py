@@ -9,6 +9,7 @@ import polars as pl
 from holdover.errors import UsageError
 from holdover.fleet import rates
 from holdover.fleet.chance import strangers
+from holdover.fleet.rates import Coverage
 from holdover.fleet.rework import rework_rates
 from holdover.schema.details import KINDS, SOON
 from holdover.score import kept_against
@@ -33,7 +34,7 @@ class DetailRates(msgspec.Struct):
     rates: list[dict[str, Any]]
     rework: list[dict[str, Any]]
     chance_floor: list[Floor]
-    rounds: rates.Coverage
+    rounds: Coverage
 
 
 def detail_groups(by: str | Sequence[str], rounds: pl.DataFrame) -> list[str]:
