@@ -3,7 +3,9 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from copy import copy
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import polars as pl
 
@@ -20,14 +22,31 @@ from holdover.readers.locate import find_session
 from holdover.session import forgotten as _forgotten
 from holdover.session.scored import score_session
 from holdover.settings import DEFAULT_LIMIT, RATES_OF, Settings, check_choice
-from holdover.store.tables import Tables
+from holdover.store.tables import Tables, read_store
 from holdover.views.text import as_builtins
 
 Path = str | os.PathLike[str]
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def _table(name: str) -> Any:
     return property(lambda store: store.table(name), doc=f"The `{name}` table, as a LazyFrame.")
+
+
+def _from_one_commit(question: Callable[Concatenate["Store", P], T]) -> Callable[Concatenate["Store", P], T]:
+    """So that a run which commits meanwhile neither breaks an answer nor shows in a part of it."""
+
+    @wraps(question)
+    def answer(store: "Store", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        def ask(tables: Tables) -> T:
+            pinned = copy(store)
+            pinned._tables = tables
+            return question(pinned, *args, **kwargs)
+
+        return read_store(store._tables, ask)
+
+    return answer
 
 
 class Store:
@@ -57,6 +76,11 @@ class Store:
         """Any table by its name."""
         return self._tables.scan(name)
 
+    def to_arrow(self, name: str) -> Any:
+        """A table's committed files as a `pyarrow.dataset.Dataset`, for pandas and DuckDB."""
+        return self._tables.to_arrow(name)
+
+    @_from_one_commit
     def rates(
         self,
         by: str | Sequence[str] | None = None,
@@ -76,25 +100,30 @@ class Store:
         rounds = rates.select_rounds(self._tables, since, until)
         return detail_rates(self._tables, rounds, detail_groups(by or (), rounds))
 
+    @_from_one_commit
     def gap(
         self, by: str | Sequence[str] = (), *, since: When = None, until: When = None, judge: str | None = None
     ) -> pl.DataFrame:
         """Decisions' rates minus reasons', with intervals."""
         return rates.gap_of(self._tables, rates.select_rounds(self._tables, since, until), by, judge)
 
+    @_from_one_commit
     def rework(self, by: str | Sequence[str] = (), *, since: When = None, until: When = None) -> pl.DataFrame:
         """Files read and failed commands run again, after a cut and before it, and the excess with its interval."""
         return rework_rates(rates.select_rounds(self._tables, since, until), by)
 
+    @_from_one_commit
     def chance_floor(self, *, of: str = "statements", since: When = None, until: When = None) -> pl.DataFrame:
         """Each class's or kind's rates against other sessions' summaries: what chance alone would score."""
         check_choice("of", of, RATES_OF)
         return (chance.chance_floor if of == "statements" else detail_floor)(self._tables, self._rounds(since, until))
 
+    @_from_one_commit
     def kept_what_lost_why(self, limit: int = 10, *, since: When = None, until: When = None) -> dict[str, Any]:
         """How many choices a summary kept without their reason, and the surest `examples`."""
         return dict(as_builtins(why.kept_what_lost_why(self._tables, self._rounds(since, until), limit)))
 
+    @_from_one_commit
     def recurring_losses(self, limit: int = 20, *, since: When = None, until: When = None) -> pl.DataFrame:
         """Like statements that several sessions lost, among the newest rounds."""
         return recurring.recurring_losses(self._tables, self._rounds(since, until), limit)
@@ -127,6 +156,7 @@ class Store:
         job = Audit(self._tables, names, budget, seed, since, until, more, redact, send_secrets, warn=_warn)
         return dict(as_builtins((forecast if dry_run else audit)(job, _model(judge, model))))
 
+    @_from_one_commit
     def compare(
         self, first: str, second: str, *, by: str | None = None, since: When = None, until: When = None
     ) -> dict[str, Any]:

@@ -39,10 +39,10 @@ def command(out: str, store: str | None, gate: bool, gate_feed: bool, **request:
 
 def write_report(store: str | Path | None, folder: Path, **request: Any) -> dict[str, Any]:
     from holdover.fleet.nightly import Request, nightly
-    from holdover.store.tables import Tables
+    from holdover.store.tables import read_store
     from holdover.views.report.nightly import report_markdown, report_page
 
-    report = nightly(Tables(store), Request(**request))
+    report = read_store(store, lambda tables: nightly(tables, Request(**request)))
     for suffix, text in (
         ("html", report_page(report)),
         ("md", report_markdown(report)),

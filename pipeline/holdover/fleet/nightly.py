@@ -94,6 +94,7 @@ def _feed(store: Tables, now: datetime, stale_after: float) -> dict[str, Any]:
         "no_recent_run": bool(sessions) and (last is None or last["started"] < limit),
         "no_recent_log": bool(sessions) and (newest is None or newest < limit),
         "last_run_saw_no_log": bool(sessions and last and not last["sessions"] and not last["rescored"] and not broke),
+        "store_needs_repair": store.disagreement() is not None,
         "last_run_failed": broke,
         "missing_paths": bool(last and last["missing"]),
         "failed_files": bool(last and last["failed"]),
