@@ -14,6 +14,7 @@ from holdover.fleet.details import detail_overview
 from holdover.fleet.rates import select_rounds
 from holdover.store.tables import Tables
 from holdover.views.details import details_text
+from holdover.views.text import percent
 
 
 class Unmasked(Tables):
@@ -35,7 +36,7 @@ def main(path: str, mask: str | None = None) -> None:
     store = Unmasked(path, mask) if mask else Tables(path)
     answer = detail_overview(store, select_rounds(store), ["kind"])
     print(details_text(answer))
-    print("\nShare needed:", ", ".join(f"{row['kind']} {row['needed_share'] or 0:.0%}" for row in answer.rates))
+    print("\nShare needed:", ", ".join(f"{row['kind']} {percent(row['needed_share'])}" for row in answer.rates))
     if isinstance(store, Unmasked):
         masked = Tables(path).scan("details").group_by("kind").agg(store.is_masked.mean()).sort("kind").collect()
         print("Left out as masked:", ", ".join(f"{kind} {share:.0%}" for kind, share in masked.rows()))

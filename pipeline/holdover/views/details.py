@@ -85,6 +85,6 @@ def _notes(answer: "DetailRates") -> list[str]:
         unknown[kind] = unknown.get(kind, 0) + number
     if listed := ", ".join(f"{kind} in {count(number, 'round')}" for kind, number in unknown.items() if number):
         notes.append(f"Unknown, as the events do not say what the calls did or what came of them: {listed}.")
-    if any(row["thin"] for row in (*answer.rates, *answer.rework)):
+    if any(row["thin"] and row["sessions"] for row in (*answer.rates, *answer.rework)):
         notes.append("thin: too few sessions or details to lean on.")
     return notes
