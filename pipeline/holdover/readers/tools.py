@@ -18,16 +18,19 @@ _SAYS_NOTHING = re.compile(
     r"|exit(?:ed with|ed with exit)? (?:code|status):? -?\d+\W*$|\] error \d+$|task failed$|^fail\s+\S+\s+[\d.]+s$"
     r"|^command aborted|: (?:warning|note): |by (?:the )?user|user (?:doesn't|rejected|denied)|\b0 failed"
 )
+_COMPLAINTS = (
+    "not found|no such|denied|refused|timed out|cannot|can't|could not|couldn't|unable to|failed|invalid|unknown"
+    "|undefined|unexpected|does not exist|already exists|conflict|segmentation fault|error"
+)
 # From the surest sign of a cause to the weakest.
 _SIGNS = (
     re.compile(r"^(?:E\s+)?[\w.]*(?:Error|Exception): \S"),
     re.compile(r"(?i)\b(?:error|fatal|panic)(?:\[\w+\]| [A-Z]+\d+)?: \S|panicked at|^\S+\.\w+:\d+:\d+: \S"),
     re.compile(r"\b(?:FAIL|FAILED|ERROR|ERR!|E[A-Z]{4,}:)"),
-    re.compile(
-        r"(?i)\b(?:not found|no such|denied|refused|timed out|cannot|can't|could not|couldn't|unable to|failed|invalid"
-        r"|unknown|undefined|unexpected|does not exist|already exists|conflict|segmentation fault|error)\b|\*\*\* "
-    ),
+    re.compile(rf"(?i)\b(?:{_COMPLAINTS})\b|\*\*\* "),
 )
+# All the signs in small letters and without their edges, which is many times quicker to search for.
+_MAY_HAVE_SIGN = re.compile(rf"{_COMPLAINTS}|err|exception|fatal|panic|fail|\*\*\* |:\d+:|e[a-z]{{4,}}:")
 _TWO_WORDS = re.compile(r"[^\W\d_]{2}[\W\d_]+[^\W\d_]{2}|[^\W\x00-\u024f]{4}")
 # A cause stands near the start or the end of a long output.
 _FIRST_LINES, _LAST_LINES = 20, 60
@@ -60,14 +63,18 @@ def telling_line(output: str) -> str | None:
     """The one line of a failed call's output that says what went wrong, if any does."""
     lines = output.splitlines()
     del lines[_FIRST_LINES:-_LAST_LINES]
-    lines = [_WRAPPING.sub("", line).strip() for line in lines if line]
+    hinted = [_plain(line) for line in lines if _MAY_HAVE_SIGN.search(line[:_LOOKED_AT].lower())]
     # A compiler's first error causes its others, but of chained tracebacks the last one ended the program.
-    for sign, ordered in zip(_SIGNS, (lines[::-1], lines, lines, lines), strict=True):
+    for sign, ordered in zip(_SIGNS, (hinted[::-1], hinted, hinted, hinted), strict=True):
         for line in ordered:
             if sign.search(line, 0, _LOOKED_AT) and _says_something(line):
                 return line
-    said = list(islice(filter(_says_something, lines), 2))
+    said = list(islice(filter(_says_something, map(_plain, lines)), 2))
     return said[0] if len(said) == 1 else None
+
+
+def _plain(line: str) -> str:
+    return _WRAPPING.sub("", line).strip()
 
 
 def _says_something(line: str) -> bool:
