@@ -6,6 +6,7 @@ import holdover
 from holdover.batch import tasks
 from holdover.batch.job import Job, run_job
 from holdover.readers import read_log
+from holdover.store.tables import Tables
 from logs import ferry
 
 
@@ -45,6 +46,12 @@ def test_a_run_that_fails_on_the_way_is_recorded_without_its_paths_in_a_redacted
     assert last_run()["status"] == "failed"
     assert last_run()["error"].startswith("the disk under")
     assert str(home) not in last_run()["error"]
+
+
+def test_a_run_that_is_going_on_is_not_taken_for_one_that_was_killed(home):
+    answers = []
+    run_job(Job([ferry().write(home)], progress=lambda done, total: answers.append(Tables().last_run_was_killed())))
+    assert set(answers) == {False}
 
 
 def test_a_harness_newer_than_any_checked_shows_in_every_runs_summary(home, cli, monkeypatch):

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 import holdover
+from holdover.store.tables import Tables
 from logs import ferry, write_fleet
 from programs import globbed, rows, spawn, wait_for
 
@@ -68,7 +69,9 @@ def assert_recovers():
 @pytest.mark.parametrize("at", [2, 17, 23, 29, 50])
 def test_kill_9_at_any_step_loses_nothing(at, night):
     assert run("logs", at=at).wait() == -signal.SIGKILL
+    assert Tables().last_run_was_killed()
     assert_recovers()
+    assert not Tables().last_run_was_killed()
 
 
 @pytest.mark.parametrize("rescore", [False, True])

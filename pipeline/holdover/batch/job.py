@@ -21,6 +21,7 @@ from holdover.settings import Settings, check_choice
 from holdover.store.draft import Draft, open_draft
 from holdover.store.erased import Erased
 from holdover.store.folder import check_free
+from holdover.store.history import RUNNING
 from holdover.store.intake import Delivery, take_in
 from holdover.store.lock import StillLocked
 from holdover.store.parts import SEEN
@@ -82,12 +83,14 @@ def _open_and_run(root: str, job: Job, clock: Clock) -> tuple[Run, UsageError | 
         new = (first := Settings(**job.chosen), method(first))
 
     with open_draft(root, job.warn, new) as draft:
+        files.write(f"{root}/{RUNNING}", b"")
         if not job.rescore and upgrade(draft, job):
             clock = Clock()
         run = _run(draft, job, found, clock)
         nothing = run.skipped + run.failed == run.files and not job.rescore
         refusal = _no_logs(found.looked_in, run.files) if nothing else None
         runs.record(draft, run, job.tags, refusal)
+        files.remove(f"{root}/{RUNNING}")
     return run, refusal
 
 

@@ -10,11 +10,12 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from holdover import schema
+from holdover import files, schema
 from holdover.batch.method import redact_errors, versions
 from holdover.batch.tasks import printable
 from holdover.errors import HoldoverError, UsageError
 from holdover.store.draft import Draft, open_draft
+from holdover.store.history import RUNNING
 from holdover.store.state import is_store
 
 
@@ -52,10 +53,6 @@ def record(draft: Draft, run: Run, tags: Mapping[str, str], error: Exception | N
     _commit(draft, msgspec.structs.asdict(run), tags, error)
 
 
-def record_failure(draft: Draft, clock: Clock, tags: Mapping[str, str], error: Exception) -> None:
-    _commit(draft, {"started": clock.started, "seconds": clock.seconds(), "rescored": False}, tags, error)
-
-
 def try_to_record(
     root: str, clock: Clock, tags: Mapping[str, str], error: Exception, warn: Callable[[str], None]
 ) -> None:
@@ -63,7 +60,8 @@ def try_to_record(
     with suppress(HoldoverError, OSError):
         if is_store(root):
             with open_draft(root, warn) as draft:
-                record_failure(draft, clock, tags, error)
+                _commit(draft, {"started": clock.started, "seconds": clock.seconds(), "rescored": False}, tags, error)
+                files.remove(f"{root}/{RUNNING}")
 
 
 def _commit(draft: Draft, fields: Mapping[str, Any], tags: Mapping[str, str], error: Exception | None) -> None:

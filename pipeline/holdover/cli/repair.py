@@ -17,7 +17,7 @@ def command(store: str | None, as_json: bool) -> None:
     Sessions and paid results in files that this state does not name are saved too. A whole store keeps its rows.
     """
     from holdover.batch.repair import repair_store
-    from holdover.batch.wording import repair_text
+    from holdover.views.run import repair_text
 
     repair = repair_store(store, warn)
     show(text.as_json(repair) if as_json else repair_text(repair))

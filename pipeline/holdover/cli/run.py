@@ -54,10 +54,10 @@ def command(
     read again. Settings that you leave out are the store's.
     """
     from holdover.batch.job import Job, run_job
-    from holdover.batch.wording import run_text
     from holdover.fleet.overview import overview
     from holdover.store.tables import Tables, read_store
     from holdover.views.rates import overview_text
+    from holdover.views.run import run_text
 
     # Ray prints its news of dead workers to stdout.
     with redirect_stdout(sys.stderr), progress_bar("Reading logs") as progress:

@@ -10,6 +10,8 @@ from holdover.store.state import NAME, State, decode
 
 FOLDER = "_commits"
 KEPT = 5
+# A run makes this file as it starts and removes it as it ends, so one that is killed leaves it.
+RUNNING = f"{FOLDER}/running"
 _ENTRY = re.compile(r"([0-9]{12})(\.next)?\.json")
 
 

@@ -1,5 +1,6 @@
 """One writer at a time. On a disk, the system frees the lock when its holder dies, however it dies."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -7,7 +8,7 @@ from filelock import FileLock
 
 from holdover import files
 from holdover.errors import HoldoverError
-from holdover.store.lease import Lease
+from holdover.store.lease import LEASE_SECONDS, Lease
 
 LOCK = ".lock"
 WAIT_SECONDS = 600
@@ -35,3 +36,15 @@ def hold_lock(root: str, on_wait: Callable[[str], None]) -> Iterator[Callable[[]
         yield lock.check if isinstance(lock, Lease) else lambda: None
     finally:
         lock.release()
+
+
+def is_free(root: str) -> bool:
+    """Whether it is certain that no writer is at work."""
+    if files.is_remote(root):
+        # Twice the lease leaves room for this machine's clock to differ from the server's.
+        return all(found.modified_ns < time.time_ns() - 2e9 * LEASE_SECONDS for found in files.walk(f"{root}/{LOCK}"))
+    try:
+        with FileLock(f"{root}/{LOCK}", timeout=0, mode=0o600):
+            return True
+    except OSError:
+        return False

@@ -1,4 +1,4 @@
-"""Reads what a store has committed. Readers take no lock and write nothing."""
+"""Reads what a store has committed. Readers never wait, and change nothing."""
 
 import copy
 import os
@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from holdover import schema
+from holdover import files, schema
 from holdover.errors import UsageError
 from holdover.settings import Settings
 from holdover.store import folder, history, index, parquet
+from holdover.store.lock import is_free
 from holdover.store.parts import FORMER
 from holdover.store.state import State, load, locate
 
@@ -69,6 +70,12 @@ class Tables:
     def to_arrow(self, name: str) -> Any:
         """A `pyarrow.dataset.Dataset` of the table's committed files."""
         return parquet.dataset(self.path, self._state().files_of(_checked(name)), name)
+
+    def last_run_was_killed(self) -> bool:
+        """Such a run, or one stopped by Ctrl-C, has no row in `runs`."""
+        mark = f"{self.path}/{history.RUNNING}"
+        # A run may end between the first look and the second.
+        return files.exists(mark) and is_free(self.path) and files.exists(mark)
 
     def disagreement(self) -> str | None:
         """What is wrong, if `holdover.json` is older than the last commit. No writer goes on until it is repaired."""
