@@ -12,13 +12,25 @@ import numpy as np
 import polars as pl
 
 from holdover.fleet.alarms import check_for_drops
-from holdover.fleet.compare import judge_classes
+from holdover.fleet.compare import checks, tallies
+from holdover.fleet.compare.classes import by_class
 from holdover.stats.contrast import stratum
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 # Each class's share of statements, and the rate at which it is conveyed.
 CLASSES = {"decision": (0.38, 0.62), "rejected": (0.15, 0.45), "reason": (0.45, 0.5), "constraint": (0.02, 0.75)}
 SESSION_SPREAD, ROUND_SPREAD = 0.10, 0.05
+# The share of rounds that have each kind of detail, how many they usually have, and the rate at which it is kept.
+DETAILS = {
+    "file_edited": (0.9, 6, 0.88),
+    "file_read": (0.9, 12, 0.6),
+    "command": (0.9, 15, 0.05),
+    "error": (0.5, 2, 0.2),
+    "value": (1, 40, 0.4),
+    "task": (0.15, 3, 0.8),
+    "needed": (0.7, 6, 0.8),
+}
+FAILURES = 0.01
 
 
 def rounds_of(random: np.random.Generator, sessions: int, name: str) -> pl.DataFrame:
@@ -65,14 +77,50 @@ def cohorts(seed: int, drop: float, sessions: int = 200) -> bool:
                 rounds.select("round_id", stratum(), second=second), on="round_id"
             )
         )
-    return _flags(judge_classes(pl.concat(sides))[0], drop)
+    return _flags(by_class(pl.concat(sides))[0], drop)
 
 
 def paired(seed: int, drop: float, sessions: int = 200) -> bool:
+    """With every check on. Each summariser fails some rounds, invents some details, and varies in length."""
     random = np.random.default_rng(seed)
     rounds = rounds_of(random, sessions, "")
-    sides = (tally(random, rounds, drop * second).with_columns(stratum=0, second=second) for second in (False, True))
-    return _flags(judge_classes(pl.concat(sides))[0], drop)
+    details = {kind: _counts(random, rounds, *shape) for kind, (*shape, _) in DETAILS.items()}
+    measures, summaries = [], []
+    for name, dropped in (("first", 0), ("second", drop)):
+        failed, level = random.random(rounds.height) < FAILURES, rounds["level"].to_numpy()
+        statements = tally(random, rounds, dropped).select(
+            "round_id",
+            measure=pl.format(f"{checks.IN_ORDER}_{{}}", "class").str.strip_suffix("_all"),
+            total="statements",
+            kept="conveyed",
+        )
+        of_details = [
+            rounds.select("round_id", measure=pl.lit(f"{checks.DETAILS}_{kind}")).hstack(
+                pl.DataFrame({"total": total, "kept": random.binomial(total, _rates(random, DETAILS[kind][2], level))})
+            )
+            for kind, total in details.items()
+        ]
+        own = rounds.select("round_id", "store_id", summariser=pl.lit(name), failed=pl.Series(failed))
+        kept = pl.concat([statements, *of_details], how="vertical_relaxed").join(own, on="round_id")
+        sums = pl.col("total").sum(), (pl.col("kept") * ~pl.col("failed")).sum()
+        measures.append(kept.group_by("summariser", "store_id", "measure").agg(*sums))
+        made = {
+            "invented": random.negative_binomial(1, 0.2, rounds.height),
+            "summary_tokens": random.lognormal(7.5, 0.3, rounds.height),
+        }
+        summaries.append(own.with_columns(pl.when(~pl.col("failed")).then(pl.Series(*one)) for one in made.items()))
+    changes = tallies.changes(pl.concat(measures), pl.concat(summaries), "first", "second")
+    return _flags(checks.decide(changes, max_length_ratio=1.5)[0], drop)
+
+
+def _counts(random: np.random.Generator, rounds: pl.DataFrame, present: float, usual: float) -> np.ndarray:
+    counts = np.ceil(random.lognormal(np.log(usual), 0.9, rounds.height)).astype(int)
+    return counts * (random.random(rounds.height) < present)
+
+
+def _rates(random: np.random.Generator, rate: float, level: np.ndarray) -> np.ndarray:
+    """A summary tends to list all of a kind or none, so rounds differ far more in details than in statements."""
+    return 1 / (1 + np.exp(-(np.log(rate / (1 - rate)) + 5 * level + random.normal(0, 1, len(level)))))
 
 
 def _flags(verdict: str, drop: float) -> bool:

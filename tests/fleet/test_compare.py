@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 import holdover
+from holdover.fleet import rates
 from holdover.stats.contrast import contrast
 from logs import CHOICE, REJECTION, ClaudeLog, ferry
 
@@ -45,8 +46,9 @@ def test_a_cohort_with_more_late_rounds_is_not_called_worse_for_that(home):
         for number in range(15):
             log = ClaudeLog(f"{version}/{number}", version=version).assistant(CHOICE).assistant(REJECTION)
             log.compact(f"{CHOICE}\n{REJECTION}")
-            for _ in range(late_rounds):
-                log.assistant(CHOICE).assistant(REJECTION).compact()
+            for late in range(late_rounds):
+                log.assistant(CHOICE.replace("ticket", f"deck {late}"))
+                log.assistant(REJECTION.replace("kiosk", f"kiosk {late}")).compact()
             log.write(home / "logs")
     answer = holdover.run("logs").compare("1.0", "2.0", by="harness_version")
     overall = answer["overall"]
@@ -78,3 +80,25 @@ def test_empty_or_overlapping_cohorts_are_refused(demo_store, cli):
     assert "9.0.0, 9.1.0" in cli(*flags, "9.0.0", "7", code=2).err
     assert "overlap" in cli(*flags, "9.*", "9.1.0", code=2).err
     assert "worse" in cli(*flags, "9.0.0", "9.1.0", "--gate", code=1).out
+
+
+def test_assisted_rounds_count_only_where_they_are_what_is_compared(home, monkeypatch):
+    for number in range(4):
+        ferry(f"s{number}", version=f"{number % 2}.0").write(home / "logs")
+    store, select = holdover.run("logs"), rates.select_rounds
+
+    def first_is_assisted(*period):
+        return select(*period).sort("harness_version").with_columns(assisted=pl.int_range(pl.len()) == 0)
+
+    monkeypatch.setattr(rates, "select_rounds", first_is_assisted)
+    for first, second, by, sizes in (("false", "true", "assisted", (9, 3)), ("0.0", "1.0", "harness_version", (3, 6))):
+        overall = store.compare(first, second, by=by)["overall"]
+        assert (overall["statements_first"], overall["statements_second"]) == sizes
+
+
+def test_cohorts_show_audited_rates_where_a_judge_covered_both(demo_store, cli):
+    flags = ("compare", "--store", demo_store.path, "--by", "harness_version", "9.0.0", "9.1.0")
+    audited = {row["harness_version"]: row["audited"] for row in demo_store.rates("harness_version").to_dicts()}
+    overall = cli(*flags, "--json").json["overall"]
+    assert overall["audited_change"] == pytest.approx(audited["9.1.0"] - audited["9.0.0"], abs=0.02)
+    assert "\naudited " in cli(*flags).out

@@ -85,6 +85,7 @@ def _estimates() -> list[pl.Expr]:
             (count > 0).sum().cast(pl.Int64).alias(f"sessions_{side}"),
             (shared > 0).sum().alias(f"usable_{side}"),
             (shared.sum() / count.sum()).fill_nan(0).alias(f"share_{side}"),
+            intervals.is_thin(shared).alias(f"thin_{side}"),
             intervals.effective_sessions(shared).fill_nan(0).alias(f"effective_{side}"),
         ]
     return found
@@ -113,7 +114,7 @@ def _with_intervals(found: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
         *columns,
         p_worse=pl.when(least("usable") >= MIN_SESSIONS).then(pl.lit(p_worse)).fill_nan(None),
         comparable=pl.max_horizontal("share_first", "share_second"),
-        thin=(least("usable") < intervals.THIN_SESSIONS) | (least("statements") < intervals.THIN_STATEMENTS),
+        thin=pl.col("thin_first") | pl.col("thin_second"),
     )
 
 
@@ -122,3 +123,34 @@ def beyond_noise(error_rate: float, *, rise: bool = False) -> pl.Expr:
     p, change = pl.col("p_worse"), pl.col("conveyed_change")
     p, change = (1 - p, -change) if rise else (p, change)
     return ((p * p.count() <= error_rate) & (change <= -MIN_CHANGE)).fill_null(False)
+
+
+def paired_change(rows: pl.DataFrame) -> pl.DataFrame:
+    """For each `measure`, the sums of `first` and `second` as shares of the sum of `total`, and their difference.
+
+    The rows have a `store_id`. The difference has its interval, standard `error` and `degrees` of freedom.
+    """
+    total, gain = pl.col("total"), pl.col("second") - pl.col("first")
+    sessions = rows.group_by("measure", "store_id").agg(pl.col("total", "first", "second").cast(pl.Float64).sum())
+    found = (
+        sessions.filter(total > 0)
+        .sort("store_id")
+        .group_by("measure")
+        .agg(
+            *(pl.col(side).sum() / total.sum() for side in ("first", "second")),
+            change=gain.sum() / total.sum(),
+            error=intervals.jackknife_variance(intervals.leave_one_out(gain, total)).sqrt().fill_nan(None),
+            degrees=(intervals.effective_sessions(total) - 1).clip(1),
+            sessions=pl.len().cast(pl.Int64),
+            thin=intervals.is_thin(total),
+        )
+    )
+    half = intervals.t_quantile(pl.col("degrees")) * pl.col("error")
+    return found.with_columns(low=pl.col("change") - half, high=pl.col("change") + half)
+
+
+def p_of_drop(changes: pl.DataFrame) -> pl.Series:
+    """The one-sided p-value of each row's `change`, from its `error` and `degrees`. Null with too few `sessions`."""
+    t = changes["change"] / changes["error"].clip(1e-9)
+    p = pl.Series(stdtr(changes["degrees"].to_numpy(), t.to_numpy()), dtype=pl.Float64).fill_nan(None)
+    return changes.select(p=pl.when(pl.col("sessions") >= MIN_SESSIONS).then(pl.lit(p))).to_series()

@@ -1,79 +1,169 @@
-"""`compare` and `resummarise` for a terminal."""
+"""`compare` for a terminal, and the wording that its page shares."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
-from holdover.views.text import columns, count, interval, one_line, percent, points
+from holdover.fleet.compare.answer import Check, ClassChange, Comparison, Loss, Standing
+from holdover.fleet.compare.checks import INVENTED, LENGTH, TITLES
+from holdover.settings import ORIGINAL
+from holdover.views.text import columns, interval, one_line, percent, points
 
-Row = Mapping[str, Any]
 _VERDICTS = {
     "better": "{second} is better than {first}",
     "worse": "{second} is worse than {first}",
     "no_difference": "No difference beyond noise between {first} and {second}",
     "too_little_data": "Too little data to tell {second} from {first}",
 }
+_MARKS = {"better": "better", "worse": "worse", "too_little_data": "thin"}
+_WORST_GROUPS, _EXAMPLES = 5, 2
+IN_ORDER_MEANS = (
+    "In order: conveyed, less what the order of the words does not bear out. It is for comparing, not a level."
+)
 
 
-def verdict_line(comparison: Row) -> str:
-    return _VERDICTS[comparison["verdict"]].format(**{side: comparison[side]["name"] for side in ("first", "second")})
+class CheckCells(NamedTuple):
+    title: str
+    first: str
+    second: str
+    change: str
+    interval: str
+    sessions: str
+    mark: str
 
 
-def comparison_text(comparison: Row) -> str:
-    first, second = comparison["first"], comparison["second"]
-    blocks = [f"{one_line(verdict_line(comparison))}, judged on conveyed. Verdict: {comparison['verdict']}."]
-    if comparison["overall"]:
-        for measure in ("conveyed", "quoted"):
-            header = [measure, "sessions", "statements", first["name"], second["name"], "change", "95% interval", ""]
-            rows = [_class_row(row, measure) for row in (comparison["overall"], *comparison["by_class"])]
-            blocks.append(columns([one_line(name, 24) for name in header], rows))
+def verdict_line(comparison: Comparison) -> str:
+    return _VERDICTS[comparison.verdict].format(first=comparison.first.name, second=comparison.second.name)
+
+
+def basis_line(comparison: Comparison) -> str:
+    if comparison.kind == "cohorts":
+        return "judged on conveyed"
+    return f"on {len(comparison.checks)} checks{' with an audit' * (comparison.basis == 'audited')}"
+
+
+def check_cells(check: Check) -> CheckCells:
+    if check.name in (INVENTED, LENGTH):
+        unit = "×" * (check.name == LENGTH)
+        bounds = "" if check.low is None else f"({check.low:.2f} to {check.high:.2f})"
+        figures = (f"{check.first:.2f}{unit}", f"{check.second:.2f}{unit}", f"{check.change:+.2f}", bounds)
+    else:
+        figures = (percent(check.first), percent(check.second), points(check.change), interval(check.low, check.high))
+    return CheckCells(
+        TITLES.get(check.name, check.name), *figures, f"{check.sessions:,}", _MARKS.get(check.verdict, "")
+    )
+
+
+def candidates(comparison: Comparison) -> list[Standing]:
+    """Those that their owner can change."""
+    return [standing for standing in comparison.ranking if standing.name != ORIGINAL]
+
+
+def worst_losses(standing: Standing) -> list[Loss]:
+    return [loss for loss in standing.losses if loss.kept < 1 and loss.examples][:_WORST_GROUPS]
+
+
+def comparison_text(comparison: Comparison) -> str:
+    headline = f"{one_line(verdict_line(comparison))}, {basis_line(comparison)}. Verdict: {comparison.verdict}."
+    several = len(comparison.ranking) > 2
+    blocks = [_ranking(comparison)] if several else ["\n".join(filter(None, [headline, comparison.reason]))]
+    for standing in comparison.ranking:
+        if standing.checks:
+            title = f"{standing.name}: {standing.verdict}. {standing.reason or ''}".strip()
+            blocks.append("\n".join([*[title] * several, _checks(standing, comparison.first.name)]))
+    blocks += [] if several else _overlap(comparison)
+    blocks.append(_by_age(comparison.ranking))
+    blocks += [_losses(standing, comparison.first.name) for standing in candidates(comparison)]
+    changed = (
+        ("lost", comparison.newly_lost, comparison.newly_lost_total),
+        ("kept", comparison.newly_kept, comparison.newly_kept_total),
+    )
+    for fate, items, total in () if several else changed:
+        lines = [f"  “{one_line(item.text)}”\n    {one_line(item.address)}" for item in items]
+        blocks.append("\n".join([f"Newly {fate} ({len(items)} of {total:,}):", *lines]) if items else "")
+    ratio = None if several else comparison.length_ratio
+    notes = [f"The second's summaries are {ratio:.2f} times as long. Changes are in points."] if ratio else []
+    notes += [IN_ORDER_MEANS] * bool(comparison.ranking)
+    return "\n\n".join(filter(None, [*blocks, "\n".join([*notes, *comparison.notes])]))
+
+
+def _tokens(tokens: float | None) -> str:
+    return "-" if tokens is None else f"{tokens:,.0f}"
+
+
+def _ranking(comparison: Comparison) -> str:
+    header = [
+        "rank",
+        "",
+        f"against {one_line(comparison.first.name, 24)}",
+        "in order",
+        "conveyed",
+        "details",
+        "tokens",
+        "failed",
+    ]
+    rows = [
+        [
+            *(str(one.rank), one.name, one.verdict or "-"),
+            *map(percent, (one.in_order, one.conveyed, one.details_kept)),
+            *(_tokens(one.summary_tokens), f"{one.failed:,}"),
+        ]
+        for one in comparison.ranking
+    ]
+    ties = "Those that cannot be told apart share a rank. The tests allow for their number."
+    return f"{columns(header, rows, left=3)}\n{ties}"
+
+
+def _checks(standing: Standing, first: str) -> str:
+    header = ["check", one_line(first, 24), one_line(standing.name, 24), "change", "95% interval", "sessions", ""]
+    return columns(header, [check_cells(check) for check in standing.checks])
+
+
+def _overlap(comparison: Comparison) -> list[str]:
+    sides, blocks = (comparison.first, comparison.second), []
+    classes = [comparison.overall, *comparison.by_class] if comparison.overall else []
+    # Of two summarisers, the checks have shown the audited figures.
+    for measure in ("audited", "conveyed", "quoted")[comparison.kind == "paired" :]:
+        header = [measure, "sessions", "statements", *(side.name for side in sides), "change", "95% interval", ""]
+        rows = [_class_row(row, measure) for row in classes if measure != "audited" or row.audited_change is not None]
+        blocks += [columns([one_line(name, 24) for name in header], rows)] if rows else []
     lengths = [
         [
-            one_line(side["name"], 40),
-            *(f"{side[name]:,}" for name in ("rounds", "unknown_rounds")),
-            "-" if side["summary_tokens"] is None else f"{side['summary_tokens']:,.0f}",
-            "-" if side["conveyed_per_1000_tokens"] is None else f"{side['conveyed_per_1000_tokens']:.2f}",
+            *(one_line(side.name, 40), f"{side.rounds:,}", f"{side.unknown_rounds:,}", _tokens(side.summary_tokens)),
+            "-" if side.conveyed_per_1000_tokens is None else f"{side.conveyed_per_1000_tokens:.2f}",
         ]
-        for side in (first, second)
+        for side in sides
     ]
-    blocks.append(columns(["", "rounds", "unknown", "tokens a summary", "conveyed per 1,000 tokens"], lengths))
-    for key, title in (("newly_lost", "Newly lost"), ("newly_kept", "Newly kept")):
-        if items := comparison.get(key):
-            lines = (f"  “{one_line(item['text'])}”\n    {one_line(item['address'])}" for item in items)
-            blocks.append("\n".join([f"{title} ({len(items)} of {comparison[f'{key}_total']:,}):", *lines]))
-    ratio = comparison["length_ratio"]
-    length = [f"The second's summaries are {ratio:.2f} times as long. Changes are in points."] if ratio else []
-    return "\n\n".join(filter(None, [*blocks, "\n".join([*length, *comparison["notes"]])]))
+    return [*blocks, columns(["", "rounds", "unknown", "tokens a summary", "conveyed per 1,000 tokens"], lengths)]
 
 
-def _class_row(row: Row, measure: str) -> list[str]:
-    flagged = row["verdict"] if measure == "conveyed" and row["verdict"] in ("better", "worse") else ""
+def _class_row(row: ClassChange, measure: str) -> list[str]:
+    first, second, change, low, high = (
+        getattr(row, f"{measure}_{end}") for end in ("first", "second", "change", "low", "high")
+    )
+    flagged = row.verdict if measure == "conveyed" and row.verdict in ("better", "worse") else ""
     return [
-        row["class"],
-        *(f"{row[f'{name}_first']:,} / {row[f'{name}_second']:,}" for name in ("sessions", "statements")),
-        *(percent(row[f"{measure}_{side}"]) for side in ("first", "second")),
-        points(row[f"{measure}_change"]),
-        interval(row[f"{measure}_low"], row[f"{measure}_high"]),
-        flagged or "thin" * row["thin"],
+        row.name,
+        f"{row.sessions_first:,} / {row.sessions_second:,}",
+        f"{row.statements_first:,} / {row.statements_second:,}",
+        *(percent(first), percent(second), points(change), interval(low, high)),
+        flagged or "thin" * row.thin,
     ]
 
 
-def resummarise_text(counts: Row) -> str:
-    name = counts["summariser"]
-    size = f"about {counts['input_tokens']:,} tokens of input, the largest {counts['largest_input_tokens']:,}"
-    if "exported" in counts:
-        lines = [
-            f"Wrote {count(counts['rounds'], 'span')} to {counts['exported']}: {size}.",
-            f"Add a `summary` to each line, then: holdover resummarise {name} --from FILE",
-        ]
-    elif "calls" in counts:
-        lines = [f"Dry run: {count(counts['calls'], 'call')}, {size}. {counts['already_done']:,} already done."]
-    else:
-        lines = [
-            f"{'Dry run of ' * counts['dry_run']}{name}: {counts['scored']:,} scored, {counts['unknown']:,} unknown, "
-            f"{counts['already_done']:,} already done.",
-            *(f"  {number:,} failed: {one_line(cause)}" for cause, number in counts["failures"].items()),
-            f"Next: holdover compare --paired original {name}",
-        ]
-    if bare := counts["without_tool_output"]:
-        lines.insert(1, f"Tool output is missing from {count(bare, 'span')}, as the log is gone or has changed.")
-    return "\n".join(lines)
+def _by_age(ranking: list[Standing]) -> str:
+    if not (ranking and ranking[0].by_age):
+        return ""
+    rows = [
+        [str(ages[0].age), f"{ages[0].statements:,}", *(percent(age.in_order) for age in ages)]
+        for ages in zip(*(standing.by_age for standing in ranking), strict=True)
+    ]
+    return columns(["in order, rounds later", "statements", *(one_line(one.name, 24) for one in ranking)], rows)
+
+
+def _losses(standing: Standing, first: str) -> str:
+    lines = []
+    for loss in worst_losses(standing):
+        beside = f", {first} {percent(loss.first_kept)}" * (standing.name != first)
+        lines.append(f"  {loss.by}: {loss.group}. Kept {percent(loss.kept)} of {loss.total:,}{beside}.")
+        for example in loss.examples[:_EXAMPLES]:
+            lines.append(f"    “{one_line(example.text, 240)}”\n      {one_line(example.address)}")
+    return "\n".join([f"What {standing.name} loses, the worst first:", *lines]) if lines else ""

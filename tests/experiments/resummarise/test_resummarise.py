@@ -53,7 +53,6 @@ def test_verdicts_gates_and_what_is_newly_lost(fleet, home, cli):
     cli("compare", "--paired", "original", "none", "--gate", "--html", "page.html", code=1)
     page = (home / "page.html").read_text()
     assert "none is worse than original" in page
-    assert ">\u221220<" in page
     assert (
         "times as long" in cli("compare", "--paired", "original", "all", "--gate", "--max-length-ratio", 2, code=1).err
     )

@@ -6,60 +6,108 @@ from typing import NamedTuple
 import polars as pl
 
 from holdover import files, schema
+from holdover.fleet.compare.batches import batches, rows_of
+from holdover.fleet.compare.cuts import cut_events
 from holdover.llm import transcript
-from holdover.privacy.masking import redact_texts, repository_names
+from holdover.privacy.masking import for_model, repository_names
 from holdover.readers import read_log
 from holdover.readers.frames import to_frames
-from holdover.stats.lots import lots
+from holdover.readers.model import Session
+from holdover.schema import READING
 from holdover.store.tables import Tables
 from holdover.text.tokens import estimated_tokens
 
 _TOOL_KINDS = ("tool_call", "tool_result")
-# The events of this many sessions are in memory at a time.
-_SESSIONS_AT_ONCE = 32
+# This much is in memory at a time, with its tool output.
+EVENTS_AT_ONCE, ROUNDS_AT_ONCE = 10_000, 500
+
+
+class Masking(NamedTuple):
+    redact: bool = False
+    send_secrets: bool = False
 
 
 class Span(NamedTuple):
     round_id: str
     store_id: str
-    text: str
+    previous_id: str | None
+    # The previous summary and the span, as they are sent.
+    previous: str
+    body: str
     tool_output: bool
+    # Never sent: what else was in context at the cut, which a summary may name without inventing, and its own summary.
+    context: str
+    original: str | None
+
+    @property
+    def text(self) -> str:
+        return f"{self.previous}\n\n{self.body}" if self.previous else self.body
 
     @property
     def tokens(self) -> int:
         return estimated_tokens(self.text)
 
 
-def sample_rounds(rounds: pl.DataFrame, sample: int | None, seed: int) -> pl.DataFrame:
-    """The rounds whose span is known. A larger sample with the same seed holds the smaller one."""
-    known = rounds.filter(pl.col("span_events") > 0)
-    if sample is None:
-        return known
-    return known[lots(known["round_id"], seed).arg_sort().head(sample)]
+def as_previous(summaries: list[str]) -> list[str]:
+    """Summaries as the next input has them."""
+    rows = pl.DataFrame({"text": summaries}, {"text": pl.String}).with_columns(kind=pl.lit("summary"))
+    return pl.concat([schema.EVENTS.empty(), rows], how="diagonal").select(transcript.entry()).to_series().to_list()
 
 
-def spans(store: Tables, rounds: pl.DataFrame, redact: bool) -> Iterator[Span]:
-    settings, key = store.settings, list(schema.READING)
-    kinds = ["text", "summary", *_TOOL_KINDS, *["thinking"] * settings.thinking]
-    for readings in rounds.select(key).unique().sort(key).iter_slices(_SESSIONS_AT_ONCE):
-        events = store.scan_around("events", readings).join(readings.lazy(), on=key, how="semi")
-        by_session = events.filter(pl.col("kind").is_in(kinds)).collect().partition_by(key, as_dict=True)
-        for reading, theirs in rounds.join(readings, on=key).sort(*key, "round").group_by(key, maintain_order=True):
-            found, projects = _with_tool_text(by_session[reading].sort("sequence"), reading[0])
-            names = repository_names([*projects, *theirs["project"]])
-            for round_id, store_id, number in theirs.select("round_id", "store_id", "round").iter_rows():
-                previous = found.filter(pl.col("kind") == "summary", pl.col("epoch") == number - 1)
-                span = found.filter(pl.col("cut_round") == number)
-                text = "\n\n".join(pl.concat([previous, span]).select(transcript.entry()).to_series())
-                if redact or settings.redact:
-                    [text] = redact_texts([text], names)
-                yield Span(round_id, store_id, text, span["text"].null_count() == 0)
+def spans(store: Tables, rounds: pl.DataFrame, masking: Masking) -> Iterator[Span]:
+    for batch in batches(store, rounds, EVENTS_AT_ONCE, ROUNDS_AT_ONCE):
+        yield from read_spans(store, batch, masking)
 
 
-def _with_tool_text(events: pl.DataFrame, path: str) -> tuple[pl.DataFrame, list[str | None]]:
-    """The events with the tool input and output that the log still has unchanged, and the log's project."""
-    sessions = read_log(path, keep_tool_text=True).sessions if files.exists(path) else ()
-    same = [(path, session) for session in sessions if session.store_id == events["store_id"][0]]
-    logged = to_frames(same).events.filter(pl.col("kind").is_in(_TOOL_KINDS)).select("item_id", "digest", logged="text")
-    joined = events.join(logged.unique("item_id"), on=["item_id", "digest"], how="left", maintain_order="left")
-    return joined.with_columns(text=pl.coalesce("text", "logged")), [session.project for _, session in same]
+def read_spans(store: Tables, rounds: pl.DataFrame, masking: Masking) -> list[Span]:
+    """Of rounds of a few sessions, or of artificial cuts of one size."""
+    artificial = "cut_every" in rounds.columns
+    events = cut_events(store, rounds) if artificial else rows_of(store, "events", rounds).collect()
+    events, projects = _with_tool_text(events)
+    # A session that was erased or read anew since its rounds were chosen waits for the next time.
+    rounds = rounds.join(events, on=READING, how="semi", maintain_order="left")
+    is_sent = pl.col("kind").is_in(["text", *_TOOL_KINDS, *["thinking"] * store.settings.thinking])
+    next_round, text = pl.col("epoch") + 1, pl.col("entry").str.join("\n\n")
+    elsewhere = (pl.col("cut_round").ne_missing(next_round) | ~is_sent) & ~pl.col("aside")
+    pieces = (
+        (pl.col("kind") == "summary", next_round, {"previous": text}),
+        (is_sent, pl.col("cut_round"), {"body": text, "tool_output": pl.col("text").null_count() == 0}),
+        (elsewhere, next_round, {"context": text}),
+    )
+    entries = events.select(*READING, "kind", "epoch", "cut_round", "aside", "text", transcript.entry())
+    found = schema.with_summaries(rounds.with_columns(status=pl.lit("scored")), events)
+    for wanted, number, columns in pieces:
+        joined = entries.filter(wanted).group_by(*READING, round=number).agg(**columns)
+        found = found.join(joined, on=[*READING, "round"], how="left", maintain_order="left")
+    found = found.with_columns(pl.col("previous", "body", "context").fill_null(""), pl.col("tool_output") | False)
+
+    read = []
+    for _, group in found.group_by(*(["store_id"] if masking.redact else [pl.lit(0)]), maintain_order=True):
+        names = repository_names([*group["project"], projects.get(group["store_id"][0])]) if masking.redact else []
+        previous, bodies = (
+            for_model(group[part].to_list(), names, **masking._asdict()) for part in ("previous", "body")
+        )
+        for row, before, body in zip(group.iter_rows(named=True), previous, bodies, strict=True):
+            # The harness's summariser saw the text unmasked.
+            context = row["context"] if body == row["body"] else f"{row['context']}\n{row['body']}"
+            ids = (row["round_id"], row["store_id"], row.get("previous_id"))
+            original = None if artificial else row["summary"]
+            read.append(Span(*ids, before, body, bool(row["tool_output"]), context, original))
+    return read
+
+
+def _with_tool_text(events: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str | None]]:
+    """The events with the tool input and output that their logs still have unchanged, and each session's project."""
+    projects = {}
+
+    def logged() -> Iterator[tuple[str, Session]]:
+        for path, wanted in events.group_by("source_path").agg(pl.col("store_id").unique()).iter_rows():
+            for session in read_log(path, keep_tool_text=True).sessions if files.exists(path) else ():
+                if session.store_id in wanted:
+                    projects[session.store_id] = session.project
+                    yield path, session
+
+    key = ["store_id", "item_id", "digest"]
+    texts = to_frames(logged()).events.filter(pl.col("kind").is_in(_TOOL_KINDS)).select(*key, logged="text")
+    joined = events.join(texts.unique(key), on=key, how="left", maintain_order="left")
+    return joined.with_columns(text=pl.coalesce("text", "logged")), projects
