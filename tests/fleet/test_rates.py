@@ -2,10 +2,13 @@ import csv
 import io
 import json
 
+import polars as pl
 import pytest
 
 import holdover
 from holdover.commands import invoke
+from holdover.settings import EXTRACTORS
+from holdover.store.tables import Tables
 from logs import ClaudeLog
 
 ROPE = "We decided on rope for the mooring lines."
@@ -77,3 +80,41 @@ def test_log_text_stays_text_in_csv_and_on_the_terminal(store, capsys):
 def test_a_wrong_group_or_date_is_exit_2_with_the_choices(store, capsys, arguments, said):
     assert invoke(["rates", "--store", store.path, *arguments]) == 2
     assert said in capsys.readouterr().err
+
+
+def test_with_no_judge_the_level_is_a_wide_likely_range_with_a_way_to_narrow_it(store, capsys):
+    row = json.loads(rates(store, capsys, "--json"))["rates"][1]
+    assert (row["audited"], row["labels"]) == (None, None)
+    assert row["likely_low"] <= max(0, row["conveyed"] - 0.2)
+    assert row["likely_high"] >= row["conveyed"] + 0.2
+    assert "holdover calibrate --command" in rates(store, capsys)
+
+
+def test_a_wording_that_a_session_repeats_counts_once_but_not_with_cues(home):
+    ClaudeLog().assistant(f"{ROPE} {ROPE}").compact(ROPE).assistant(ROPE.upper()).compact().write(home / "logs")
+    counts = [holdover.run("logs", name, extractor=name).rates("age").row(0, named=True) for name in EXTRACTORS]
+    assert [(row["statements"], row["quoted"]) for row in counts] == [(1, 1), (3, pytest.approx(2 / 3))]
+
+
+def test_statements_are_grouped_by_where_they_stood_and_how_often_they_were_said(store):
+    assert store.rates("position").select("position", "statements").rows() == [(0, 3), (0.25, 2)]
+    assert store.rates("redundancy,shown").select("redundancy", "shown", "statements").rows() == [(0, None, 5)]
+
+
+def test_assisted_rounds_count_only_where_they_are_told_apart(store, monkeypatch, capsys):
+    scan = Tables.scan
+
+    def second_rounds_assisted(tables, name):
+        found = scan(tables, name)
+        return found.with_columns(assisted=pl.col("round") == 2) if name == "rounds" else found
+
+    monkeypatch.setattr(Tables, "scan", second_rounds_assisted)
+    assert store.rates("round")["round"].to_list() == [1]
+    assert store.rates("assisted").select("assisted", "statements").rows() == [(False, 4), (True, 1)]
+    assert "had a hand in 1 round" in rates(store, capsys)
+
+
+def test_a_tag_may_have_the_name_of_an_answers_column(home):
+    ClaudeLog().assistant(ROPE).compact(ROPE).write(home / "logs")
+    found = holdover.run("logs", tags={"labels": "a", "weight": "b"}).rates("labels,weight")
+    assert found.select("tag:labels", "weight", "quoted").rows() == [("a", "b", 1)]

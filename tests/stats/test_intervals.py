@@ -77,3 +77,10 @@ def test_a_rate_of_zero_still_has_an_upper_bound():
     row = rates.summarise(tallied, []).row(0, named=True)
     assert row["quoted_low"] == 0
     assert 0.03 < row["quoted_high"] < 0.25
+
+
+def test_a_group_is_thin_where_one_session_outweighs_the_rest():
+    sizes = {"even": [7] * 20, "uneven": [107] + [2] * 19}
+    rows = [(name, at, size, 0, 0.0) for name, sessions in sizes.items() for at, size in enumerate(sessions)]
+    tallied = pl.DataFrame(rows, ["group", "store_id", "statements", "quoted", "conveyed"], orient="row")
+    assert rates.summarise(tallied, ["group"])["thin"].to_list() == [False, True]

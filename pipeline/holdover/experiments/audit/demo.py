@@ -23,6 +23,6 @@ def audit_demo(store: str | os.PathLike[str]) -> Outcome:
         if said not in planted:
             return [], "lost"
         name, reworded = planted[said]
-        return [name], "kept" if reworded in summary else "lost"
+        return [name], "kept" if said in summary or reworded in summary else "lost"
 
     return audit(Audit(Tables(store), budget=CALLS, judge=JUDGE), Model(function=scripted_judge(label), concurrency=1))
