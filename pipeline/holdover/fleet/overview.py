@@ -70,5 +70,5 @@ def overview(
 
 
 def describe_audit(store: Tables, rounds: pl.DataFrame, audit: Audited) -> AuditNote:
-    uncovered = rounds.filter(~audit.covered(), status="scored").height
+    uncovered = rounds.filter(~audit.covered(), pl.col("prose_chars") > 0, status="scored").height
     return AuditNote(audit.judge, uncovered, [name for name in judges(store, rounds) if name != audit.judge])

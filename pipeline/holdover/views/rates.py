@@ -129,11 +129,3 @@ def coverage_text(rounds: "Coverage") -> str:
 
 def unjudged_note(share: float) -> str:
     return f"{percent(share)} of the text is in languages that the extractor cannot judge; see --language."
-
-
-def run_text(run: Row) -> str:
-    return (
-        f"{count(run['files'], 'file')}, {run['files_read']:,} new or changed; "
-        f"{run['damaged']:,} damaged, {run['skipped']:,} skipped, {run['failed']:,} failed. "
-        f"{count(run['sessions'], 'session')}, {run['new_sessions']:,} new."
-    )

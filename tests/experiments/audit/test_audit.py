@@ -172,7 +172,7 @@ def test_two_summaries_are_read_blind_against_the_same_sentences(store, cli, hom
         for round_id, text in summaries.select("round_id", "text").rows()
     ]
     (home / "other.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    cli("resummarise", "rival", "--store", store, "--import", "other.jsonl")
+    cli("resummarise", "rival", "--store", store, "--from", "other.jsonl")
     prompts = []
 
     def label(sentence, summary):

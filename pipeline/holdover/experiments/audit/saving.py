@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import polars as pl
 from xxhash import xxh3_64_hexdigest
 
+from holdover import schema
 from holdover.experiments.audit.sample import Sample
 from holdover.fleet.audit import read_audit
 from holdover.privacy.tables import redact_rows
@@ -36,10 +37,9 @@ def save(
 
         def append(table: str, rows: pl.DataFrame) -> None:
             rows = rows.with_columns(judge=pl.lit(judge), made=now).join(sessions, on="store_id", how="semi")
-            if draft.settings.redact and "text" in rows.columns:
-                rows = rows.with_columns(redact_rows(rows.select("store_id", "text"), sessions)["text"])
             if rows.height:
-                draft.append(table, rows)
+                rows = schema.TABLES[table].conform(rows)
+                draft.append(table, redact_rows(rows, sessions) if draft.settings.redact else rows)
 
         name = sample and sample_id(sample, judge)
         if sample and name in labels["sample"] and draft.scan(SAMPLES.name).filter(sample=name).collect().is_empty():
@@ -47,7 +47,7 @@ def save(
             sides = pl.DataFrame({"summariser": sample.summarisers, "paired": paired})
             append(SAMPLES.name, sample.frame.with_columns(named).join(sides, how="cross"))
             # Two sheets that were out at once may share sentences. The first to come back has them.
-            earlier = read_audit(store, judge, sample.summarisers).draws
+            earlier = read_audit(Tables(store.path), judge, sample.summarisers).draws
             append(DRAWS.name, sample.draws.join(earlier, on=["round_id", "item_id"], how="anti").with_columns(named))
 
         ours = pl.col("sample").is_in(labels["sample"].unique().implode())
