@@ -87,6 +87,15 @@ def test_only_a_plan_that_was_approved_counts(read):
     }
 
 
+def test_feedback_on_a_plan_that_opens_a_session_is_the_users(read):
+    plan, note = (
+        "Implement the following plan:\nUse SQLite.",
+        "If you need specific details from before exiting plan mode",
+    )
+    log = ClaudeLog().user(f"{plan}\n{note}, read the log.\n\nUser feedback on this plan: Be quick.")
+    assert said(read(log), "via") == {plan: "plan", "Be quick.": "plan"}
+
+
 def test_injected_text_is_not_the_users(read):
     log = ClaudeLog().user("from a hook", isSynthetic=True).user("from a peer", origin={"kind": "peer"})
     log.user("Another Claude session sent a message:\n<teammate-message>hi</teammate-message>\nAnswer it.")

@@ -37,7 +37,7 @@ def in_answer(arguments: dict[str, Any], output: str, result: ToolUseResult) -> 
     if result.afk_timeout_ms is not None:
         # The dialog closed by itself, on whatever was highlighted.
         return
-    options = origin.options_by_question(arguments) or origin.options_by_question({"questions": result.questions})
+    options = origin.options_by_question({"questions": result.questions}) or origin.options_by_question(arguments)
     answers = result.answers if isinstance(result.answers, dict) else dict(_quoted_answers(output, list(options)))
     annotations = result.annotations if isinstance(result.annotations, dict) else {}
     for question in answers | annotations:

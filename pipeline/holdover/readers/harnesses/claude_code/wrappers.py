@@ -11,7 +11,7 @@ _TAGS = re.compile(
 )
 PLAN_OPENING = "Implement the following plan:"
 _PLAN_TRAILER = "\nIf you need specific details from before exiting plan mode"
-_ARGUMENTS = re.compile(r"(.*</command-(?:name|message)>)\s*<command-args>(.*)</command-args>\s*", re.DOTALL)
+_ARGUMENTS = re.compile(r"(.*)</command-args>\s*", re.DOTALL)
 # Nothing in these was typed. A notification goes on after its closing tag.
 _NOTICE = re.compile(
     r"\[Request interrupted by user|Caveat: The messages below were generated|Stop hook feedback:|\{\"task_id\":"
@@ -40,12 +40,15 @@ def split_prompt(text: str, *, marked: bool = False, before_prompt: bool = False
     """A user message as (kind, text) pieces. Even one that is `marked` as a person's can be wrapped by an app."""
     if not marked and _NOTICE.match(text):
         return [(INJECTED, text)]
-    if "<command-args>" in text and (command := _ARGUMENTS.fullmatch(text)) and not origin.typed(command[1], _TAGS):
+    command, _, rest = text.partition("<command-args>")
+    if command and (arguments := _ARGUMENTS.fullmatch(rest)) and not origin.typed(command, _TAGS):
         # The words after a slash command are the user's own.
-        pieces = [(INJECTED, command[1]), (TYPED, command[2])]
+        pieces = [(INJECTED, command.rstrip()), (TYPED, arguments[1])]
     else:
         end = at if (at := text.rfind(_PLAN_TRAILER)) >= 0 else len(text)
-        pieces = [*origin.split(text[:end], _TAGS, before_prompt=before_prompt), (INJECTED, text[end:])]
+        trailer, label, feedback = text[end:].partition("User feedback on this plan: ")
+        pieces = origin.split(text[:end], _TAGS, before_prompt=before_prompt)
+        pieces += [(INJECTED, trailer + label), (TYPED, feedback)]
     return [(kind, piece) for kind, piece in pieces if piece.strip()]
 
 

@@ -23,8 +23,7 @@ ACTIONS = {
     "update_plan": "plan",
 }
 _HEADER_CHARS = 400
-_EXIT = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)$", re.MULTILINE)
-_RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
+_RUNNING = re.compile(r"Process running with session ID (\d+)")
 _FAILED = re.compile(
     r"apply_patch verification|\w+ failed\b|failed to |execution error|aborted|command timed out|unsupported call"
     r"|(?:patch|exec command) rejected"
@@ -113,8 +112,9 @@ def _outcome(output: str) -> tuple[str, bool]:
     header = output[:_HEADER_CHARS].partition("\nOutput:")[0]
     if output.startswith("Command: "):
         header = output.partition("\nOutput:\n")[0]
-    exited = _EXIT.search(header)
-    return output, exited[1] != "0" if exited else bool(_FAILED.match(header))
+    code = header.removeprefix("Exit code: ") if header.startswith("Exit code: ") else None
+    code = code or header.partition("Process exited with code ")[2]
+    return output, not code.startswith("0") if code else bool(_FAILED.match(header))
 
 
 def _describe_script(call: Event, script: str) -> None:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from holdover import files
-from holdover.readers.decoding.log import Log
+from holdover.readers.decoding.log import Log, NotReadable
 from holdover.readers.harnesses.codex.records import HistoryBase, Line, Payload
 
 _ROLLOUT = re.compile(r"rollout-.*[-_]([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.jsonl(?:\.\w+)?")
@@ -26,7 +26,7 @@ class Ancestor(NamedTuple):
 
 def ancestors(log: Log, base: HistoryBase | None) -> list[Ancestor]:
     """As many as can be found, oldest first."""
-    found, path = list[Ancestor](), log.path
+    found, path = list[Ancestor](), files.absolute(log.path)
     while base and base.thread_id and (end := base.end_ordinal_exclusive):
         folder = os.path.dirname(path)
         # Each ancestor starts before the one that follows it, so the search cannot go round in a circle.
@@ -92,7 +92,7 @@ def _names(folder: str) -> list[str]:
 
 
 def _header(path: str) -> Payload | None:
-    with suppress(OSError):
+    with suppress(OSError, NotReadable):
         for info in files.walk(path):
             return _first_header(path, info.version) if info.path == files.absolute(path) else None
     return None

@@ -48,12 +48,12 @@ def read(log: Log) -> list[Session]:
 
 def _archives(log: Log, link: Record | None) -> list[str]:
     """A long journal moves to a numbered file, which the next one names. Gives those that are there, oldest first."""
-    found: list[str] = []
+    found, own = list[str](), files.absolute(log.path)
     while link and _ARCHIVE.fullmatch(name := link.data.previous_file or ""):
-        forms = [f"{os.path.dirname(log.path)}/{name}{ending}" for ending in _PACKED]
+        forms = [f"{os.path.dirname(own)}/{name}{ending}" for ending in _PACKED]
         path = next(filter(files.exists, forms), None)
         log.depends_on += [path] if path else forms
-        if path is None or path in (log.path, *found):
+        if path is None or path in (own, *found):
             break
         found.append(path)
         with closing(Log(path, max_lines=3).records(Record)) as records:

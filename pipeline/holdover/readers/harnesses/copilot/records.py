@@ -81,3 +81,5 @@ class Record(Struct, gc=False, rename="camel"):
     agent_id: str | None = None
     id: str | None = None
     timestamp: str | None = None
+    # A rotated journal's copy of an earlier record.
+    checkpoint: Any = None

@@ -41,7 +41,7 @@ class Thread:
         self._gap: str | None = None
 
     def add(self, line: int, record: Record) -> None:
-        if record.id in self._places:
+        if record.id in self._places or (record.checkpoint and self._gap is None and self.session.events):
             return
         session, data, start = self.session, record.data, len(self.session.events)
         by_subagent = bool(record.agent_id or data.parent_tool_call_id)

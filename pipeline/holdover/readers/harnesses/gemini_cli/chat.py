@@ -159,12 +159,13 @@ class Chat:
         if not leavers or self._list_lost or any(message.type == _LOST for message in listed):
             return False
         going = [event for message_id in leavers for event in _events(self._context[message_id])]
+        if not {"user", "assistant"} <= {event.speaker for event in going if event.kind in SPAN_KINDS}:
+            return False
         gone, entries = set(map(id, going)), [*self._context.values(), *copies.values()]
         staying = {id(event) for entry in entries for event in _events(entry)} - gone
         turns = [event for event in self.session.events if event.kind in SPAN_KINDS]
         order = [id(event) in gone for event in turns if id(event) in gone or id(event) in staying]
-        whole_turn = {"user", "assistant"} <= {event.speaker for event in going}
-        return whole_turn and not order[-1] and order == sorted(order, reverse=True)
+        return not order[-1] and order == sorted(order, reverse=True)
 
     def _follow_summary(self) -> None:
         if self._summary:
