@@ -155,7 +155,7 @@ def test_a_rewind_past_a_cut_brings_its_span_back(read):
 def test_a_tail_that_a_plugin_logged_again_was_kept(read, marked):
     log = ClaudeLog().user("a").assistant("b")
     tail = log.records[-1]
-    log.compact().assistant("b", timestamp=tail["timestamp"], **({"copyOf": tail["uuid"]} if marked else {}))
+    log.compact().assistant("b", **({"copyOf": tail["uuid"]} if marked else {"timestamp": tail["timestamp"]}))
     session = read(log.user("c").assistant("d").compact())
     assert [(e.text, e.cut_round) for e in session.events if e.kind == "text"] == [
         ("a", 1),

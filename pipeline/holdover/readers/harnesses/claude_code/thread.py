@@ -36,8 +36,8 @@ class Thread:
         self._project: str | None = None
         # An unreadable boundary showed that something was kept.
         self._lost_tail = False
-        # What the last round dropped, by time, until the next reply. A plugin can have some of it logged again.
-        self._just_dropped: dict[str | None, list[Event]] = {}
+        # What the last round dropped, until the next reply. A plugin can have some of it logged again.
+        self._just_dropped: list[Event] = []
 
     def add(self, line: int, record: Record) -> None:
         uuid, parent, nodes = record.uuid, record.parent_uuid, self._tree.nodes
@@ -96,28 +96,28 @@ class Thread:
             return -1
         if role != OTHER:
             self.last, self._project = record, self._project or record.cwd
-            if self._just_dropped and self._is_kept_copy(record, uuid, start):
+            if (self._just_dropped or record.copy_of) and self._is_kept_copy(record, uuid, start):
                 return TURN
         if role == PROMPT:
             self.window.note_prompt(uuid, start)
         return role
 
     def _is_kept_copy(self, record: Record, uuid: str, start: int) -> bool:
-        """Whether the events from `start` on were dropped just now, in which case the first ones count as kept."""
-        events, original = self.session.events, self.window.origin.get(uuid) if record.copy_of else None
-        digests = {event.digest for event in events[start:]}
-        twins = [
-            event
-            for event in self._just_dropped.get(record.timestamp, ())
-            if (event.key == original if original else event.digest in digests and record.timestamp)
-        ]
-        if not twins:
-            if record.type == "assistant" and not original:
-                self._just_dropped = {}
+        """Whether the events from `start` on were logged before, in which case the first ones count as kept."""
+        events, window = self.session.events, self.window
+        if record.copy_of:
+            twins = [event for event in self._just_dropped if event.key == window.origin[uuid]]
+        else:
+            time, digests = record.timestamp or "", {event.digest for event in events[start:]}
+            twins = [event for event in self._just_dropped if event.timestamp == time and event.digest in digests]
+        if twins:
+            window.origin[uuid] = twins[0].key
+            window.keep([event for event in twins if event.key not in window.kept_keys])
+        elif record.copy_of not in self._tree.nodes:
+            if record.type == "assistant" and not record.copy_of:
+                self._just_dropped = []
             return False
         del events[start:]
-        self.window.origin[uuid] = twins[0].key
-        self.window.keep([event for event in twins if event.key not in self.window.kept_keys])
         return True
 
     def add_step(self, line: int, record: Record) -> bool:
@@ -276,10 +276,8 @@ class Thread:
             project=self.project(record),
             tokens_before=metadata.pre_tokens,
         )
-        dropped, self._just_dropped = self.window.cut(round_, metadata), {}
-        if not self.window.kept_keys:
-            for event in dropped:
-                self._just_dropped.setdefault(event.timestamp, []).append(event)
+        dropped = self.window.cut(round_, metadata)
+        self._just_dropped = [] if self.window.kept_keys else dropped
 
     def _unclear(self) -> None:
         """Part of the context was summarised, and the log does not say which."""
