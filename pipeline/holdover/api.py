@@ -158,22 +158,85 @@ class Store:
 
     @_from_one_commit
     def compare(
-        self, first: str, second: str, *, by: str | None = None, since: When = None, until: When = None
+        self,
+        first: str,
+        second: str,
+        *more: str,
+        by: str | None = None,
+        since: When = None,
+        until: When = None,
+        limit: int = 10,
+        max_length_ratio: float | None = None,
+        gate: bool = False,
     ) -> dict[str, Any]:
-        """What `holdover compare --json` prints: two cohorts of the column `by`, or without it two summarisers."""
-        from holdover.fleet.compare import compare_cohorts, compare_paired
+        """What `holdover compare --json` prints: two cohorts of the column `by`, or without it several summarisers."""
+        from holdover.fleet.compare import compare
 
-        if by:
-            return dict(as_builtins(compare_cohorts(self._tables, by, first, second, since, until)))
-        return dict(as_builtins(compare_paired(self._tables, first, second, since, until)))
+        names = (first, second, *more)
+        return dict(as_builtins(compare(self._tables, names, by, since, until, limit, max_length_ratio, gate)))
 
-    def resummarise(self, name: str, command: str, *, sample: int | None = None, seed: int = 0) -> dict[str, Any]:
-        """Run a shell command over the spans, as `holdover resummarise NAME --command` does, and give the counts."""
-        from holdover.experiments.resummarise import Resummarising, summarise
+    def resummarise(
+        self,
+        name: str,
+        command: str | Callable[[str], str] | None = None,
+        *,
+        endpoint: str | None = None,
+        model: str | None = None,
+        api: str | None = None,
+        api_key_env: str | None = None,
+        max_tokens: int | None = None,
+        timeout: float | None = None,
+        retries: int | None = None,
+        concurrency: int | None = None,
+        prompt: str | None = None,
+        export: Path | None = None,
+        source: Path | None = None,
+        sample: int | None = None,
+        seed: int = 0,
+        held_out: str | None = None,
+        since: When = None,
+        until: When = None,
+        chain: bool = False,
+        cut_every: int | None = None,
+        redact: bool = False,
+        send_secrets: bool = False,
+        workers: int | None = None,
+        engine: str | None = None,
+        replace: bool = False,
+        dry_run: bool = False,
+    ) -> dict[str, Any]:
+        """What `holdover resummarise NAME` does and prints, with `source` for `--from`.
 
-        return dict(
-            as_builtins(summarise(Resummarising(self._tables, name, sample, seed, warn=_warn), Model(command), None))
+        `command` is a shell command, or a function from the text to its summary. A function is called from one thread,
+        unless `concurrency` allows more.
+        """
+        from holdover.experiments.resummarise import Resummarising, resummarise
+        from holdover.llm import Model
+
+        named: dict[str, Any] = {"function" if callable(command) else "command": command, "endpoint": endpoint}
+        named |= {"model": model, "api": api, "api_key_env": api_key_env, "max_tokens": max_tokens, "timeout": timeout}
+        named |= {"retries": retries, "concurrency": 1 if concurrency is None and callable(command) else concurrency}
+        summariser = Model(**{key: value for key, value in named.items() if value is not None})
+        job = Resummarising(
+            self._tables,
+            name,
+            sample=sample,
+            seed=seed,
+            held_out=held_out,
+            since=since,
+            until=until,
+            chain=chain,
+            cut_every=cut_every,
+            redact=redact,
+            send_secrets=send_secrets,
+            workers=workers,
+            engine=engine,
+            replace=replace,
+            dry_run=dry_run,
+            warn=_warn,
         )
+        export, source = (None if path is None else os.fspath(path) for path in (export, source))
+        return dict(as_builtins(resummarise(job, summariser, prompt, export, source)))
 
 
 def open(store: Path | None = None) -> Store:

@@ -10,7 +10,7 @@ EXTRACTORS = ("learned", "cues")
 CANDIDATES = ("lsh", "exact")
 SURVIVAL_RULES = ("quoted", "conveyed")
 RATES_OF = ("statements", "details")
-ORDERS = ("lost", "newest")
+ORDERS = ("worth", "lost", "newest")
 UNKNOWN_REASONS = ("summary_missing", "summary_unreadable", "earlier_history_missing", "span_unclear")
 
 # How many statements an answer about one session lists.

@@ -61,7 +61,13 @@ method: Callable[[Any], Any] = together(
 
 one_session: Callable[[Any], Any] = together(
     click.argument("target", metavar="[ID|PATH]", required=False),
-    click.option("--last", is_flag=True, help="The newest session of this folder's project, else the newest anywhere."),
+    click.option(
+        "--last",
+        "--current",
+        "last",
+        is_flag=True,
+        help="The newest session of this folder's project, else the newest anywhere.",
+    ),
 )
 
 

@@ -43,6 +43,7 @@ def problems(feed: Row, quote: Callable[[str], str] = one_line) -> list[str]:
             f"The last run {'was refused' if run['status'] == 'refused' else 'failed'}: " + quote(run["error"])
         ),
         "store_needs_repair": lambda: "The store's holdover.json is older than its folder. Run holdover repair.",
+        "last_run_killed": lambda: "The last run was killed before its end.",
         "missing_paths": lambda: f"The last run was given {count(run['missing'], 'path')} that did not exist.",
         "failed_files": lambda: f"{count(run['failed'], 'file')} could not be read; the sources table says why.",
     }
