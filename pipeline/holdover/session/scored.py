@@ -12,6 +12,7 @@ from holdover.privacy.masking import redact_document, repository_names
 from holdover.readers.frames import to_frames
 from holdover.readers.locate import Found
 from holdover.readers.model import Round, Session
+from holdover.schema import with_summaries
 from holdover.score import score
 from holdover.settings import Settings
 
@@ -31,6 +32,12 @@ class ScoredSession:
         """The round whose summary is in context where the log ends, or 0. A rewind can undo the newest ones."""
         undone = set(self.events.filter(kind="summary", context="cleared")["epoch"])
         return max(set(range(self.rounds.height + 1)) - undone, default=0)
+
+    @property
+    def current_summary(self) -> str | None:
+        """That round's summary. None if there is no such round, or it is unknown."""
+        found = with_summaries(self.rounds.filter(round=self.current_round), self.events)
+        return next(iter(found["summary"]), None)
 
     def receipt(self, redacted: bool) -> dict[str, Any]:
         """Where an answer comes from, and how it was worked out."""

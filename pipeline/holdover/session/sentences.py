@@ -4,7 +4,7 @@ import polars as pl
 
 from holdover import extract, schema
 from holdover.session.scored import ScoredSession, last_unclear_round
-from holdover.text.lemmas import describe_words
+from holdover.session.stems import content_stems, weighed
 from holdover.text.tokens import words
 
 
@@ -33,24 +33,6 @@ def all_sentences(session: ScoredSession, events: pl.DataFrame) -> pl.DataFrame:
         .with_columns(address=schema.address())
         .with_row_index("sentence")
     )
-
-
-def content_stems(frame: pl.DataFrame, key: str) -> pl.DataFrame:
-    """Each `key`'s distinct stems, less stop words, with a `word` that has the stem."""
-    found = frame.select(key, word="words").explode("word").drop_nulls()
-    described = describe_words(found["word"].unique())
-    return (
-        found.join(described.filter(~pl.col("stop")), on="word", maintain_order="left")
-        .unique([key, "stem"], keep="first", maintain_order=True)
-        .drop("stop")
-    )
-
-
-def weighed(asked: pl.DataFrame, stems: pl.DataFrame, sentences: int) -> pl.DataFrame:
-    """Add to each asked stem its `uses` among the sentences' stems, and a `weight` that is higher the rarer it is."""
-    counted = asked.join(stems.group_by("stem").len("uses"), on="stem", how="left", maintain_order="left")
-    uses = pl.col("uses").fill_null(0)
-    return counted.with_columns(uses, weight=(1 + (sentences + 20) / (uses + 2)).log())
 
 
 def search_dropped(session: ScoredSession, query: str, limit: int = 10) -> dict[str, object]:

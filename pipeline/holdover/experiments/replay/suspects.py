@@ -10,7 +10,7 @@ from holdover.errors import UsageError
 from holdover.llm import transcript
 from holdover.session.handoff.worth import CLASS_WORTH
 from holdover.session.scored import ScoredSession
-from holdover.session.sentences import content_stems, weighed
+from holdover.session.stems import content_stems, weighed
 from holdover.survival.fates import LOST
 from holdover.text.tokens import words
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from holdover import schema
-from holdover.session.sentences import content_stems, weighed
+from holdover.session.stems import content_stems, weighed
 from holdover.session.verify.rewording import FRAMING_WORDS, is_rewording
 from holdover.text.negation import contradicts
 from holdover.text.tokens import words

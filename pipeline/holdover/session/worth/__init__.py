@@ -1,0 +1,139 @@
+"""The one ranking of what a session's cuts took, by how much an agent would want it back.
+
+`standing` reads the conversation's shape, `said` and `work` give each item its role, and `overruled` lets the later
+of two win. docs/carry-over.md describes the roles.
+"""
+
+import polars as pl
+
+from holdover import schema
+from holdover.score import kept_against, score_against
+from holdover.session.addresses import short
+from holdover.session.history import History
+from holdover.session.worth.overruled import overruled
+from holdover.session.worth.said import said_items
+from holdover.session.worth.standing import place_sentences
+from holdover.session.worth.work import work_items
+from holdover.settings import Settings
+from holdover.survival.fates import LOST
+
+ROLE_WORTH = {
+    **{"rule": 6.0, "correction": 5.0, "answer": 5.0, "task": 5.0, "plan": 3.0, "rejected": 3.0, "fix": 3.0},
+    **{"decision": 2.0, "reason": 1.2, "request": 1.0},
+    **dict.fromkeys(("offered", "guess", "pasted", "overruled"), 0.02),
+}
+# These are never handed back.
+UNSETTLED = pl.col("role").is_in(["offered", "guess", "pasted", "overruled"])
+IS_DETAIL = pl.col("kind").is_not_null()
+COLUMNS = (
+    *("role", "text", "lead", "why", "classes", "kind", "outcome", "speaker", "round", "sequence", "offset", "line"),
+    *("item_id", "address", "short_address", "why_address", "lost", "p_conveyed", "passage", "in_context", "folded"),
+    "worth",
+)
+
+
+def rank(history: History, settings: Settings, summary: str | None) -> pl.DataFrame:
+    """All that the rounds cut, best first, each held against this summary. Without one, `lost` is null.
+
+    A row is a statement, a short message of the user's, or a detail, which alone has a `kind`. `lead` is the heading,
+    question or error that explains it. It is `folded` if another row gives it too: as its `why`, as part of a message,
+    or in the same words. It is `in_context` if the agent has it again, as after a rewind.
+    """
+    summaries = pl.DataFrame({"round_row": [0], "summary": [summary]}, schema_overrides={"summary": pl.String})
+    return _ranked(history, settings, summaries, pl.lit(0))
+
+
+def rank_by_round(history: History, settings: Settings) -> pl.DataFrame:
+    """The same, with each held against the summary of the round that cut it."""
+    summaries = schema.with_summaries(history.rounds, history.events).select("summary", round_row="round")
+    return _ranked(history, settings, summaries, pl.col("round"))
+
+
+def to_hand_back(ranked: pl.DataFrame) -> pl.DataFrame:
+    """The rows that were settled, and that the agent is not known to have."""
+    return ranked.filter(~UNSETTLED, ~pl.col("folded"), ~pl.col("in_context"), pl.col("lost").ne_missing(False))
+
+
+def _ranked(history: History, settings: Settings, summaries: pl.DataFrame, round_row: pl.Expr) -> pl.DataFrame:
+    sentences = place_sentences(history.events)
+    said = _less_the_overruled(said_items(history, sentences), sentences).with_columns(round_row=round_row)
+    said = _with_whys(_measured(said, summaries.drop_nulls("summary"), settings))
+    work = kept_against(work_items(history).with_columns(round_row=round_row), summaries)
+    items = pl.concat(
+        [said.with_columns(worth=_worth_of_words()), work.with_columns(lost=~pl.col("kept"), worth=_worth_of_work())],
+        how="diagonal_relaxed",
+    )
+    held = history.events.filter(schema.IN_CONTEXT)["sequence"].implode()
+    # Later statements overrule earlier ones more often than words can show.
+    recency = (
+        pl.when(IS_DETAIL | (pl.col("role") == "rule")).then(1).otherwise(0.5 + pl.col("sequence") / pl.max("sequence"))
+    )
+    wording = pl.when(IS_DETAIL).then("text").otherwise(schema.derived.wording(pl.col("text")))
+    repeat = ~pl.struct(wording, pl.col("question"), pl.col("folded").fill_null(False)).is_first_distinct()
+    return (
+        items.with_columns(pl.col("worth") * recency, in_context=pl.col("sequence").is_in(held))
+        .sort(UNSETTLED, -pl.col("sequence"), "offset", "text")
+        .with_columns(folded=pl.col("folded").fill_null(False) | repeat, short_address=short(pl.col("address")))
+        .sort("worth", descending=True, maintain_order=True)
+        .select(COLUMNS)
+    )
+
+
+def _less_the_overruled(said: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
+    columns = ("sequence", "speaker", "text", "question")
+    typed = sentences.filter("typed", ~pl.col("offered"))
+    later = pl.concat([said.filter(~UNSETTLED, speaker="assistant").select(columns), typed.select(columns)])
+    is_overruled = pl.lit(overruled(said, later)) & ~UNSETTLED
+    return said.with_columns(role=pl.when(is_overruled).then(pl.lit("overruled")).otherwise("role"))
+
+
+def _measured(said: pl.DataFrame, summaries: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    known = pl.col("round_row").is_in(summaries["round_row"].cast(pl.Int64).implode())
+    said = said.with_columns(pl.col("round_row").cast(pl.Int64))
+    if (checked := said.filter(known)).is_empty():
+        return said.with_columns(
+            lost=pl.lit(None, pl.Boolean), p_conveyed=pl.lit(None, pl.Float64), passage=pl.lit(None, pl.String)
+        )
+    # "Yes" and "B" are in a summary only with their question.
+    is_bare = (pl.col("role") == "answer") & (pl.col("text").str.len_chars() < 20)
+    text = pl.when(is_bare).then(pl.concat_str("lead", "text", separator=" ", ignore_nulls=True)).otherwise("text")
+    flat = checked.select("classes", "round_row", text=text.str.replace_all(r"\s+", " "))
+    found = score_against(flat, summaries, settings).select("p_conveyed", "passage", lost=LOST)
+    return pl.concat([checked.hstack(found), said.filter(~known)], how="diagonal_relaxed")
+
+
+def _with_whys(said: pl.DataFrame) -> pl.DataFrame:
+    """A choice comes with the reason that explains it, and is lost if either is."""
+    apart = (
+        said.filter(pl.col("explains") != pl.col("item_id"), ~UNSETTLED).sort("offset").unique("explains", keep="first")
+    )
+    whys = apart.select(item_id="explains", why="text", why_address="address", why_lost="lost")
+    said = said.join(whys, on="item_id", how="left")
+    given = said.filter(pl.col("lost").ne_missing(False), ~UNSETTLED)["why_address"].drop_nulls().implode()
+    return said.with_columns(folded=pl.col("folded") | pl.col("address").is_in(given))
+
+
+def _worth_of_words() -> pl.Expr:
+    text, classes = pl.col("text"), pl.col("classes")
+    choice = pl.col("role").is_in(["decision", "rejected", "plan"])
+    factors = (
+        (choice & (classes.list.contains("reason") | pl.col("why").is_not_null()), 1.6),
+        ((pl.col("role") == "decision") & classes.list.contains("rejected"), 1.3),
+        (pl.col("typed") & (choice | (pl.col("role") == "reason")), 1.5),
+        (pl.col("pasted"), 0.4),
+        (pl.col("loose"), 0.4),
+        (pl.col("in_mid_turn"), 0.5),
+        (pl.col("is_heading") | (pl.col("layout") == "table") | text.str.contains(r":\W*$"), 0.3),
+        (pl.col("lead").is_null() & (pl.col("leans") | (text.str.len_chars() < 40)), 0.4),
+    )
+    worth = pl.col("role").replace_strict(ROLE_WORTH, return_dtype=pl.Float64) * (
+        1 - pl.col("p_conveyed").fill_null(0.3)
+    )
+    for holds, factor in factors:
+        worth *= pl.when(holds).then(factor).otherwise(1)
+    return worth
+
+
+def _worth_of_work() -> pl.Expr:
+    fixed = pl.col("role").replace_strict(ROLE_WORTH, default=0.0, return_dtype=pl.Float64)
+    return pl.when(role="fix").then(fixed * pl.col("in_use")).when(fixed > 0).then(fixed).otherwise("in_use")

@@ -1,0 +1,54 @@
+"""Of two statements on one matter, the later wins."""
+
+import polars as pl
+
+from holdover.session.stems import content_stems
+from holdover.text.tokens import words
+
+# Two sentences are on one matter if they share this much of each one's words, and this many.
+_SHARE, _SHARED = 0.5, 2
+# Each word leads only to its next few uses, which keeps the work linear.
+_NEXT_USES = 4
+_CHANGES = r"(?i)\b(?:instead|actually|no longer|after all|revert\w*|switch\w*|scrap|chang\w+ (?:of plan|my mind))\b"
+
+
+def overruled(items: pl.DataFrame, later: pl.DataFrame) -> pl.Series:
+    """For each item, whether one of the `later` ones, in a later message, is on the same matter.
+
+    Both have `sequence`, `speaker`, `text` and `question`. Only the user overrules the user.
+    """
+    ours, theirs = (
+        side.select("sequence", "speaker", "text", "question", words=words(pl.col("text"))).with_row_index("row")
+        for side in (items, later.sort("sequence"))
+    )
+    our_stems, their_stems = (
+        content_stems(side, "row").select("row", "stem", size=pl.len().over("row")).join(side.drop("words"), on="row")
+        for side in (ours, theirs)
+    )
+    uses = their_stems.sort("stem", "row").with_row_index("use")
+    first = our_stems.sort("sequence").join_asof(
+        uses.select("stem", "sequence", "use"),
+        on="sequence",
+        by="stem",
+        strategy="forward",
+        allow_exact_matches=False,
+        check_sortedness=False,
+    )
+    shared, sizes = pl.col("len"), (pl.col("size"), pl.col("size_right"))
+    # A sentence that announces a change need only name the matter.
+    size = pl.when("changes").then(pl.min_horizontal(sizes)).otherwise(pl.max_horizontal(sizes))
+    alike = (
+        first.drop_nulls("use")
+        .select("row", "stem", "size", "speaker", "question", use=pl.int_ranges("use", pl.col("use") + _NEXT_USES))
+        .explode("use")
+        .join(
+            uses.with_columns(pl.col("use").cast(pl.Int64), changes=pl.col("text").str.contains(_CHANGES)),
+            on=["use", "stem"],
+        )
+        .filter((pl.col("speaker") != "user") | (pl.col("speaker_right") == "user"), pl.col("question").is_null())
+        .group_by("row", "row_right", "size", "size_right", "changes")
+        .len()
+        .filter(shared >= _SHARED, shared >= _SHARE * size)
+    )
+    asked_again = pl.col("question").is_not_null() & (pl.col("sequence") < pl.col("sequence").max().over("question"))
+    return ours.select(pl.col("row").is_in(alike["row"].implode()) | asked_again).to_series()
