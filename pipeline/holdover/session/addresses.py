@@ -28,7 +28,7 @@ class Address(NamedTuple):
         if found := _WHOLE.fullmatch(bare):
             return cls(found[1], int(found[2]), found[3], found[4], found[5])
         raise UsageError(
-            f"{text[:200]!r} is not an address, which looks like d43d/9f04c77d0.118 or harness:session/epoch/item~digest"
+            f"{text[:200]!r} is not an address, such as d43d/9f04c77d0.118 or harness:session/epoch/item~digest"
         )
 
     @property

@@ -18,8 +18,16 @@ from holdover.settings import Settings
 from holdover.survival.fates import LOST
 
 ROLE_WORTH = {
-    **{"rule": 6.0, "correction": 5.0, "answer": 5.0, "task": 5.0, "plan": 3.0, "rejected": 3.0, "fix": 3.0},
-    **{"decision": 2.0, "reason": 1.2, "request": 1.0},
+    "rule": 6.0,
+    "correction": 5.0,
+    "answer": 5.0,
+    "task": 5.0,
+    "plan": 3.0,
+    "rejected": 3.0,
+    "fix": 3.0,
+    "decision": 2.0,
+    "reason": 1.2,
+    "request": 1.0,
     **dict.fromkeys(("offered", "guess", "pasted", "overruled"), 0.02),
 }
 # These are never handed back.
