@@ -101,3 +101,12 @@ def test_a_folder_that_never_was_a_store_is_left_alone(home):
     with pytest.raises(UsageError, match="not a holdover store"):
         repair_store(home, print)
     assert not list(home.iterdir())
+
+
+def test_a_backup_from_before_a_redaction_doubles_nothing_and_unmasks_nothing(nights):
+    holdover.run(rescore=True, redact=True)
+    masked = rows(None, ALL)
+    holdover.run(rescore=True)
+    shutil.copytree(nights[1], STORE, dirs_exist_ok=True)
+    repair()
+    assert rows(None, ALL) == masked

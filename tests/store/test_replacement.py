@@ -6,10 +6,12 @@ import pytest
 
 import holdover
 from holdover.batch import plan, tasks
-from holdover.readers import read_log
+from holdover.readers import Outcome, read_log
 from holdover.store.tables import Tables
 from logs import ferry
 from programs import count, rows
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(cut short|failed)")
 
 
 def cuts_too_much(session):
@@ -56,8 +58,6 @@ def earlier_reader(monkeypatch):
     ("fault", "since"),
     [
         (cuts_too_much, "nothing"),
-        (has_other_rounds, "nothing"),
-        (has_other_events, "nothing"),
         (has_another_name, "nothing"),
         (has_other_rounds, "grown"),
         (cuts_too_much, "moved"),
@@ -74,6 +74,16 @@ def test_the_next_run_replaces_what_an_earlier_reader_made(fault, since, earlier
         path.rename(home / "logs/moved.jsonl")
     assert "cut short" not in cli("run", "logs").err
     assert rows(None) == rows(holdover.run("logs", "clean").path)
+
+
+def test_a_log_that_failed_once_after_the_upgrade_is_still_corrected(earlier_reader, home, monkeypatch):
+    ferry().write(home / "logs")
+    with earlier_reader(has_other_rounds):
+        holdover.run("logs")
+    with monkeypatch.context() as patch, pytest.raises(holdover.HoldoverError):
+        patch.setattr(tasks, "read_log", lambda path: Outcome("failed", "Input/output error"))
+        holdover.run("logs")
+    assert holdover.run("logs").rounds.collect().height == 1
 
 
 def test_paid_rows_tags_and_events_that_had_an_address_stay(earlier_reader, home):

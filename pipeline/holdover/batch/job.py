@@ -23,7 +23,6 @@ from holdover.store.erased import Erased
 from holdover.store.folder import check_free
 from holdover.store.history import RUNNING
 from holdover.store.intake import Delivery, take_in
-from holdover.store.lock import StillLocked
 from holdover.store.parts import SEEN
 from holdover.store.replacement import REMARK
 from holdover.store.state import is_store, locate
@@ -60,10 +59,8 @@ def run_job(job: Job) -> Run:
     root, clock = locate(job.store), Clock()
     try:
         run, refusal = _open_and_run(root, job, clock)
-    except StillLocked:
-        raise
     except Exception as error:
-        runs.try_to_record(root, clock, job.tags, error, job.warn)
+        runs.try_to_record(root, clock, job.tags, error)
         raise
     if refusal:
         raise refusal

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -17,6 +17,9 @@ from holdover.errors import HoldoverError, UsageError
 from holdover.store.draft import Draft, open_draft
 from holdover.store.history import RUNNING
 from holdover.store.state import is_store
+
+# A user who is about to be told of a mistake does not wait for another run to end.
+_WAIT_SECONDS = 3
 
 
 class Run(msgspec.Struct, kw_only=True):
@@ -53,13 +56,11 @@ def record(draft: Draft, run: Run, tags: Mapping[str, str], error: Exception | N
     _commit(draft, msgspec.structs.asdict(run), tags, error)
 
 
-def try_to_record(
-    root: str, clock: Clock, tags: Mapping[str, str], error: Exception, warn: Callable[[str], None]
-) -> None:
+def try_to_record(root: str, clock: Clock, tags: Mapping[str, str], error: Exception) -> None:
     """What stopped the run, a full disk for one, may stop this too. The user then hears of the first error."""
     with suppress(HoldoverError, OSError):
         if is_store(root):
-            with open_draft(root, warn) as draft:
+            with open_draft(root, lambda message: None, wait=_WAIT_SECONDS) as draft:
                 _commit(draft, {"started": clock.started, "seconds": clock.seconds(), "rescored": False}, tags, error)
                 files.remove(f"{root}/{RUNNING}")
 

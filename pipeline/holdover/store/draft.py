@@ -12,7 +12,7 @@ from holdover import files
 from holdover.settings import Settings
 from holdover.store import folder, history, index, parquet
 from holdover.store.erased import Erased
-from holdover.store.lock import hold_lock
+from holdover.store.lock import WAIT_SECONDS, hold_lock
 from holdover.store.migration import bring_up_to_date
 from holdover.store.parts import COPIES, SEEN
 from holdover.store.state import FILES, FORMAT, NAME, State, is_store, load
@@ -128,7 +128,10 @@ class Draft:
 
 @contextmanager
 def open_draft(
-    root: str, on_wait: Callable[[str], None], new: tuple[Settings, dict[str, str]] | None = None
+    root: str,
+    on_wait: Callable[[str], None],
+    new: tuple[Settings, dict[str, str]] | None = None,
+    wait: float = WAIT_SECONDS,
 ) -> Iterator[Draft]:
     """Lock the store for change. Given the settings and method for a `new` one, make it if it is not there."""
     if new and not is_store(root):
@@ -136,7 +139,7 @@ def open_draft(
         files.make_private_folder(root)
     else:
         load(root)
-    with hold_lock(root, on_wait) as check_lock:
+    with hold_lock(root, on_wait, wait) as check_lock:
         if new and not is_store(root):
             files.write(f"{root}/{NAME}", msgspec.json.encode(State(FORMAT, asdict(new[0]), new[1])))
         draft = resume(root, check_lock)
@@ -152,6 +155,7 @@ def open_draft(
 
 def resume(root: str, check_lock: Callable[[], None]) -> Draft:
     """The last commit, once all that its writer left undone is done. Nothing is touched if the folder disagrees."""
+    check_lock()
     state, listing = load(root), folder.look(root)
     begun = history.unfinished(root, state)
     if cause := folder.disagreement(root, begun or state, listing):

@@ -14,12 +14,8 @@ LOCK = ".lock"
 WAIT_SECONDS = 600
 
 
-class StillLocked(HoldoverError):
-    """Another writer held the lock for longer than this one waits."""
-
-
 @contextmanager
-def hold_lock(root: str, on_wait: Callable[[str], None]) -> Iterator[Callable[[], None]]:
+def hold_lock(root: str, on_wait: Callable[[str], None], seconds: float = WAIT_SECONDS) -> Iterator[Callable[[], None]]:
     """Gives a check that raises if the lock is no longer held."""
     lock = Lease(f"{root}/{LOCK}") if files.is_remote(root) else FileLock(f"{root}/{LOCK}", mode=0o600)
     try:
@@ -27,10 +23,10 @@ def hold_lock(root: str, on_wait: Callable[[str], None]) -> Iterator[Callable[[]
     except TimeoutError:
         on_wait(f"another holdover is writing to {root}; waiting for it")
         try:
-            lock.acquire(timeout=WAIT_SECONDS)
+            lock.acquire(timeout=seconds)
         except TimeoutError:
-            raise StillLocked(
-                f"{root} is still locked after {WAIT_SECONDS} s; try again when the other run has ended"
+            raise HoldoverError(
+                f"{root} is still locked after {seconds} s; try again when the other run has ended"
             ) from None
     try:
         yield lock.check if isinstance(lock, Lease) else lambda: None

@@ -65,7 +65,8 @@ def recover(root: str, check_lock: Callable[[], None]) -> Recovery | None:
 
 
 def _paid() -> list[str]:
-    return [table.name for table in schema.PAID]
+    """Less the fates of summaries, which scoring makes again."""
+    return [table.name for table in schema.PAID if table is not schema.SUMMARY_FATES]
 
 
 def _is_whole(root: str, state: State, listing: folder.Listing) -> bool:
@@ -96,6 +97,11 @@ def _save_rows(draft: Draft, table: str, strays: list[File]) -> int:
     for file in strays:
         rows = parquet.scan(draft.root, [file], table)
         columns = rows.collect_schema().names()
+        if "made" in columns:
+            # A result is the same one though it has since been masked, or put under another name.
+            columns = [name for name in ("made", "round_id", "address") if name in columns]
+        if table == schema.SUMMARIES.name:
+            rows = rows.filter(status="scored")
         draft.append(table, rows.join(draft.scan(table), on=columns, how="anti", nulls_equal=True).collect())
     return draft.count(table) - before
 
@@ -106,13 +112,14 @@ def _save_sessions(draft: Draft, strays: dict[str, list[File]]) -> int:
     described = parquet.scan(root, strays["sessions"] + strays["_sessions"], "sessions").unique(_READING).collect()
     rounds = parquet.scan(root, strays["rounds"] + strays[COPIES["rounds"]], "rounds")
     all_rounds = rounds.unique([*_READING, "round_id"]).sort(*_READING, "round").collect()
-    have = draft.scan("sessions").select("store_id", "source_path", had="events").collect()
+    have = draft.scan("sessions").select("store_id", *_READING, had="events").collect()
     for file in strays["events"]:
         events = parquet.scan(root, [file], "events").collect()
-        longest = have.group_by("store_id", "source_path").max()
+        longest = have.group_by("store_id", "source_path").agg(pl.col("had").max())
         sessions = (
             _describe(events)
             .update(described, on=_READING)
+            .join(have, on="reading_id", how="anti")
             .join(longest, on=["store_id", "source_path"], how="left")
             .filter(pl.col("events") > pl.col("had").fill_null(0))
         )
@@ -120,7 +127,7 @@ def _save_sessions(draft: Draft, strays: dict[str, list[File]]) -> int:
         theirs = {name: rows.join(sessions, _READING, "semi", maintain_order="left") for name, rows in frames.items()}
         if sessions.height:
             draft.state.parts[parquet.new_name()] = Part(parquet.write_all(root, theirs))
-            have = pl.concat([have, sessions.select("store_id", "source_path", had="events")])
+            have = pl.concat([have, sessions.select("store_id", *_READING, had="events")])
             saved.update(sessions["store_id"])
     return len(saved)
 

@@ -45,7 +45,7 @@ def choose(draft: Draft, old: Readings, new: Readings, exists: Callable[[str], b
     pairs = pairs.filter(_SAME_FILE | pl.col("source_path").is_in(gone)).with_row_index("pair")
     unpaired = (
         old.sessions.filter(pl.col("rounds") > 0)
-        .join(new.sources, on="source_path", how="semi")
+        .join(new.sources.filter(pl.col("status") != "failed"), on="source_path", how="semi")
         .join(pairs.filter(_SAME_FILE), on=PLACE, how="anti")
     )
 
@@ -56,7 +56,8 @@ def choose(draft: Draft, old: Readings, new: Readings, exists: Callable[[str], b
         gained=pl.col("pair").is_in(_lacking(draft, pairs, "_new", "").implode()),
     )
     doubtful = pl.col("lost") | (pl.col("events_new") < pl.col("events"))
-    dropped, cut_short = pairs.filter(~doubtful).select(PLACE).rows(), set(unpaired["source_path"])
+    dropped = pairs.filter(~doubtful).select(PLACE).rows()
+    cut_short = set(unpaired["source_path"]).difference(files.filter("untouched")["source_path"])
     for pair in pairs.filter(doubtful & _SAME_FILE).iter_rows(named=True):
         if not pair["gained"] and _holds_nothing_new(draft, pair):
             dropped.append(tuple(pair[f"{column}_new"] for column in PLACE))
