@@ -106,10 +106,6 @@ class Draft:
                 held[at] = parquet.write(self.root, table, pl.concat([rest, *changed], how="vertical_relaxed"))
         held[:] = [file for file in held if file.rows]
 
-    def replace(self, table: str, frame: pl.DataFrame) -> None:
-        self.rewrite(table, pl.lit(True))
-        self.append(table, frame)
-
     def commit(self, *, forget: bool = False) -> None:
         """With `forget`, no replaced file outlasts this writer: what was removed is gone from the disk."""
         state, now = self.state, int(time.time())
