@@ -138,6 +138,7 @@ SHELL = {
     "python3 - <<PY\nimport os\nPY": ([], [], []),
     "git commit -m 'make it; go test' && gh pr view 12": ([], [], []),
     "# first a check\nfor f in *.c; do gcc -c $f; done": (["gcc -c $f"], [], []),
+    "sed -i -e 's/a/b/g' -e 's/c/d/g' y.go": ([], [], ["y.go"]),
     "bash -lc cat a.py": ([], ["a.py"], []),
     "docker run \\\n  --rm ferry > out.log": (["docker run --rm ferry"], [], []),
     "Get-Content C:\\ferry\\a.cs | Select-Object -First 3; dotnet test": (["dotnet test"], ["C:\\ferry\\a.cs"], []),

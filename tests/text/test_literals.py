@@ -7,7 +7,7 @@ def test_literals_have_a_shape_and_a_key_that_their_spellings_share():
     texts = [
         "In src/fare_table.py, load_fares() takes a 2-minute wait (v1.2.3).",
         None,
-        "A decade of UTF-8, 1234567, $5.",
+        "A decade of UTF-8, #init--clone, 1234567, $5.",
     ]
     assert find_literals(pl.Series(texts))["row", "shape", "key"].rows() == [
         (0, "path", "fare_table.py"),

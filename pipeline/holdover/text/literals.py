@@ -45,7 +45,7 @@ _SHAPES = {
     rf"|v?[0-9]+(?:\.[0-9]+){{2,3}}|(?:PR|[Ii]ssue|[Pp]ort) [0-9]{{2,6}}){_EDGE}|#[0-9]{{2,6}}{_EDGE}",
     "number": rf"[$€£]{_DIGITS}[kKM]?{_EDGE}|{_EDGE}{_DIGITS}[kK]?[ -]?(?:%|(?i-u:{_SPELLED}){_EDGE})",
     "name": rf"{_EDGE}_*[A-Za-z][0-9A-Za-z]*(?:_+[0-9A-Za-z]|[a-z][A-Z][a-z]|[a-z][A-Z][A-Z]){_WORD}*"
-    r"|--[a-z]{2}[0-9a-z-]*[0-9a-z]",
+    r"|(?-u:\B)--[a-z]{2}[0-9a-z-]*[0-9a-z]",
 }
 _ANY = "|".join(_SHAPES.values())
 _STANDARD = r"^(?:UTF|SHA|ISO|AES|RFC|GPT|IEEE)-"

@@ -86,9 +86,9 @@ def _taken_apart(commands: pl.Series) -> pl.DataFrame:
     raw, text, call, lower = map(pl.col, ("raw", "text", "call", "lower"))
     argument = pl.element().str.strip_chars("'\"")
     is_file = pl.element().str.contains(_FILE) & pl.element().str.contains(_NAMED_LIKE_A_FILE)
-    # The first thing that sed is given is its script.
+    # The first thing that sed is given is its script, and `-e` adds more.
     operands = pl.when(lower.str.contains(f"^(?:{_READERS}|tee) ")).then(
-        call.str.replace(rf"""^sed(?:\s+(?:-[A-Za-z.]+|''|""))*\s+{_ARGUMENT}""", "sed")
+        call.str.replace(rf"""^sed(?:\s+(?:-[A-Za-z.]+|''|""))*\s+{_ARGUMENT}(?:\s+-e\s+{_ARGUMENT})*""", "sed")
     )
     files = pl.col("files")
     is_look_up = text.str.contains(r'^\w+="?\$\(') | (
