@@ -1,8 +1,9 @@
 """How fast logs of model calls are read, and in how much memory, beside only decoding their JSON.
 
-usage: python benchmarks/calls.py [MEGABYTES [FORMAT...]]      default: 200, and every format
+usage: python benchmarks/calls.py [MEGABYTES [FORMAT...]]      default: 1000, and every format
 
-Twenty conversations are live at a time. Each makes 120 calls, most for tools, and is compacted every 50.
+Eight conversations are live at a time, and most calls are for tools. Each is compacted twice, at about 25,000 tokens
+(every 50 calls) or 100,000 (every 200).
 """
 
 import json
@@ -12,7 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 from random import Random
 
@@ -23,20 +24,20 @@ from holdover.readers import read_log
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from call_logs import FORMATS, Agent, Call, assistant, user
 
-LIVE, CALLS, CALLS_IN_A_ROUND = 20, 120, 50
+LIVE = 8
 WORDS = [f"{first}{second}" for first in ("de", "re", "un", "in", "") for second in ("port", "fare", "deck", "cast")]
 
 
-def conversation(number: int) -> Iterator[Call]:
+def conversation(number: int, every: int) -> Iterator[Call]:
     random = Random(number)
 
     def prose(sentences: int) -> str:
         return " ".join(" ".join(random.choices(WORDS, k=11)).capitalize() + "." for _ in range(sentences))
 
     agent = Agent(system="\n\n".join(["You look after a ferry company's booking service."] * 100))
-    for step in range(CALLS):
+    for step in range(every * 5 // 2):
         if step % 6 == 0:
-            if step % CALLS_IN_A_ROUND < 6 < step:
+            if step % every < 6 < step:
                 agent.compact(prose(30), keep=1)
             agent.history.append(user(prose(3)))
         if step % 6 == 5:
@@ -51,16 +52,16 @@ def conversation(number: int) -> Iterator[Call]:
         agent.calls.clear()
 
 
-def write(path: Path, form: str, size: int) -> None:
+def write(path: Path, form: str, size: int, every: int) -> None:
     random, numbers = Random(0), count()
-    live = [conversation(next(numbers)) for _ in range(LIVE)]
+    live = [conversation(next(numbers), every) for _ in range(LIVE)]
     with path.open("wb") as log:
         for step in count():
             at = random.randrange(LIVE)
             if call := next(live[at], None):
                 log.write(msgspec.json.encode(FORMATS[form](step, call)) + b"\n")
             else:
-                live[at] = conversation(next(numbers))
+                live[at] = conversation(next(numbers), every)
             if log.tell() > size:
                 return
 
@@ -71,7 +72,7 @@ def measure(path: Path) -> str:
     sessions = read_log(str(path)).sessions
     reading = time.process_time() - start
     grown = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - held) / (1e6 if sys.platform == "darwin" else 1e3)
-    with path.open("rb", buffering=1 << 17) as lines:
+    with path.open("rb", buffering=1 << 20) as lines:
         for line in lines:
             msgspec.json.decode(line)
     decoding = time.process_time() - start - reading
@@ -82,7 +83,7 @@ def measure(path: Path) -> str:
 
 
 if __name__ == "__main__":
-    for form in sys.argv[2:] or FORMATS:
+    for form, every in product(sys.argv[2:] or FORMATS, (50, 200)):
         with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as fresh:
-            write(path := Path(folder, "calls.jsonl"), form, int(sys.argv[1] if sys.argv[1:] else 200) * 10**6)
-            print(f"{form:14}", fresh.apply(measure, (path,)))
+            write(path := Path(folder, "calls.jsonl"), form, int(sys.argv[1] if sys.argv[1:] else 1000) * 10**6, every)
+            print(f"{form:14} every {every:3} calls:", fresh.apply(measure, (path,)))

@@ -1,6 +1,7 @@
 """What is a cut and what is not, in every format."""
 
 import json
+from itertools import chain
 from random import Random
 
 import pytest
@@ -87,7 +88,8 @@ def test_a_window_that_slides_below_a_summary_leaves_that_summary(agent):
     assert (cut_by(session, 2), summaries(session)) == (exchanges("seats"), [SUMMARY, SUMMARY])
 
 
-@pytest.mark.parametrize(("logged", "keep"), [(True, 0), (True, 2), (False, 2)])
+@pytest.mark.parametrize("logged", [True, False])
+@pytest.mark.parametrize("keep", [0, 2])
 @pytest.mark.parametrize(
     "layout", ["{}\n\nSummary of the earlier conversation:\n{}", "{}\n<summary>{}</summary>\nBe kind."]
 )
@@ -100,6 +102,13 @@ def test_a_summary_may_be_put_in_the_system_prompt(form, layout, logged, keep, a
         agent.system, agent.history = layout.format(base, summary), agent.history[1:]
     [session] = read(records(agent.talk("meals").calls, form))
     assert (outline(session), summaries(session)) == (["scored"] * 2, [SUMMARY, SECOND])
+
+
+@pytest.mark.parametrize("logged", [True, False])
+def test_a_summary_may_speak_of_summary_tags(logged, agent):
+    summary = f"{SUMMARY} Plans go in <summary>short</summary> tags."
+    [session] = read(records(agent.talk("fares", "seats").compact(summary, 2, logged=logged).talk("meals").calls))
+    assert summaries(session) == [summary]
 
 
 def test_a_summary_needs_no_label_where_its_summariser_is_logged(agent):
@@ -315,3 +324,63 @@ def test_a_summary_with_no_trace_of_its_conversation_goes_by_its_words():
     second.history = [user(f"{WRAPPER}Cabins and blankets: done.")]
     spans = [cut_by(session, 1) for session in read(records(second.talk("decks").calls))]
     assert spans == [exchanges("fares", "refunds"), exchanges("cabins", "blankets")]
+
+
+@pytest.mark.parametrize("ids", [(None, None), ("a", "b")])
+def test_two_equal_conversations_each_have_their_rounds(ids):
+    agents = [Agent(session_id=name).talk("fares", "seats").compact(SUMMARY).talk("decks", "meals") for name in ids]
+    for calls in (agents[0].calls + agents[1].calls, chain(*zip(agents[0].calls, agents[1].calls, strict=True))):
+        assert rounds_of(read(records(calls))) == [(["scored"], [SUMMARY], [exchanges("fares", "seats")])] * 2
+
+
+@pytest.mark.parametrize(
+    "prompt", ["Summary: the kiosk hangs.\nNever restart it.", "See this.\n<details>\n<summary>Log</summary></details>"]
+)
+def test_a_persons_own_heading_is_no_summary(prompt, agent):
+    agent.say(prompt, chosen("kiosk")).talk("fares")
+    agent.history = agent.history[-2:]
+    [session] = read(records(agent.say(f"{prompt} Again.", chosen("kiosk again")).calls))
+    assert (outline(session), cut_by(session, 1)) == (["left nothing"], [prompt, chosen("kiosk")])
+
+
+def test_a_prompt_that_is_kept_in_one_message_with_the_summary_is_not_cut(agent):
+    agent.talk("fares", "seats").compact(SUMMARY, 2, wrapper=f"{asked('fares')}\n\n{WRAPPER}")
+    [session] = read(records(agent.talk("decks").compact(SECOND, 2).talk("meals").calls))
+    assert [cut_by(session, 1), cut_by(session, 2)] == [[chosen("fares")], [asked("fares"), *exchanges("seats")]]
+
+
+def test_a_subagent_with_a_prompt_of_its_own_is_known_by_the_sessions_id():
+    agent = Agent(session_id="s1").talk("fares").use(asked("ports"), "research", {}, "Two do.", chosen("ports"))
+    helper = Agent("Look things up.", "s1").talk("ramps", "piers")
+    main, second = read(records(agent.calls[:2] + helper.calls + agent.calls[2:]))
+    assert (main.session_id, second.parent, outline(main), outline(second)) == ("s1", "s1", [], [])
+
+
+def test_a_summariser_may_be_sent_only_the_head_of_the_history_as_messages(agent):
+    agent.talk("fares", "seats", "decks")
+    agent.call([system("You condense conversations."), *agent.history[2:4]], SUMMARY)
+    [session] = read(records(agent.compact(SUMMARY, 2, logged=False, wrapper="").talk("meals").calls))
+    assert (summaries(session), cut_by(session, 1)) == ([SUMMARY], exchanges("fares", "seats"))
+    assert [bool(event.shown_to) for event in session.events if event.cut_round] == [False, False, True, True]
+
+
+def test_a_summary_may_be_written_while_the_conversation_goes_on(agent):
+    agent.summarise(agent.talk("fares", "seats").history, SUMMARY)
+    agent.talk("decks", "cabins").compact(SUMMARY, 2, logged=False)
+    [session] = read(records(agent.talk("meals").calls))
+    assert [bool(event.shown_to) for event in session.events if event.cut_round] == [True] * 4 + [False] * 2
+
+
+def test_a_summary_may_come_back_as_the_models_own_message(agent):
+    agent.call([system(agent.system), *agent.talk("fares", "seats").history, user("Summarise our talk.")], SUMMARY)
+    agent.history = [user("What did we do so far?"), assistant(SUMMARY)]
+    [session] = read(records(agent.talk("decks").compact(SECOND).talk("meals").calls))
+    assert (summaries(session), cut_by(session, 1)) == ([SUMMARY, SECOND], exchanges("fares", "seats"))
+    assert cut_by(session, 2) == exchanges("decks")
+
+
+def test_a_cut_after_a_call_that_overflowed_is_one_round(agent):
+    agent.talk("fares", "seats").say(asked("decks"), None).history.pop()
+    [session] = read(records(agent.compact(SUMMARY, 1).send(chosen("decks")).talk("meals").calls))
+    assert (outline(session), cut_by(session, 1)) == (["scored"], exchanges("fares", "seats"))
+    assert [event.text for event in session.events].count(asked("decks")) == 1

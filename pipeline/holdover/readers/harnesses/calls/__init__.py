@@ -4,6 +4,7 @@
 `steps` finds the cuts, `branches` sorts the calls into sessions, and `conversation` makes their events and rounds.
 """
 
+import io
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,9 @@ from holdover.readers.model import Session
 __all__ = ["NAME", "PATTERNS", "folders", "read", "recognises", "recognises_file", "session_of"]
 
 PATTERNS: tuple[str, ...] = ()
+
+# A line holds a whole context, and one that outgrows the buffer is read at a third of the speed.
+_BUFFER_BYTES = 1 << 20
 
 
 def folders() -> list[Path]:
@@ -37,7 +41,7 @@ def read(log: Log) -> list[Session]:
         if stream.peek().startswith(exports.PARQUET_MAGIC):
             calls = list(exports.calls_in(log, stream, history))
         else:
-            log.opened = stream
+            log.opened = io.BufferedReader(stream, _BUFFER_BYTES)
             calls = _calls_in_json(log, history)
     for call in calls:
         if call.remains is not None:

@@ -80,11 +80,11 @@ class _Tree:
             return children
         children.sort(key=lambda child: child.number)
         own, live = [], []
+        uncut_end = max((self._end[child] for child in children if not self._is_cut(child)), default=0)
         for child in children:
             alike = wording.alike(turn.system, child.system)
-            # It was handed a part of the history, while the conversation went on with all of it.
-            passed = any(not self._is_cut(other) and self._end[other] > child.number for other in children)
-            if self._is_cut(child) and not self._is_summarised(child) and (passed or not alike):
+            # It was handed a part of the history, and is another agent or the conversation went on with all of it.
+            if self._is_cut(child) and not self._is_summarised(child) and (uncut_end > child.number or not alike):
                 child.parent, self.started_by[child] = None, turn
                 self.firsts.append(child)
                 live.append(child)
@@ -117,7 +117,7 @@ class _Tree:
         if first in self._writers or first in self.started_by:
             return False
         said = first.said
-        summarised = len(said) > 1 and wording.labelled(said[0].text) is not None
+        summarised = len(said) > 1 and wording.labelled(said[0].text, surely=True) is not None
         return summarised or any(b.speaker == "assistant" for b in said) or any(b.call_id for b in first.call.reply)
 
     def path_through(self, turn: Turn) -> list[Turn]:

@@ -36,7 +36,8 @@ class Conversation:
         said = turn.said
         self.session.beginning_missing = bool(call.previous_id)
         carriers = (block for block in call.blocks if block.kind in ("text", "injected"))
-        found = [Summary(text, block) for block in carriers if (text := wording.labelled(block.text)) is not None]
+        texts = ((wording.labelled(block.text, surely=True), block) for block in carriers)
+        found = [Summary(text, block) for text, block in texts if text is not None]
         # A summary stands before the history that is left, or is all that there is.
         if (found := [summary for summary in found[:1] if summary.carrier not in said[2:]]) and len(call.blocks) > 1:
             self._round(found, [], "earlier_history_missing")
@@ -44,10 +45,11 @@ class Conversation:
         self._take(call, said, {summary.carrier for summary in self._summaries})
 
     def go_on(self, turn: Turn, step: Step | None) -> None:
-        self._call, said = turn.call, turn.said
+        self._call = turn.call
         if step is None:
-            self._take(turn.call, said[len(self._context) :], set())
+            self._take(turn.call, turn.said[len(self._context) :] if turn.added is None else turn.added, set())
             return
+        said = turn.said
         for block in step.pending:
             self._add(block)
         old, fixed = self._context, set[Block]()
@@ -55,6 +57,7 @@ class Conversation:
         clear([old[at][1] for at in step.cleared])
         if step.fate == "cut":
             self._round(step.summaries + self._standing(turn.call), gone, step.unknown_reason)
+            self._loose += [(0, old[at]) for at in step.merged]
             fixed = _around_summary(step, said)
         elif step.fate == "cleared":
             clear([event for _, event in gone])

@@ -4,10 +4,9 @@ Each call repeats the history, so a message is known by a hash of its bytes, and
 input and output are measured and let go. Memory therefore goes by what was said, and not by how often it was sent.
 """
 
-import re
 from collections.abc import Iterable, Sequence
-from itertools import chain
-from operator import attrgetter
+from itertools import chain, compress, count
+from operator import attrgetter, not_
 from typing import Any
 
 import msgspec
@@ -21,12 +20,14 @@ from holdover.readers.model import Event
 
 NAME = "calls"
 # What LiteLLM and OpenInference leave where they have shortened or hidden content.
-CLIPPED = re.compile(r"litellm_truncated|truncated by litellm|\Aredacted-by-litellm\Z|\A__REDACTED__\Z")
+CLIP_MARKS = ("litellm_truncated", "truncated by litellm")
+_HIDDEN = ("redacted-by-litellm", "__REDACTED__")
 # Clients add and drop the other kinds at will, so only these tell how the history changed.
 _COMPARED = frozenset({"text", "tool_call", "tool_result", "compaction"})
 _MESSAGES_IN_A_RUN = 32
 _LONG_TEXT = 2000
 _SHORTEST_BRIEF = 20
+_canonical = msgspec.json.Encoder(order="sorted").encode
 _said, _blocks = attrgetter("said"), attrgetter("blocks")
 
 
@@ -38,6 +39,7 @@ class Block(Struct, eq=False, gc=False):
     kind: str
     # Prompts that a program fills in differ in little, so long ones share their paragraphs.
     paragraphs: tuple[str, ...] = ()
+    joint: str = ""
     call_id: str = ""
     # For a tool's call or result: its event, less its place.
     event: Event | None = None
@@ -48,11 +50,12 @@ class Block(Struct, eq=False, gc=False):
 
     @property
     def text(self) -> str:
-        return "\n\n".join(self.paragraphs)
+        return self.joint.join(self.paragraphs)
 
     @property
     def clipped(self) -> bool:
-        return any(map(CLIPPED.search, self.paragraphs))
+        text = self.text
+        return text in _HIDDEN or any(mark in text for mark in CLIP_MARKS)
 
 
 class Message(Struct, eq=False, gc=False):
@@ -118,11 +121,9 @@ class History:
         self.has_compactions = False
 
     def of_bytes(self, line: int, encoded: Sequence[Raw]) -> list[Message]:
-        hashes = list(map(xxh3_64_intdigest, encoded))  # type: ignore[arg-type]
+        hashes = list(map(xxh3_64_intdigest, encoded))
         found: list[Any] = list(map(self._by_bytes.get, hashes))
-        at = -1
-        for _ in range(found.count(None)):
-            at = found.index(None, at + 1)
+        for at in compress(count(), map(not_, found)):
             data = bytes(encoded[at])
             value = self._log.decode(line, data if data[:1] == b"{" else b'{"role":"user","content":%b}' % data, dict)
             found[at] = self._by_bytes[hashes[at]] = self.message(value)
@@ -158,7 +159,7 @@ class History:
         return (*map(self._runs.setdefault, runs[:-1], runs[:-1]), *runs[-1:])
 
     def _block(self, part: Part) -> Block:
-        content = msgspec.json.encode(part.arguments, order="sorted") if part.tool else part.text.strip().encode()
+        content = _canonical(part.arguments) if part.tool else part.text.strip().encode()
         identity = f"{part.speaker}|{part.kind}|{part.call_id}|{part.tool}".encode()
         mark = xxh3_64_intdigest(content, xxh3_64_intdigest(identity))
         if block := self._blocks.get(mark):
@@ -171,7 +172,8 @@ class History:
             block.event = self._scratch.add("", 0, 0, None, "tool", "tool_result", part.text)
             block.failure = part.text[-_LONG_TEXT:] if part.failed or actions.says_it_failed(part.text) else None
         elif len(part.text) > _LONG_TEXT and part.speaker != "assistant":
-            paragraphs = part.text.split("\n\n")
+            block.joint = next((joint for joint in ("\n\n", "\n") if joint in part.text), ". ")
+            paragraphs = part.text.split(block.joint)
             block.paragraphs = tuple(map(self._paragraphs.setdefault, paragraphs, paragraphs))
         else:
             block.paragraphs = (part.text,)

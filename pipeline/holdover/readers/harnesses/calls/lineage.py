@@ -6,6 +6,8 @@ conversation, unless a summary or its session's id shows that it goes on from a 
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain
 
 from holdover.readers.harnesses.calls import wording
 from holdover.readers.harnesses.calls.history import Block, mark_of
@@ -14,7 +16,7 @@ from holdover.readers.harnesses.calls.turns import Turn
 
 # Two conversations can share a reply as short as "Done." by chance.
 _TELLING_CHARS = 40
-_TELLING_WORDS = 12
+_TELLING_PHRASES, _LEAST_SHARE, _MARGIN = 24, 0.2, 1.5
 _REPLIES_TRIED = 3
 _FAMILIES_TRIED = 64
 
@@ -40,8 +42,12 @@ class Lineage:
                 turn.follow(parent)
         writers = {summary.writer for turn, _ in loose for summary in turn.offered}
         for turn, _ in loose:
-            if not (turn.parent or turn.transcript or turn in writers) and (parent := self._reset(turn)):
+            if turn.parent or turn.transcript or turn in writers:
+                continue
+            if parent := self._reset(turn) or self._summarised_in_system(turn):
                 turn.follow(parent)
+            elif starter := self._waiting_for_a_tool(turn):
+                self.started_by.setdefault(turn, starter)
 
     def _session(self, turn: Turn) -> str:
         """Gateways make up an id for each call that comes without one."""
@@ -60,9 +66,12 @@ class Lineage:
     def _place(self, turn: Turn) -> list[Turn | None]:
         """Link the turn if its replies tell how. If not, give what they suggest, to be settled once all are placed."""
         said, answer = turn.said, turn.call.answer
-        parent, rivals = self._extended(turn, said), list[Turn]()
+        end = next(_reply_ends(said), 0)
+        extended = self._extended(turn, said[:end])
+        parent, rivals = extended, list[Turn]()
         if not parent or parent.children:
-            parent, *rivals = [parent] if parent else self._overlapped(turn, said) or [None]
+            if not parent and (overlapped := self._overlapped(turn, said)):
+                parent, *rivals = overlapped
             self.quotes.find_replies(turn, novel(turn, parent))
         # A cut that keeps only the first messages looks like an edit of an early prompt, but for its summary.
         settled = parent and not (
@@ -70,7 +79,7 @@ class Lineage:
         )
         if parent and settled:
             turn.follow(parent)
-            turn.family = parent.family
+            turn.family, turn.added = parent.family, said[end:] if extended else None
         elif said and not parent and (starter := self._by_brief.get(mark_of(said[0].text))):
             self.started_by[turn] = starter
         turn.family.append(turn)
@@ -82,9 +91,8 @@ class Lineage:
         self._by_brief |= {brief: turn for block in answer for brief in block.briefs}
         return [] if settled else [parent]
 
-    def _extended(self, turn: Turn, said: list[Block]) -> Turn | None:
-        end = next(_reply_ends(said), 0)
-        found = self._by_context.get(hash(tuple(said[:end])), []) if end else []
+    def _extended(self, turn: Turn, context: list[Block]) -> Turn | None:
+        found = self._by_context.get(hash(tuple(context)), []) if context else []
         found = [earlier for earlier in found[-4 * NEAREST :] if self._may_follow(earlier, turn)]
         if len(found) > 1:
             return max(reversed(found), key=lambda earlier: self._kinship(earlier, turn))
@@ -143,25 +151,38 @@ class Lineage:
             return None
         ends = before(self._ends[self._session(turn)], turn, _FAMILIES_TRIED)
         writers = {summary.writer for summary in turn.offered}
-        words = wording.long_words(" ".join(wording.labelled(block.text) or block.text for block in carriers))
         held, scores = set(turn.said), {}
         for first in evidence or [end.family[0] for end in ends]:
             last = self._last_of(first.family, turn, writers)
             if last and not (summarises and last.system != turn.system):
-                context = last.context
                 ended = first.family[-1].number < turn.number and not set(last.children) - writers
-                overlap = len(words & wording.long_words(wording.joined(context))) if words else 0
-                kinship = self._kinship(last, turn)[:-1]
-                scores[last] = (ended, *kinship, len(held.intersection(context)), overlap, last.number)
-        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-        if not evidence and ranked:
-            best = scores[ranked[0]]
-            # With no summariser's call and no id, only the summary's words can tell whose it is.
-            rivals = [scores[other][-2] for other in ranked[1:] if scores[other][:-2] == best[:-2]]
-            fits = best[-3] or len(words) < _TELLING_WORDS or best[-2] >= len(words) / 4
-            if not best[0] or not (self._session(turn) or (fits and all(best[-2] > 1.25 * rival for rival in rivals))):
-                return None
-        return ranked[0] if ranked else None
+                if ended or evidence:
+                    scores[last] = (ended, *self._kinship(last, turn)[:-1], len(held.intersection(last.context)))
+        if not scores:
+            return None
+        top = max(scores.values())
+        equals = sorted((last for last, score in scores.items() if score == top), key=lambda last: -last.number)
+        if len(equals) == 1 and (evidence or top[-1] or self._session(turn)):
+            return equals[0]
+        told = [summary.text for summary in turn.offered] + [wording.labelled(block.text) or "" for block in carriers]
+        return _likest(" ".join(told), equals) or (equals[0] if evidence or self._session(turn) else None)
+
+    def _summarised_in_system(self, turn: Turn) -> Turn | None:
+        """The same for a summary that is in the system prompt, and whose summariser's call is not logged."""
+        if not wording.has_label(turn.system):
+            return None
+        told, system = {}, wording.joined(turn.system)
+        for last in before(self._ends[self._session(turn)], turn, _FAMILIES_TRIED):
+            if last.parent and not last.children and wording.alike(last.system, turn.system):
+                told[last] = wording.in_system(system, *map(wording.joined, (last.system, last.family[0].system)))
+        lasts = [last for last, text in told.items() if text]
+        return _likest(told[lasts[-1]] or "", lasts) if lasts else None
+
+    def _waiting_for_a_tool(self, turn: Turn) -> Turn | None:
+        """The call of the same session that had called a tool, and got its result only after this turn."""
+        earlier = before(self._by_session[session], turn) if (session := self._session(turn)) else []
+        waiting = (other for other in earlier if any(child.number > turn.number for child in other.children))
+        return next((other for other in waiting if any(block.call_id for block in other.call.reply)), None)
 
     def may_have_summarised(self, writer: Turn, turn: Turn, carrier: Block) -> bool:
         if self.quotes.asks_for_summary(writer, turn):
@@ -205,8 +226,32 @@ def novel(turn: Turn, parent: Turn | None) -> list[Block]:
     return sorted((block for block in new if block.paragraphs and block.kind != "thinking"), key=blocks.index)
 
 
+def _likest(summary: str, lasts: list[Turn]) -> Turn | None:
+    """The conversation that the summary is about, if its words leave little doubt."""
+    told = wording.turns_of_phrase(summary)
+    said = [_turns_of_phrase(last) for last in lasts]
+    shared = [told & phrases for phrases in said]
+    sharers = Counter(chain.from_iterable(shared))
+    # A long conversation shares more by chance.
+    scores = [
+        sum(sharers[p] == 1 for p in ours) / (len(all_) + 1) ** 0.5 for ours, all_ in zip(shared, said, strict=True)
+    ]
+    best = scores.index(max(scores))
+    fits = len(told) < _TELLING_PHRASES or len(shared[best]) > _LEAST_SHARE * min(len(told), len(said[best]))
+    clear = all(scores[best] > _MARGIN * score for at, score in enumerate(scores) if at != best)
+    return lasts[best] if fits and clear else None
+
+
+@lru_cache(maxsize=_FAMILIES_TRIED)
+def _turns_of_phrase(last: Turn) -> set[int]:
+    texts = (block.event.target or "" if block.event else block.text for block in last.context)
+    return wording.turns_of_phrase(" ".join(texts))
+
+
 def _is_labelled(block: Block) -> bool:
-    return block.kind == "compaction" or (block.kind != "system" and wording.labelled(block.text) is not None)
+    return block.kind == "compaction" or (
+        block.kind != "system" and wording.labelled(block.text, surely=True) is not None
+    )
 
 
 def _reply_ends(said: list[Block]) -> Iterator[int]:

@@ -56,7 +56,10 @@ def items(value: Any) -> list[Any]:
 
 def name_in(holder: dict[str, Any], *keys: str) -> str:
     """The first of these members that is a string or a number, and not empty."""
-    return next((str(value) for key in keys if (value := holder.get(key)) and type(value) in (str, int)), "")
+    for key in keys:
+        if (value := holder.get(key)) and type(value) in (str, int):
+            return str(value)
+    return ""
 
 
 def parts_of(message: Any) -> Iterator[Part]:
@@ -72,7 +75,7 @@ def parts_of(message: Any) -> Iterator[Part]:
         return
     content = message.get("parts") or message.get("content")
     blocks = content if isinstance(content, list) else [content]
-    if role == "tool" and not any(name_in(members(block), "type").endswith(_RESULTS) for block in blocks):
+    if role == "tool" and not (blocks and name_in(members(blocks[0]), "type").endswith(_RESULTS)):
         call_id = name_in(message, "tool_call_id", "name")
         yield Part("tool", "tool_result", _output(content), call_id, failed=message.get("status") == "error")
         return
@@ -80,6 +83,8 @@ def parts_of(message: Any) -> Iterator[Part]:
         yield Part("assistant", "thinking", thought)
     found = [part for at, block in enumerate(blocks, 1) for part in _part(block, role, at < len(blocks))]
     yield from found
+    if role != "assistant":
+        return
     # LangChain lists a call both in the content and apart.
     listed = {part.call_id for part in found if part.kind == "tool_call"}
     for call in items(message.get("tool_calls")) or [message.get("function_call")]:
@@ -121,7 +126,7 @@ def _part(block: Any, role: str, more: bool) -> Iterator[Part]:
 
 def _call(call: dict[str, Any]) -> Part:
     inner = members(call.get("function") or call.get("custom")) or call
-    arguments = next((inner[key] for key in ("arguments", "input", "args", "action") if inner.get(key)), {})
+    arguments: Any = next((inner[key] for key in ("arguments", "input", "args", "action") if inner.get(key)), {})
     tool = name_in(inner, "name", "type")
     return Part("assistant", "tool_call", "", name_in(call, "call_id", "id"), tool, parsed(arguments))
 

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from operator import attrgetter
 
 from holdover.readers.harnesses.calls import wording
@@ -34,30 +35,29 @@ class Quotes:
 
     def _phrases(self, block: Block) -> tuple[str, ...]:
         if (found := self._found.get(block)) is None:
-            phrases = dict.fromkeys(wording.phrases(block.text))
-            found = self._found[block] = tuple(p for p in phrases if p in self._replies or p in self._prompts)
+            phrases = _phrases_in(block)
+            found = self._found[block] = tuple(sorted(self._replies.keys() & phrases | self._prompts.keys() & phrases))
         return found
 
     def find_replies(self, turn: Turn, blocks: Iterable[Block]) -> None:
         """Note on the turn the replies of other calls that these blocks of its input hold whole."""
         for block in blocks:
             writers = [w for phrase in self._phrases(block) for w in _near(self._replies.get(phrase, []), turn)]
+            replies = {writer: _reply(writer) for writer in dict.fromkeys(writers)}
             text = block.text if writers else ""
-            found = [
-                (summary, writer)
-                for writer in dict.fromkeys(writers)
-                if (summary := _held(writer, block, text)) and block not in writer.call.blocks
-            ]
-            for summary, writer in found:
-                # A summary may quote a reply.
-                if any(summary in other != summary for other, _ in found):
+            found: list[str] = []
+            # A summary may quote a reply, so the longest comes first.
+            for writer, reply in sorted(replies.items(), key=lambda pair: -len(pair[1])):
+                summary = None if any(reply in other != reply for other in found) else _held(reply, block, text)
+                if not summary or block in writer.call.blocks:
                     continue
                 # An order to summarise does not come back with the summary, but a prompt is in a transcript.
                 prompt = last_said(writer)
                 if prompt and prompt.speaker != "assistant" and prompt.text in text.replace(summary, ""):
                     turn.transcript = True
-                else:
-                    turn.offered.append(Summary(summary, block, writer))
+                    break
+                found.append(summary)
+                turn.offered.append(Summary(summary, block, writer))
 
     def quoted_by(self, turn: Turn) -> list[Turn]:
         """The calls whose words the turn's prompts quote, once for each quotation."""
@@ -102,12 +102,16 @@ def _near(writers: list[Turn], turn: Turn) -> list[Turn]:
     return before(writers, turn) + [w for w in writers[at : at + NEAREST] if w.call.timestamp == turn.call.timestamp]
 
 
-def _held(writer: Turn, block: Block, text: str) -> str | None:
-    reply = _reply(writer)
+@lru_cache(maxsize=1)
+def _phrases_in(block: Block) -> set[str]:
+    return set(wording.phrases(block.text))
+
+
+def _held(reply: str, block: Block, text: str) -> str | None:
     if reply in text or block.clipped:
         return reply
     # A client may lay the reply out anew, or take it from a field of JSON.
-    written, held = set(wording.phrases(reply)), set(wording.phrases(text))
-    if len(written & held) >= max(2, 0.7 * len(written)):
+    written = set(wording.phrases(reply))
+    if len(written & _phrases_in(block)) >= max(2, 0.7 * len(written)):
         return wording.labelled(text) or (reply if block.kind == "system" else text)
     return None

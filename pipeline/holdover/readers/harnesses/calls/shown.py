@@ -18,18 +18,18 @@ _FEWEST_WORDS = 4
 
 def mark_shown(cut: list[tuple[Block, Event]], writers: list[Turn]) -> None:
     # A long history is summarised in pieces, and the pieces then together.
-    pieces = (summary.writer for writer in writers if not writer.parent for summary in writer.offered)
+    pieces = (summary.writer for writer in writers if not writer.transcript for summary in writer.offered)
     given = [block for writer in (*writers, *filter(None, pieces)) for block in writer.call.blocks]
     if not writers or any(writer.call.previous_id for writer in writers) or any(block.clipped for block in given):
         return
-    whole, texts = set(given), list[str]()
+    whole, joined, texts = set(given), wording.joined(given), list[str]()
     for block, event in cut:
         if event.kind not in ("text", "thinking") or not (text := event.text):
             continue
-        if block in whole:
+        if block in whole or text in joined:
             start, end = 0, len(text)
         else:
-            texts = texts or _spellings(wording.joined(given))
+            texts = texts or _spellings(joined)
             start, end = max((_part_in(text, prompt) for prompt in texts), key=lambda part: part[1] - part[0])
         event.shown_from, event.shown_to = len(text[:start].encode()), len(text[:end].encode())
 

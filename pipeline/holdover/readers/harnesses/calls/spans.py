@@ -7,12 +7,11 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from holdover.readers.harnesses.calls.history import Call, History
+from holdover.readers.harnesses.calls.history import CLIP_MARKS, Call, History
 from holdover.readers.harnesses.calls.messages import items, members, name_in, parsed, reply_in
 from holdover.readers.harnesses.calls.requests import Request, call_of, request_in, time_of
 
 _CHATS = ("", "chat", "generate_content", "text_completion")
-_CLIP_MARK = " (litellm_truncated)"
 _decode_list = msgspec.json.Decoder(list[Raw]).decode
 
 
@@ -158,7 +157,7 @@ def _messages(attributes: dict[str, Any], prefix: str, limit: int | None) -> dic
             for step in steps[:-1]:
                 holder = members(holder.setdefault(step, {}))
             clipped = isinstance(value, str) and len(value) == limit
-            holder[steps[-1] if steps else ""] = value + _CLIP_MARK if clipped else value
+            holder[steps[-1] if steps else ""] = value + CLIP_MARKS[0] if clipped else value
     messages = _numbered(tree)
     for message in messages.values():
         message["content"] = list(_numbered(message.get("contents")).values()) or message.get("content")

@@ -13,7 +13,7 @@ from holdover.readers.harnesses.calls.turns import Summary, Turn
 
 # Less than this is a date or a counter in a system prompt, or a prompt that starts afresh. More may be a summary.
 _CHANGE_CHARS, _PROMPT_CHARS = 80, 300
-_SAME_OPENING = 60
+_SAME_OPENING, _SHORTEST_MERGED = 60, 20
 
 
 class Step(Struct):
@@ -27,6 +27,8 @@ class Step(Struct):
     tail: int = 0
     # Places in the old context.
     cleared: list[int] = []
+    # Kept, in one message with the summary.
+    merged: list[int] = []
     gone: list[int] = []
     # What became of those that are gone.
     fate: Literal["cut", "cleared", "aside"] = "aside"
@@ -36,6 +38,8 @@ class Step(Struct):
 
 def step_to(turn: Turn, parent: Turn, lineage: Lineage) -> Step | None:
     """None if the input only goes on."""
+    if turn.added is not None:
+        return None
     old, new = parent.context, turn.said
     if new[: len(old)] == old or (not parent.call.answer and new == old[: len(new)]):
         return None
@@ -47,7 +51,10 @@ def step_to(turn: Turn, parent: Turn, lineage: Lineage) -> Step | None:
     if not step.gone:
         return step
     added = novel(turn, parent)
-    step.summaries = summaries or _labelled(turn, parent, added)
+    step.summaries = summaries or _labelled(turn, parent, added, step)
+    wrappers = " ".join(summary.carrier.text.replace(summary.text, "") for summary in summaries)
+    step.merged = [at for at in step.gone if len(text := old[at].text) >= _SHORTEST_MERGED and text in wrappers]
+    step.gone = sorted(set(step.gone) - set(step.merged))
     gone = [old[at] for at in step.gone]
     put_in = [new[step.head + at] for at, place in enumerate(step.middle) if place is None]
     if step.summaries:
@@ -163,30 +170,15 @@ def _pending(summaries: list[Summary], parent: Turn, old: list[Block]) -> list[B
     return []
 
 
-def _labelled(turn: Turn, parent: Turn, added: list[Block]) -> list[Summary]:
-    found = []
+def _labelled(turn: Turn, parent: Turn, added: list[Block], step: Step) -> list[Summary]:
+    found, prompt = [], last_said(turn)
     for block in added:
-        if block.kind == "compaction":
-            found.append(Summary(block.text, block))
-        elif (
-            text := _in_system(block, parent) if block.kind == "system" else wording.labelled(block.text)
-        ) is not None:
+        if block.kind == "system":
+            text = wording.in_system(block.text, *map(wording.joined, (_beside(parent), parent.family[0].system)))
+        else:
+            # After a kept reply, the last prompt is most likely the user's own.
+            surely = block is prompt and bool(step.tail)
+            text = block.text if block.kind == "compaction" else wording.labelled(block.text, surely=surely)
+        if text is not None:
             found.append(Summary(text, block))
-    # After a kept reply, a prompt that opens with such words is more likely the user's own.
-    return [summary for summary in found if summary.carrier is not last_said(turn)] or found
-
-
-def _in_system(block: Block, parent: Turn) -> str | None:
-    """A summary within a system prompt: from a label, over lines that have changed, to where the fixed text resumes."""
-    lines, known = block.text.splitlines(), set(wording.joined(_beside(parent)).splitlines())
-    changed = [at for at, line in enumerate(lines) if line.strip() and line not in known]
-    fixed = set(wording.joined(parent.family[0].system).splitlines())
-    for at in range(changed[-1] if changed else -1, -1, -1):
-        if wording.labelled(f"{lines[at]}\n") is not None:
-            end = changed[-1] + 1
-            while end < len(lines) and lines[end].strip() and (lines[end] not in fixed or lines[end][:2] == "</"):
-                end += 1
-            # Where most of it is fixed text, the label was part of the instructions.
-            if sum(line in fixed for line in lines[at + 1 : end] if line.strip()) <= (end - at) // 2:
-                return wording.labelled("\n".join(lines[at:end]))
-    return None
+    return [summary for summary in found if summary.carrier is not prompt] or found

@@ -28,6 +28,8 @@ class Turn(Struct, eq=False):
     # The call whose context this one took over, and the calls that took over from this one.
     parent: "Turn | None" = None
     children: "list[Turn]" = []
+    # If its input only goes on from its parent's context: the blocks that it adds.
+    added: list[Block] | None = None
     # All the calls that are linked to it by history that they share, in order.
     family: "list[Turn]" = []
     # Replies of other calls that came new into its input, any of which may be a summary.
@@ -87,9 +89,10 @@ def _once(calls: list[Call]) -> list[Call]:
     kept = []
     for call in calls:
         content = (call.session_id, call.instructions, call.runs, tuple(call.answer), call.remains, call.previous_id)
-        names = {(name, content) for name in (call.id, call.trace_id) if name} or {(call.timestamp, content)}
+        ids = [name for name in (call.id, call.trace_id) if name] or [call.timestamp or ""]
+        names = {(name, content) for name in ids}
         # With nothing to tell them by, equal calls may be those of two equal conversations.
-        if seen.isdisjoint(names) or not (call.id or call.trace_id or call.timestamp):
+        if seen.isdisjoint(names) or not any(ids):
             kept.append(call)
         seen |= names
     return kept
