@@ -47,7 +47,7 @@ def for_model(
 # Values that holdover made, which a program must be able to use again.
 _OWN_KEYS = frozenset(
     {"address", "store_id", "item_id", "event_id", "round_id", "session_id", "explains"}
-    | {"turn_address", "reason_address"}
+    | {"turn_address", "short_address", "role", "outcome", "via", "doubt"}
     | {"classes", "class", "notes", "status", "unknown_reason", "kind", "speaker", "verdict", "adapter", "harness"}
 )
 
