@@ -27,6 +27,9 @@ from holdover.views import text
 @click.option(
     "--cut-every", type=click.IntRange(1), metavar="TOKENS", help="Make spans from sessions that never compacted."
 )
+@click.option(
+    "--carry-over", type=click.IntRange(1), metavar="CHARS", help="No model: add this much carry-over to the originals."
+)
 @options.sending
 @click.option("--workers", type=click.IntRange(1), help="Run the command in this many workers.")
 @click.option("--engine", type=click.Choice(ENGINES), help="Run it on each core of this machine, or of a Ray cluster.")

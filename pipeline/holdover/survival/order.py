@@ -43,8 +43,8 @@ def _agreement(
 ) -> pl.DataFrame:
     """Each statement's `agreement` with its passage, from -1 to 1, and the share of its words that this `held`."""
     ours, theirs = _placed(statements), _placed(passages)
-    stems = describe_words(pl.concat([ours["word"], theirs["word"]]).unique(), stop_words)
-    stems = stems.lazy().select("word", stem=pl.col("stem").hash())
+    described = describe_words(pl.concat([ours["word"], theirs["word"]]).unique(), stop_words)
+    stems = described.lazy().select("word", stem=pl.col("stem").hash())
     small = pl.element().is_in(STOP_WORDS)
     sized = pl.DataFrame({"words": statements, "closest": closest.cast(pl.UInt32)}).with_row_index("row")
     is_list = (passages.list.len() >= _LIST_FROM) & ~passages.list.eval(small).list.any()

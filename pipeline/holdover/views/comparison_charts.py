@@ -29,10 +29,10 @@ def survival_by_length(ranking: Rows, measure: str = "in_order") -> alt.LayerCha
     )
     kept = alt.Y("kept:Q").title(_MEASURES[measure]).scale(domain=[0, 1]).axis(format="%", tickCount=4)
     on_the_right = f"datum.tokens > {0.7 * widest}"
-    side = {"align": alt.expr(f"{on_the_right} ? 'right' : 'left'"), "dx": alt.expr(f"{on_the_right} ? -8 : 8")}
+    align, dx = alt.expr(f"{on_the_right} ? 'right' : 'left'"), alt.expr(f"{on_the_right} ? -8 : 8")
     return styled(
         base.mark_circle(size=70, opacity=0.85).encode(kept),
-        base.mark_text(limit=110, **side).encode(y="label:Q", text="name:N"),
+        base.mark_text(limit=110, align=align, dx=dx).encode(y="label:Q", text="name:N"),
     )
 
 

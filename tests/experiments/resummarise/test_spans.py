@@ -128,3 +128,13 @@ def test_workers_give_what_one_process_does(home):
 def test_a_number_path_or_id_that_the_input_lacks_is_invented(summary, invented):
     given = "limit=1,500 in /srv/app/Fares.py; commit 9f86d081884c; https://ferry.example/docs"
     assert count_invented([given], [summary]) == [[invented]]
+
+
+def test_carry_over_is_added_to_the_original_and_measured_like_any_summariser(home, cli):
+    write_fleet(home / "logs", 12)
+    store = holdover.run("logs")
+    cli("resummarise", "carried", "--carry-over", 800)
+    original, added = summaries("carried")["text"][0].split("\n\n", 1)
+    assert (original.endswith(CHOICE), RULE in added, len(added) <= 800) == (True, True, True)
+    assert store.compare("original", "carried")["verdict"] == "better"
+    assert "--replace" in cli("resummarise", "carried", "--carry-over", 900, code=2).err

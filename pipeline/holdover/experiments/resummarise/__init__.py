@@ -23,10 +23,10 @@ def resummarise(
     job: Resummarising, model: Model, prompt: str | None = None, export: str | None = None, source: str | None = None
 ) -> Counts:
     """Get summaries from the model or from the file `source`, or write the spans to the file `export`."""
-    ways = sum(map(bool, (model.is_named, export, source)))
+    ways = sum(map(bool, (model.is_named, export, source, job.carry_over)))
     if ways > 1 or not (ways or job.dry_run):
-        raise UsageError("give one of --command, --endpoint, --export and --from")
-    if job.in_workers and not model.command:
+        raise UsageError("give one of --command, --endpoint, --export, --from and --carry-over")
+    if job.in_workers and not (model.command or job.carry_over):
         raise UsageError("--workers and --engine are for a --command; an endpoint or a function takes --concurrency")
     if export and job.chain:
         raise UsageError("a chain cannot be exported, as each input needs the summary before it")
@@ -39,7 +39,7 @@ def resummarise(
 
 def _summarise(job: Resummarising, model: Model, prompt: str | None) -> Counts:
     """Ask for each summary that the store does not have yet."""
-    saving = Saving(job, _recipe(job, model, prompt) if model.is_named else None)
+    saving = Saving(job, _recipe(job, model, prompt) if model.is_named or job.carry_over else None)
     job = job.pinned()
     rounds, cuts = job.choose()
     to_do = rounds.filter(~pl.col("round_id").is_in(saving.done.implode()))
@@ -48,11 +48,11 @@ def _summarise(job: Resummarising, model: Model, prompt: str | None) -> Counts:
     if job.dry_run:
         for span in spans(job.store, to_do, job.masking):
             counts.add_input(span.tokens + prompt_tokens, span.tool_output)
-        counts.calls = to_do.height
+        counts.calls = 0 if job.carry_over else to_do.height
         return counts
 
     saving.start(cuts)
-    asking = calls.Asking(job.store, model, prompt, job.masking, saving.name if job.chain else None)
+    asking = calls.Asking(job.store, model, prompt, job.masking, saving.name if job.chain else None, job.carry_over)
     fatal = []
     with saving.as_they_come(counts) as save, closing(calls.summaries(job, asking, to_do)) as groups:
         for group in groups:
@@ -70,5 +70,5 @@ def _summarise(job: Resummarising, model: Model, prompt: str | None) -> Counts:
 def _recipe(job: Resummarising, model: Model, prompt: str | None) -> str:
     """A digest of all that makes one summariser, so that two never share a name."""
     named = [model.command, model.endpoint, model.label if model.function else model.model, prompt]
-    ways = {"chain": job.chain, "cut_every": job.cut_every}
+    ways = {"chain": job.chain, "cut_every": job.cut_every, "carry_over": job.carry_over}
     return xxh3_64_hexdigest(json.dumps(named + [way for way in ways.items() if way[1]]).encode())

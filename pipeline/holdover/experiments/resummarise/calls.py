@@ -10,6 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from holdover.batch import engines
+from holdover.experiments.resummarise.carried import carried
 from holdover.experiments.resummarise.job import Resummarising
 from holdover.experiments.resummarise.saving import SAVE_CHARS, SAVE_SECONDS
 from holdover.experiments.resummarise.spans import (
@@ -39,6 +40,8 @@ class Asking(NamedTuple):
     masking: Masking
     # For a chain, the name under which its earlier summaries are stored.
     chain: str | None
+    # In place of a model: the characters of carry-over to add to the harness's summary.
+    carry_over: int | None
 
 
 class Task(NamedTuple):
@@ -99,6 +102,11 @@ def _in_groups(replies: Generator[Replied], on_reply: Callable[[], None] = lambd
 
 def _replies(asking: Asking, groups: Iterable[pl.DataFrame]) -> Generator[Replied]:
     store = asking.store
+    if asking.carry_over:
+        for rounds in groups:
+            spans = read_spans(store, rounds, Masking(send_secrets=True))
+            yield from carried(store, rounds, spans, asking.carry_over)
+        return
     read = (read_spans(store, rounds, asking.masking) for rounds in groups)
     if asking.chain is None:
         yield from _ask(asking, (span for spans in read for span in spans))

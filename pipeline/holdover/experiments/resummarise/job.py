@@ -14,7 +14,7 @@ from holdover.errors import UsageError
 from holdover.experiments.resummarise.spans import Masking
 from holdover.fleet.compare.cuts import choose_cuts, plan_cuts
 from holdover.fleet.compare.evidence import check_known
-from holdover.fleet.rates import When, select_rounds
+from holdover.fleet.rates import When, own_work, select_rounds
 from holdover.settings import ORIGINAL, check_choice
 from holdover.stats.lots import lots
 from holdover.store.tables import Tables
@@ -34,6 +34,7 @@ class Resummarising:
     held_out: str | None = None
     chain: bool = False
     cut_every: int | None = None
+    carry_over: int | None = None
     redact: bool = False
     send_secrets: bool = False
     replace: bool = False
@@ -46,9 +47,11 @@ class Resummarising:
     def __post_init__(self) -> None:
         if self.name == ORIGINAL or not re.fullmatch(r"\w[\w.+-]*", self.name):
             raise UsageError(f"a summariser's name is letters, digits, `.`, `+` and `-`, and not {ORIGINAL!r}")
-        for option in ("sample", "cut_every", "workers"):
+        for option in ("sample", "cut_every", "carry_over", "workers"):
             if (value := getattr(self, option)) is not None and value < 1:
                 raise UsageError(f"{option} must be at least 1, not {value}")
+        if self.carry_over and (self.chain or self.cut_every):
+            raise UsageError("--carry-over adds to the harness's own summaries, so it takes no --chain or --cut-every")
         if self.held_out in (self.name, ORIGINAL):
             raise UsageError("--held-out names the earlier trial whose sessions this one is to avoid")
         check_choice("engine", self.engine or "local", ENGINES)
@@ -72,7 +75,8 @@ class Resummarising:
             rounds = choose_cuts(cuts, self.since, self.until)
         else:
             cuts = schema.CUTS.empty()
-            rounds = select_rounds(self.store, self.since, self.until).filter(pl.col("span_events") > 0).select(_KEYS)
+            rounds = select_rounds(self.store, self.since, self.until).filter(pl.col("span_events") > 0)
+            rounds = (own_work(rounds).filter(status="scored") if self.carry_over else rounds).select(_KEYS)
         if self.held_out:
             check_known(self.store, [self.held_out])
             seen = self.store.scan("summaries").filter(summariser=self.held_out).select("store_id").collect()

@@ -28,8 +28,8 @@ def summaries_of(replies: Sequence[tuple[Span, Reply | Failure]]) -> list[Summar
     inputs = [f"{span.text}\n{span.context}" for span, _ in replies]
     ours, theirs = count_invented(inputs, [text for text, _ in outcomes], [span.original for span, _ in replies])
     return [
-        Summary(span.round_id, span.store_id, *outcome, span.tokens, span.tool_output, *invented, _is_fatal(reply))
-        for (span, reply), outcome, *invented in zip(replies, outcomes, ours, theirs, strict=True)
+        Summary(span.round_id, span.store_id, *outcome, span.tokens, span.tool_output, own, original, _is_fatal(reply))
+        for (span, reply), outcome, own, original in zip(replies, outcomes, ours, theirs, strict=True)
     ]
 
 

@@ -66,7 +66,7 @@ def decide(
         length = changes.filter(measure == LENGTH).with_columns(verdict=too_long)
         tested = pl.concat([tested, length], how="diagonal")
     figures = tested.select("measure", "first", "second", "change", "low", "high", "sessions", "verdict")
-    checks = [Check(*row, passed=row[-1] != "worse") for row in figures.with_columns(ROUNDED).iter_rows()]
+    checks = [Check(*row) for row in figures.with_columns(ROUNDED, passed=pl.col("verdict") != "worse").iter_rows()]
     enough = tested.filter(measure.is_in([AUDITED, IN_ORDER]), ~pl.col("thin")).height > 0
     return _overall(checks, enough, tested["doubted"].any()), checks
 

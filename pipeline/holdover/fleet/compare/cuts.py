@@ -36,8 +36,8 @@ def plan_cuts(store: Tables, every: int) -> pl.DataFrame:
     last = stored.sort("round").unique("store_id", keep="last").select("store_id", "round", item_id="last_item_id")
     new = []
     for batch in batches(store, sessions.filter(rounds=0), _EVENTS_AT_ONCE, _EVENTS_AT_ONCE):
-        events = rows_of(store, "events", batch).filter(_IN_SPAN)
-        events = events.select("store_id", "item_id", "digest", "kind", "size", "timestamp").collect()
+        in_spans = rows_of(store, "events", batch).filter(_IN_SPAN)
+        events = in_spans.select("store_id", "item_id", "digest", "kind", "size", "timestamp").collect()
         events = events.filter(pl.col("size").sum().over("store_id") > every * _CHARS_A_TOKEN)
         events = events.join(last, on=["store_id", "item_id"], how="left", maintain_order="left")
         # If the end of the last cut is no longer in the session, nothing says where the next would start.
