@@ -1,6 +1,6 @@
 """How often `compare` and the report raise a false alarm, and how often they catch a drop of 10 points in reasons.
 
-usage: python benchmarks/simulate.py [FLEETS]
+usage: python benchmarks/simulate.py [FLEETS [cohorts] [paired] [report]]
 
 The simulated sessions differ from each other about as much as real ones do, in size and in how much is kept.
 """
@@ -139,6 +139,8 @@ def report(seed: int, drop: float, sessions: int = 200) -> bool:
 if __name__ == "__main__":
     fleets = int(sys.argv[1]) if sys.argv[1:] else 400
     for trial in (cohorts, paired, report):
+        if sys.argv[2:] and trial.__name__ not in sys.argv[2:]:
+            continue
         for sessions in (30, 100, 200):
             false, caught = (np.mean([trial(seed, drop, sessions) for seed in range(fleets)]) for drop in (0, 0.1))
             print(

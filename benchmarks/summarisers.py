@@ -155,7 +155,7 @@ if __name__ == "__main__":
             right += is_right
             failed = " ".join(check["name"] for check in answer["checks"] if not check["passed"])
             changes = (
-                f"conveyed {answer['overall']['conveyed_change']:+.2f}, in order {answer['checks'][0]['change']:+.2f}"
+                f"conveyed {answer['overall']['conveyed_change']:+.3f}, in order {answer['checks'][0]['change']:+.3f}"
             )
             print(
                 f"{summariser:20}{answer['verdict']:15}{'' if is_right else 'WRONG':6}{changes}  {failed}", flush=True

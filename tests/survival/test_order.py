@@ -20,7 +20,8 @@ def credit(pairs):
     ("passage", "expected"),
     [
         (SAID, 1),
-        ("the ledger stays in a single schema so that joining is simple", 1),
+        ("we keep the whole ledger in a single schema so that joining stays simple", 1),
+        ("joins stay simple if the ledger is in one schema", 1),
         (" ".join(reversed(SAID.split())), -1),
         ("keep ledger one schema joins stay simple", 0),
         ("one schema", 0),

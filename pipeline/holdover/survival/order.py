@@ -1,7 +1,8 @@
-"""Whether the words that a statement shares with a passage stand in the statement's order.
+"""Whether the words that a statement shares with a passage stand there as they do in the statement.
 
-Word overlap cannot tell a sentence from the same words shuffled. Here each two shared words vote: for the passage if
-they are in order, against it if not. The votes of any shuffle cancel, so that it earns nothing on average.
+Word overlap cannot tell a sentence from the same words shuffled. Here each two shared words that are near each other
+vote: for the passage if it has them as near and in that order, against it if as near and the other way round. The votes
+of a shuffle cancel. A paraphrase that moves whole phrases about keeps the votes within each.
 """
 
 from collections.abc import Collection
@@ -11,18 +12,20 @@ import polars as pl
 from holdover.text.lemmas import describe_words
 from holdover.text.tokens import STOP_WORDS
 
-# Words that are closer than this do not vote, or shuffled phrases would pass for sentences.
-_APART = 5
-# A paraphrase shares few words. Full credit takes a lead of this share of all possible votes, or of this many.
-_ENOUGH_SHARE, _ENOUGH_VOTES = 0.1, 8
-# The work is the square of the words that vote.
-_MOST_WORDS = 40
-# From this length, a passage with none of the small words that its statement has is a list of keywords.
+# The weight of a vote by how far apart its words are. Neighbours have none, or shuffled pairs would pass for sentences.
+_VOTES = {2: 0.5, 3: 1.0, 4: 1.0}
+# A passage may have this many more words between the two.
+_SLACK = 1
+# Full credit takes a lead of this share of the votes.
+_FULL_LEAD = 0.45
+# A passage with fewer words than this, and than this share of the statement's, is a scrap.
+_SCRAP_WORDS, _SCRAP_SHARE = 8, 0.6
+# From this length, a passage with no small word, for a statement that has some, is a list of keywords.
 _LIST_FROM = 5
 # A passage with this share of a statement's words is close enough to be tried alone.
 _CLOSE_FROM = 0.6
 # What the looser passages of real summaries reach on average.
-_USUAL_AGREEMENT = 0.2
+_USUAL_AGREEMENT = 0.3
 
 
 def in_order(measured: pl.DataFrame, passages: pl.Series, stop_words: Collection[str] | None = None) -> pl.Series:
@@ -30,63 +33,69 @@ def in_order(measured: pl.DataFrame, passages: pl.Series, stop_words: Collection
 
     `measured` has `words`, `p_conveyed`, the `round_row` of its summary, and its `closest` row of `passages` (words).
     """
-    found = _agreement(measured["words"], passages, measured["closest"], stop_words)
+    closest = measured["closest"].cast(pl.UInt32)
+    ours, theirs = _shape(measured["words"]), _shape(passages)[closest].rename(lambda name: f"their_{name}")
+    size, their_size = pl.col("size"), pl.col("their_size")
+    is_scrap = their_size < pl.min_horizontal(_SCRAP_WORDS, _SCRAP_SHARE * size)
+    is_list = (their_size >= _LIST_FROM) & pl.col("small") & ~pl.col("their_small")
+    # A statement that is too short to vote is taken at its word.
+    lead = pl.when(size <= min(_VOTES)).then(pl.col("held")).otherwise(pl.col("lead") / _FULL_LEAD)
+    found = ours.hstack(theirs).hstack(_votes(measured["words"], passages, closest, stop_words))
+    found = found.select("held", agreement=pl.when(~is_scrap, ~is_list).then(lead.clip(-1, 1))).fill_null(0)
+
     p, agreement, loose = pl.col("p_conveyed"), pl.col("agreement"), pl.col("held") < _CLOSE_FROM
-    # A paraphrase shares too few words to be tried alone, so a summary's paraphrases stand or fall together.
+    # A loose paraphrase shares too few words to be tried alone, so those of one summary stand or fall together.
     together = ((p * agreement * loose).sum() / (p * loose).sum() / _USUAL_AGREEMENT).over("round_row")
     credit = pl.when(loose).then(together.fill_nan(0).clip(-1, 1)).otherwise(agreement)
     return measured.select("p_conveyed", "round_row").hstack(found).select(in_order=p * credit).to_series()
 
 
-def _agreement(
+def _shape(sentences: pl.Series) -> pl.DataFrame:
+    small = sentences.list.eval(pl.element().is_in(STOP_WORDS)).list.any()
+    return pl.DataFrame({"size": sentences.list.len(), "small": small})
+
+
+def _votes(
     statements: pl.Series, passages: pl.Series, closest: pl.Series, stop_words: Collection[str] | None
 ) -> pl.DataFrame:
-    """Each statement's `agreement` with its passage, from -1 to 1, and the share of its words that this `held`."""
-    ours, theirs = _placed(statements), _placed(passages)
-    described = describe_words(pl.concat([ours["word"], theirs["word"]]).unique(), stop_words)
-    stems = described.lazy().select("word", stem=pl.col("stem").hash())
-    small = pl.element().is_in(STOP_WORDS)
-    sized = pl.DataFrame({"words": statements, "closest": closest.cast(pl.UInt32)}).with_row_index("row")
-    is_list = (passages.list.len() >= _LIST_FROM) & ~passages.list.eval(small).list.any()
-    sized = sized.select(
-        "row",
-        "closest",
-        size=pl.col("words").list.len().cast(pl.Int32),
-        keywords=pl.lit(is_list.gather(sized["closest"])) & pl.col("words").list.eval(small).list.any(),
-    ).with_columns(apart=(2 * pl.col("size") // 3).clip(1, _APART))
+    """Each statement's `lead`, as a share of its votes, and the share of its stems that its passage `held`."""
+    listed = [
+        side.to_frame("word").with_row_index("row").explode("word").drop_nulls() for side in (statements, passages)
+    ]
+    stems = describe_words(pl.concat(side["word"] for side in listed).unique(), stop_words)
+    stems = stems.select("word", pl.col("stem").rank("dense"))
+    ours, theirs = (side.join(stems, on="word", maintain_order="left").lazy().drop("word") for side in listed)
+    present = theirs.unique().rename({"row": "closest"}).with_columns(shared=True)
+    ours = ours.with_columns(closest=pl.lit(closest).gather(pl.col("row")))
+    ours = ours.join(present, on=["closest", "stem"], how="left", maintain_order="left").collect().lazy()
+    held = ours.unique(["row", "stem"]).group_by("row").agg(held=pl.col("shared").sum() / pl.len())
 
-    def once(placed: pl.DataFrame) -> pl.LazyFrame:
-        # A repeated word has a place in the middle of its uses, so that a shuffle favours neither order.
-        return placed.lazy().join(stems, on="word").group_by("row", "stem").agg(pl.col("at").mean())
-
-    shared = (
-        once(ours)
-        .with_columns(stems=pl.len().over("row"))
-        .join(sized.lazy().select("row", "closest", "apart"), on="row")
-        .join(once(theirs).rename({"row": "closest", "at": "to"}), on=["closest", "stem"])
-        .collect()
-    )
-    held = shared.group_by("row").agg(held=pl.len() / pl.col("stems").first())
-    voters = (
-        shared.lazy().filter(pl.col("at").rank("min").over("row") <= _MOST_WORDS).select("row", "at", "to", "apart")
-    )
-    votes = (
-        voters.join(voters.drop("apart"), on="row")
-        .filter(pl.col("at_right") - pl.col("at") >= pl.col("apart"))
+    near = _pairs(theirs, range(1, max(_VOTES) + _SLACK + 1)).group_by("row", "stem", "next")
+    gaps = near.agg(pl.col("apart").min()).collect().lazy()
+    key, reach = ["closest", "stem", "next"], pl.col("apart") + _SLACK
+    vote = (pl.col("forward") <= reach).fill_null(False).cast(pl.Int8) - (pl.col("back") <= reach).fill_null(False)
+    weight = pl.col("apart").replace_strict(_VOTES, return_dtype=pl.Float64)
+    leads = (
+        _pairs(ours.with_columns(pl.when("shared").then("stem")), _VOTES)
+        .join(gaps.select("stem", "next", closest="row", forward="apart"), on=key, how="left")
+        .join(gaps.select(stem="next", next="stem", closest="row", back="apart"), on=key, how="left")
+        .select("row", weight=weight, vote=weight * vote)
         .group_by("row")
-        .agg(lead=(pl.col("to_right") - pl.col("to")).sign().sum())
-        .collect()
+        .agg(lead=pl.col("vote").sum() / pl.col("weight").sum().clip(1))
     )
-    beyond = pl.col("size") - pl.col("apart")
-    enough = (_ENOUGH_SHARE * beyond * (beyond + 1) / 2).clip(1, _ENOUGH_VOTES)
-    voted = pl.when(pl.col("size") == 1).then(1.0).otherwise((pl.col("lead") / enough).clip(-1, 1))
-    joined = sized.join(held.join(votes, on="row", how="left"), on="row", how="left", maintain_order="left")
-    return joined.select("held", agreement=pl.when(~pl.col("keywords")).then(voted)).fill_null(0)
+    rows = closest.to_frame().lazy().with_row_index("row")
+    found = rows.join(held.join(leads, on="row", how="left"), on="row", how="left", maintain_order="left")
+    return found.select("held", "lead").collect()
 
 
-def _placed(sentences: pl.Series) -> pl.DataFrame:
-    listed = sentences.to_frame("word").with_row_index("row")
-    return listed.with_columns(at=pl.int_ranges(pl.col("word").list.len())).explode("word", "at").drop_nulls()
+def _pairs(placed: pl.LazyFrame, distances: Collection[int]) -> pl.LazyFrame:
+    """Each `stem` with the `next` that is so far `apart` from it in the same row."""
+    return pl.concat(
+        placed.with_columns(next=pl.col("stem").shift(-apart), apart=apart)
+        .filter(pl.col("row").shift(-apart) == pl.col("row"))
+        .drop_nulls(["stem", "next"])
+        for apart in distances
+    )
 
 
 def unwrapped(text: pl.Expr) -> pl.Expr:
