@@ -87,7 +87,7 @@ def test_with_no_judge_the_level_is_a_wide_likely_range_with_a_way_to_narrow_it(
     assert (row["audited"], row["labels"]) == (None, None)
     assert row["likely_low"] <= max(0, row["conveyed"] - 0.2)
     assert row["likely_high"] >= row["conveyed"] + 0.2
-    assert "holdover calibrate --command" in rates(store, capsys)
+    assert "holdover calibrate" in rates(store, capsys)
 
 
 def test_a_wording_that_a_session_repeats_counts_once_but_not_with_cues(home):

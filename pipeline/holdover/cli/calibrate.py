@@ -47,6 +47,11 @@ def command(
     """Have a judge label a sample, so that rates are audited.
 
     The judge is your model (--command or --endpoint), or a person who fills in a sheet (--out, then --labels).
+
+    \b
+    holdover calibrate --dry-run
+    holdover calibrate --command 'claude -p --tools "" --strict-mcp-config --no-session-persistence'
+    holdover calibrate --command 'codex exec --ephemeral --skip-git-repo-check -s read-only -'
     """
     from holdover.experiments.audit import Audit, audit, forecast, sheet
     from holdover.store.tables import Tables

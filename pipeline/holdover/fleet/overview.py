@@ -10,7 +10,7 @@ from holdover.fleet import rates
 from holdover.fleet.audit import Audited, find_audit, judges
 from holdover.fleet.chance import chance_floor
 from holdover.fleet.rates import Coverage
-from holdover.fleet.why import count_lost_whys
+from holdover.fleet.why import WhyCounts, count_lost_whys
 from holdover.settings import Settings
 from holdover.store.tables import Tables
 
@@ -35,7 +35,7 @@ class Overview(msgspec.Struct):
     rounds: Coverage
     settings: Settings
     chance_floor: list[Row] | msgspec.UnsetType = msgspec.UNSET
-    kept_what_lost_why: dict[str, int] | msgspec.UnsetType = msgspec.UNSET
+    kept_what_lost_why: WhyCounts | msgspec.UnsetType = msgspec.UNSET
 
 
 def overview(

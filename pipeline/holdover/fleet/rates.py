@@ -198,7 +198,8 @@ def _finished(found: pl.DataFrame, corrected: pl.DataFrame | None, by: Sequence[
     else:
         # A judge may find statements where the extractor found none, as in another language.
         found = join_groups(found, corrected, by, "full").filter(pl.coalesce("conveyed", "audited").is_not_null())
-        found = found.with_columns(pl.col("^(sessions|statements)$").fill_null(0), pl.col("thin").fill_null(True))
+        thin = pl.col("thin").fill_null(pl.col("audited_low").is_null())
+        found = found.with_columns(pl.col("^(sessions|statements)$").fill_null(0), thin)
     return untag(in_order(found, by))
 
 

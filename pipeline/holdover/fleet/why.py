@@ -1,10 +1,10 @@
 """How often a summary kept a decision or rejection and lost the reason for it."""
 
-from typing import Any
-
+import msgspec
 import polars as pl
 
 from holdover.extract.halves import halves
+from holdover.fleet.audit import COUNTED
 from holdover.settings import CONVEYED_FROM
 from holdover.store.tables import Tables
 
@@ -14,14 +14,35 @@ _KEPT_WHAT = pl.col("p_what") >= CONVEYED_FROM
 _LOST_WHY = _KEPT_WHAT & (pl.col("p_why") < CONVEYED_FROM)
 
 
-def count_lost_whys(store: Tables, rounds: pl.DataFrame) -> dict[str, int]:
-    """The `pairs` of a what and its why; those of them that `kept_what`; and those of these that `lost_why`."""
+class WhyCounts(msgspec.Struct):
+    # The pairs of a what and its why; those of them whose what was conveyed; and those of these whose why was not.
+    pairs: int
+    kept_what: int
+    lost_why: int
+
+
+class LostWhy(msgspec.Struct):
+    what: str
+    why: str
+    # The summary's closest to the what.
+    passage: str | None
+    # The reason's.
+    address: str
+    p_what: float
+    p_why: float
+
+
+class LostWhys(WhyCounts):
+    examples: list[LostWhy]
+
+
+def count_lost_whys(store: Tables, rounds: pl.DataFrame) -> WhyCounts:
     counts = _linked(store, rounds).select(pairs=pl.len(), kept_what=_KEPT_WHAT.sum(), lost_why=_LOST_WHY.sum())
-    return counts.collect(engine="streaming").row(0, named=True)
+    return WhyCounts(*counts.collect(engine="streaming").row(0))
 
 
-def kept_what_lost_why(store: Tables, rounds: pl.DataFrame, limit: int = 10) -> dict[str, Any]:
-    """The counts, and the surest cases as `examples`. The `address` is the reason's; the `passage` is the what's."""
+def kept_what_lost_why(store: Tables, rounds: pl.DataFrame, limit: int = 10) -> LostWhys:
+    """The counts, and the surest cases."""
     surest = (
         _linked(store, rounds)
         .filter(_LOST_WHY)
@@ -52,9 +73,11 @@ def kept_what_lost_why(store: Tables, rounds: pl.DataFrame, limit: int = 10) -> 
         .sort(~pl.all_horizontal(pl.col("what", "why").str.len_chars().is_between(30, 200)), maintain_order=True)
         .head(limit)
     )
-    return {**count_lost_whys(store, rounds), "examples": examples.to_dicts()}
+    return LostWhys(
+        *msgspec.structs.astuple(count_lost_whys(store, rounds)), [LostWhy(*row) for row in examples.rows()]
+    )
 
 
 def _linked(store: Tables, rounds: pl.DataFrame) -> pl.LazyFrame:
-    linked = store.scan("fates").filter(pl.col("p_why").is_not_null())
+    linked = store.scan("fates").filter(pl.col("p_why").is_not_null(), COUNTED)
     return linked.join(rounds.lazy().select("round_id"), on="round_id", how="semi")

@@ -22,7 +22,7 @@ def forecast_text(forecast: "Forecast") -> str:
         lines.append(f"The sample would speak for {count(forecast.rounds, 'round')}.")
     if margins := [f"{name} ±{100 * half:.0f}" for name, half in forecast.margins.items() if half is not None]:
         lines.append(f"Expected 95% intervals, in points: {', '.join(margins)}.")
-    return "\n".join([*lines, "No call was made. Leave out --dry-run to go ahead."])
+    return "\n".join([*lines, "No call was made. To go ahead, name your model and leave out --dry-run."])
 
 
 def outcome_text(outcome: "Outcome") -> str:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 Row = Mapping[str, Any]
 # `run` shows this many of a session's first rounds; a long session would fill the screen.
 ROUNDS_SHOWN = 6
-NARROW_IT = "To narrow it, have your model judge a sample: holdover calibrate --command 'claude -p' --dry-run"
+NARROW_IT = "To narrow it, have your model judge a sample: holdover calibrate --help"
 
 
 def likely_text(row: Row) -> str:
@@ -68,9 +68,9 @@ def overview_text(overview: "Overview", *, short: bool = False) -> str:
     notes = ["Later rounds: holdover rates --by class,round"] * (len(shown) < len(rows))
     if overview.gap:
         notes.append(gap_text(overview.gap))
-    if (why := overview.kept_what_lost_why) and why["kept_what"]:
+    if (why := overview.kept_what_lost_why) and why.kept_what:
         notes.append(
-            f"Kept the what, lost the why: about {why['lost_why']:,} of the {count(why['kept_what'], 'reason')} "
+            f"Kept the what, lost the why: about {why.lost_why:,} of the {count(why.kept_what, 'reason')} "
             "whose decision or rejection was conveyed."
         )
     if isinstance(overview.chance_floor, list):
@@ -109,7 +109,7 @@ def _legend(overview: "Overview", rows: Sequence[Row]) -> list[str]:
 
 def _chance(floor: Sequence[Row]) -> str:
     if not floor:
-        return "Chance floor: unknown, as it takes another session's summary."
+        return "Chance floor: unknown, as it takes statements and another session's summary."
     by_class = (f"{row['class']} {percent(row['quoted'])} / {percent(row['conveyed'])}" for row in floor)
     return f"Chance floor (quoted / conveyed against another session's summary):\n  {', '.join(by_class)}."
 

@@ -124,9 +124,10 @@ class Judging(Generic[T]):
         if fatal:
             raise GivenUp(f"the judge cannot be asked: {cause}")
         if self._unusable_in_a_row >= _MOST_UNUSABLE * (2 if self.passed else 1):
+            fate, hint = ("stopped", ". Run it again to go on") if self.passed else ("is refused", "")
             raise GivenUp(
-                f"the judge is refused after {self.calls} calls, as {self._unusable_in_a_row} in a row gave no "
-                f"answer, not even to the controls. The last: {cause}"
+                f"the judge {fate} after {self.calls} calls, as {self._unusable_in_a_row} in a row gave no answer, "
+                f"not even to the controls. The last: {cause}{hint}"
             )
 
     def _checked(self, key: T, question: Question, read: Answers) -> Iterator[tuple[T, Answers]]:
