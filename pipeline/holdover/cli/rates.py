@@ -20,7 +20,7 @@ from holdover.views.rates import overview_text
     "between. Default: class, and for details kind.",
 )
 @options.period
-@click.option("--judge", metavar="NAME", help="Whose labels audit the rates. Default: the judge with the most.")
+@click.option("--judge", metavar="NAME", help="Whose labels audit the rates. Default: the one who covers them best.")
 @options.as_json
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 def command(

@@ -14,6 +14,10 @@ from holdover.store.tables import Tables
 
 # A corrected reader or a redaction may alter a round. Beyond this, a sample no longer speaks for it.
 _ALTERED = 0.1
+# An audited rate is of the rounds that a sample could have drawn, so these must be nearly all of the group.
+MIN_SHARE = 0.9
+# With fewer, a judge gives too few rates to be preferred for covering more.
+_FEWEST_LABELS = 100
 _DRAW = ["sample", "address"]
 # Of a row of `fates`: that a rate counts it. A store that an earlier release scored marks no repeats.
 COUNTED = pl.col("is_repeat").ne_missing(True)
@@ -36,16 +40,22 @@ class Audited(NamedTuple):
 
 
 def judges(store: Tables, rounds: pl.DataFrame, summarisers: Sequence[str] = (ORIGINAL,)) -> list[str]:
-    """Those with labels in these rounds, the one with the most first."""
-    labels = store.scan("labels").join(_samples_of(store, summarisers), on="sample", how="semi")
-    counts = labels.join(rounds.lazy(), on="round_id", how="semi").group_by("judge").agg(pl.len(), pl.col("made").max())
-    return counts.sort("len", "made", "judge", descending=True).collect()["judge"].to_list()
+    """Those with labels in these rounds: first any whose samples cover them, and then by their number of labels."""
+    scored, samples = rounds.filter(status="scored"), _samples_of(store, summarisers)
+    labels, frames = (
+        store.scan(name).join(samples, on="sample", how="semi").join(scored.lazy(), on="round_id", how="semi")
+        for name in ("labels", "samples")
+    )
+    covers = frames.group_by("judge").agg(covers=pl.col("round_id").n_unique() >= MIN_SHARE * scored.height)
+    counts = labels.group_by("judge").agg(pl.len(), pl.col("made").max()).join(covers, on="judge")
+    fit = pl.col("covers") & (pl.col("len") >= _FEWEST_LABELS)
+    return counts.sort(fit, "len", "made", "judge", descending=True).collect()["judge"].to_list()
 
 
 def find_audit(
     store: Tables, rounds: pl.DataFrame, judge: str | None = None, summarisers: Sequence[str] = (ORIGINAL,)
 ) -> Audited | None:
-    """The named judge's audit `with_estimates`, else that of the judge who labelled the most in these rounds."""
+    """The named judge's audit `with_estimates`, else that of the first of these rounds' `judges`."""
     if judge is not None:
         known = store.scan("labels").select(pl.col("judge").unique().sort()).collect()["judge"].to_list()
         if judge not in known:

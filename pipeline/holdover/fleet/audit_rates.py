@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from holdover import schema
+from holdover.fleet.audit import MIN_SHARE
 from holdover.settings import CLASSES
 from holdover.stats import audited
 from holdover.stats.contrast import ALL
 from holdover.stats.intervals import join_groups
 
-# An audited rate is of the rounds that a sample could have drawn, so these must be nearly all of the group.
-MIN_SHARE = 0.9
 COLUMNS = {"audited": pl.Float64, "audited_low": pl.Float64, "audited_high": pl.Float64, "labels": pl.Int64}
 BITS = {name: 1 << bit for bit, name in enumerate(CLASSES)}
 ANY_CLASS = {ALL: sum(BITS.values())}

@@ -9,7 +9,7 @@ import holdover
 from holdover.errors import HoldoverError
 from holdover.experiments.audit.scripted import scripted_judge
 from holdover.fleet import rates
-from holdover.fleet.audit import label_of
+from holdover.fleet.audit import find_audit, label_of
 from holdover.fleet.audit_differences import cohort_difference, paired_difference
 from holdover.store.tables import Tables
 from judges import faultless, plant, run_audit, truth
@@ -134,6 +134,26 @@ def test_two_judges_are_never_mixed(store):
     run_audit(store, scripted_judge(lambda *both: (truth(*both)[0], "lost")), "harsh", budget=8)
     assert audited(store) == TRUE
     assert audited(store, judge="harsh") == pytest.approx({"decision": 0, "reason": 0}, abs=0.03)
+
+
+def test_a_judge_who_covers_the_fleet_is_preferred_to_one_with_more_labels_on_part_of_it(store, home):
+    run_audit(store)
+    holdover.run(plant(home / "new", range(20, 24)), store)
+    run_audit(store, name="later", budget=10)
+    assert find_audit(Tables(store), table(store, "rounds")).judge == "later"
+
+
+def test_a_round_whose_span_a_reader_has_changed_is_sampled_anew(store, monkeypatch):
+    run_audit(store)
+    scan = Tables.scan
+
+    def with_one_span_doubled(tables, name):
+        doubled = pl.col("span_events") * (1 + pl.col("store_id").str.ends_with("planted-3"))
+        return scan(tables, name).with_columns(doubled) if name == "rounds" else scan(tables, name)
+
+    monkeypatch.setattr(Tables, "scan", with_one_span_doubled)
+    assert run_audit(store).labelled == 12
+    assert rates.rates(Tables(store)).select("audited", "labels").row(0) == (TRUE["decision"], 48)
 
 
 def test_labels_outlive_the_logs_and_a_rescore_and_go_with_erase(home, cli):
