@@ -54,8 +54,9 @@ def main(store: Tables, shared: Path) -> None:
             print(f"  {row.get('class', 'gap')}: {row['labels']} labels, {', '.join(figures)}")
     for name, rate in rates.rates_of(store, rounds).drop_nulls("audited").select("class", "audited").rows():
         labelled = published.filter(pl.col("classes").list.contains(name))
+        kept = labelled.select((WEIGHT * KEPT).sum() / WEIGHT.sum()).item()
         print(
-            f"{name}: published {labelled.select((WEIGHT * KEPT).sum() / WEIGHT.sum()).item():.3f} of {labelled.height};"
+            f"{name}: published {kept:.3f} of {labelled.height};"
             f" the judge alone needs {labels_alone(audit.labels, BITS[name], rate)} for these {audit.labels.height}"
         )
     places = events.select("file", "line", event_id="item_id").unique()
