@@ -151,6 +151,19 @@ def test_a_cut_in_a_clipped_span_is_unknown():
     assert list(map(outline, read([otlp(*span) for span in enumerate(spans)], "damaged"))) == [["summary_unreadable"]]
 
 
+def test_a_role_may_be_in_capitals_and_an_unknown_one_is_reported():
+    text = json.dumps(records(compacted()))
+    assert essence(read(json.loads(text.replace('"user"', '"USER"')))) == essence(read(json.loads(text)))
+    assert "role customer" in read_log(write(json.loads(text.replace('"user"', '"customer"')))).detail
+
+
+def test_a_line_that_is_not_json_is_not_said_to_be_clipped():
+    path = Path(write(records(compacted())))
+    path.write_text(f"```\n{path.read_text()}```\n")
+    outcome = read_log(str(path))
+    assert (outcome.bad_lines, "clipped" in outcome.detail, outline(outcome.sessions[0])) == (2, False, ["scored"])
+
+
 def test_traces_without_content_say_what_to_turn_on():
     outcome = read_log(write([otlp(0, {"gen_ai.operation.name": "chat"})]))
     assert (outcome.status, "turn on" in outcome.detail) == ("skipped", True)

@@ -39,13 +39,10 @@ def read(log: Log) -> list[Session]:
     history, log.repetitive = History(log), True
     with log.open_text() as stream:
         if stream.peek().startswith(exports.PARQUET_MAGIC):
-            calls = list(exports.calls_in(log, stream, history))
+            calls = list(_noting_clipped(exports.calls_in(log, stream, history), log))
         else:
             log.opened = io.BufferedReader(stream, _BUFFER_BYTES)
             calls = _calls_in_json(log, history)
-    for call in calls:
-        if call.remains is not None:
-            log.damage(call.line, "the call's input was clipped; raise the limits on a span's attributes")
     if not calls and not log.damage_report:
         raise NotReadable(
             "skipped", "it holds no call to a chat model with its messages; turn on the logging of content"
@@ -61,10 +58,17 @@ def _calls_in_json(log: Log, history: History) -> list[Call]:
 
     for line, record in log.records(records.Record, on_lost=lost):
         if record.resource_spans is not None:
-            calls += spans.calls_in(line, record.resource_spans, history)
+            calls += _noting_clipped(spans.calls_in(line, record.resource_spans, history), log)
         elif call := records.call_in(line, record, history):
             calls.append(call)
     return calls
+
+
+def _noting_clipped(calls: Iterator[Call], log: Log) -> Iterator[Call]:
+    for call in calls:
+        if call.remains is not None:
+            log.damage(call.line, "the call's input was clipped; raise the limits on a span's attributes")
+        yield call
 
 
 def session_of(messages: Iterable[Any], *, keep_tool_text: bool = False) -> Session:

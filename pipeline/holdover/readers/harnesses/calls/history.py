@@ -15,7 +15,7 @@ from xxhash import xxh3_64_intdigest
 
 from holdover.readers.decoding.log import Log
 from holdover.readers.harnesses.calls import actions
-from holdover.readers.harnesses.calls.messages import Part, members, name_in, parts_of
+from holdover.readers.harnesses.calls.messages import Part, members, name_in, parts_of, role_of
 from holdover.readers.model import Event
 
 NAME = "calls"
@@ -132,7 +132,10 @@ class History:
     def message(self, value: Any) -> Message:
         if members(value).get("type") == "item_reference":
             return self._by_id.get(name_in(value, "id")) or self.of_blocks(())
-        return self.of_blocks(tuple(map(self._block, parts_of(value))))
+        blocks = tuple(map(self._block, parts_of(value)))
+        if not blocks and (role := members(value).get("role")) and not role_of(value):
+            self._log.unknown(f"role {role}")
+        return self.of_blocks(blocks)
 
     def of_blocks(self, blocks: tuple[Block, ...]) -> Message:
         if not (message := self._messages.get(blocks)):

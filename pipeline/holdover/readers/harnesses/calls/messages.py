@@ -14,8 +14,8 @@ from holdover.readers.decoding.log import text_of
 from holdover.readers.decoding.salvage import number
 
 _ROLES = {
-    **dict.fromkeys(("user", "human", "HumanMessageChunk"), "user"),
-    **dict.fromkeys(("assistant", "ai", "model", "AIMessageChunk"), "assistant"),
+    **dict.fromkeys(("user", "human", "humanmessagechunk"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model", "aimessagechunk"), "assistant"),
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("tool", "function"), "tool"),
 }
@@ -62,6 +62,10 @@ def name_in(holder: dict[str, Any], *keys: str) -> str:
     return ""
 
 
+def role_of(message: dict[str, Any]) -> str | None:
+    return _ROLES.get(name_in(message, "role", "type").strip().lower())
+
+
 def parts_of(message: Any) -> Iterator[Part]:
     if isinstance(message, str):
         message = {"role": "user", "content": message}
@@ -69,9 +73,10 @@ def parts_of(message: Any) -> Iterator[Part]:
     if "content" not in message:
         # LangChain's two ways of saving a message.
         message = members(message.get("kwargs") or message.get("data")) or message
-    role = _ROLES.get(name_in(message, "role", "type"))
+    role = role_of(message)
     if role is None:
-        yield from _part(message, "assistant", False)
+        # The Responses API's calls, results and reasoning are items with no role.
+        yield from () if message.get("role") else _part(message, "assistant", False)
         return
     content = message.get("parts") or message.get("content")
     blocks = content if isinstance(content, list) else [content]
