@@ -48,6 +48,7 @@ def for_model(
 _OWN_KEYS = frozenset(
     {"address", "store_id", "item_id", "event_id", "round_id", "session_id", "explains"}
     | {"turn_address", "short_address", "role", "outcome", "via", "doubt"}
+    | {"class_", "problems", "column", "factor", "measure", "extractor", "candidates", "judged_as", "page"}
     | {"classes", "class", "notes", "status", "unknown_reason", "kind", "speaker", "verdict", "adapter", "harness"}
 )
 
