@@ -41,10 +41,6 @@ def run(*arguments, at=-1, signal_number=signal.SIGKILL):
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
 
-def workers_of(running):
-    return [child for child in psutil.Process(running.pid).children() if "LokyProcess" in " ".join(child.cmdline())]
-
-
 @pytest.fixture
 def night(home):
     """A store of two sessions. Since then one has grown, and a third has come."""
@@ -137,15 +133,14 @@ def test_ctrl_c_ends_with_a_message(night):
 
 def test_a_dead_workers_task_is_done_again(night):
     running = run("logs", "--workers", 2)
-    wait_for(lambda: workers_of(running))[0].kill()
+    wait_for(lambda: psutil.Process(running.pid).children())[0].kill()
     assert running.wait() == 0
     assert rows(None) == rows("clean")
 
 
 def test_workers_die_with_their_run(night):
     running = run("logs", "--workers", 2)
-    wait_for(lambda: workers_of(running))
-    workers = psutil.Process(running.pid).children()
+    workers = wait_for(lambda: psutil.Process(running.pid).children())
     running.kill()
 
     def gone(worker):

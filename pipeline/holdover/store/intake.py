@@ -143,7 +143,7 @@ def _merge_small_parts(draft: Draft) -> None:
     def rows(name: str) -> int:
         return sum(parts[name].files[folder].rows for folder in ("events", SEEN) if folder in parts[name].files)
 
-    small, merged = defaultdict[int, list[str]](list), []
+    small, merged = defaultdict[int, list[str]](list), list[str]()
     for name, part in parts.items():
         if part.files and rows(name) < SMALL_PART_ROWS:
             small[part.readers].append(name)

@@ -1,18 +1,18 @@
-"""Worker processes on this machine.
+"""A pool of spawned processes on this machine.
 
-They are loky's, which unlike `multiprocessing` does not run the caller's script again in each, and can give them an
-environment of their own. Each is a pool of one, as a death breaks a pool and only so tells which task caused it.
+`multiprocessing` is not used: it runs the caller's script again in each worker, cannot give workers an environment of
+their own, and does not say which task a dead worker held. loky can do all that, but takes 0.35 s more CPU to start.
 """
 
-import gc
 import os
-import re
-import signal
+import pickle
+import subprocess
+import sys
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from holdover.batch.engines import Crash, attempt
@@ -25,18 +25,49 @@ TRIES = 2
 ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 # On one thread, Polars' streaming engine only adds to what each query costs.
 ONE_THREAD |= {"POLARS_ENGINE_AFFINITY": "in-memory"}
-# A task frees what the next one needs, and giving it back to the system in between costs page faults.
+# A task frees what the next one needs. Giving it back in between costs page faults: see benchmarks/workers.py.
 KEEP_MEMORY = {
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,muzzy_decay_ms:0",
 }
-# loky takes a worker that has grown by 300 MB for one that leaks, and starts another.
-_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(1 << 60)}
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Worker:
+    def __init__(self) -> None:
+        environment = {**os.environ, **ONE_THREAD, **KEEP_MEMORY}
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "holdover.batch.engines.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            # Ctrl-C goes to the run alone, which then stops its workers.
+            start_new_session=True,
+        )
+
+    def call(self, work: Callable[[T], R], task: T) -> Any:
+        """The result, an exception, or a Crash."""
+        assert self.process.stdin and self.process.stdout
+        try:
+            pickle.dump((work, task), self.process.stdin)
+            self.process.stdin.flush()
+            return pickle.load(self.process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            self.stop()
+            status = self.process.returncode
+            return Crash(f"signal {-status}" if status < 0 else f"exit status {status}")
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        for pipe in (self.process.stdin, self.process.stdout):
+            with suppress(OSError):
+                assert pipe
+                pipe.close()
 
 
 def map_tasks(work: Callable[[T], R], tasks: Sequence[T], workers: int) -> Generator[tuple[T, R | Crash]]:
@@ -44,59 +75,43 @@ def map_tasks(work: Callable[[T], R], tasks: Sequence[T], workers: int) -> Gener
     if workers == 0:
         yield from ((task, attempt(work, task)) for task in tasks)
         return
-    waiting = deque((task, 1) for task in tasks)
-    idle: list[Any] = []
-    running: dict[Future[R | Crash], tuple[Any, T, int]] = {}
-    finished: list[tuple[T, R | Crash]] = []
+    waiting, done = deque(tasks), SimpleQueue[tuple[Any, Any]]()
+    started: list[_Worker] = []
+    stopping = threading.Event()
+
+    def feed() -> None:
+        worker = None
+        try:
+            while waiting and not stopping.is_set():
+                task = waiting.popleft()
+                for _ in range(TRIES):
+                    if worker is None:
+                        started.append(worker := _Worker())
+                    result = worker.call(work, task)
+                    if not isinstance(result, Crash) or stopping.is_set():
+                        break
+                    worker = None
+                done.put((task, result))
+        except IndexError:
+            pass  # Another thread took the last task.
+        except Exception as error:
+            done.put((None, error))
+        finally:
+            if worker:
+                worker.stop()
+
+    threads = [threading.Thread(target=feed, daemon=True) for _ in range(min(workers, len(tasks)))]
+    for thread in threads:
+        thread.start()
     try:
-        while waiting or running:
-            while waiting and len(running) < workers:
-                worker, (task, tries) = idle.pop() if idle else _new_worker(), waiting.popleft()
-                try:
-                    running[worker.submit(attempt, work, task)] = worker, task, tries
-                except BrokenExecutor:
-                    waiting.appendleft((task, tries))
-            # Only now, so that the workers are busy while the caller is.
-            yield from finished
-            finished = []
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                worker, task, tries = running.pop(future)
-                if not isinstance(error := future.exception(), BrokenExecutor):
-                    idle.append(worker)
-                    finished.append((task, future.result()))
-                elif tries < TRIES:
-                    waiting.appendleft((task, tries + 1))
-                else:
-                    finished.append((task, Crash(_cause(error))))
-        yield from finished
+        for _ in tasks:
+            task, result = done.get()
+            if isinstance(result, Exception):
+                raise result
+            yield task, result
     finally:
-        for worker in (*idle, *(worker for worker, _, _ in running.values())):
-            worker.shutdown(kill_workers=True)
-
-
-def _cause(error: BaseException) -> str:
-    found = re.search(r"exit codes of the workers are \{(.*?)\}", str(error))
-    return found[1] if found else type(error).__name__
-
-
-def _new_worker() -> Any:
-    from loky import ProcessPoolExecutor
-
-    environment = ONE_THREAD | KEEP_MEMORY | _NO_RESTARTS
-    return ProcessPoolExecutor(1, initializer=_prepare, initargs=(os.getpid(),), env=environment)
-
-
-def _prepare(parent: int) -> None:
-    # Ctrl-C is for the run, which then stops its workers.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Whatever a library prints must not land in the run's answer.
-    os.dup2(2, 1)
-    # A task makes millions of objects and next to no cycles.
-    gc.set_threshold(1_000_000)
-    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
-
-
-def _leave_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)
+        stopping.set()
+        while alive := [thread for thread in threads if thread.is_alive()]:
+            for worker in started:
+                worker.process.kill()
+            alive[0].join(0.1)
