@@ -19,9 +19,10 @@ def check(claims: pl.DataFrame) -> pl.DataFrame:
     checked = []
     for (log,), theirs in claims.group_by("log"):
         session = score_session(find_session(log, keep_tool_text=True), Settings())
-        answers = verify(session, theirs["claim"].to_list())["claims"]
+        answers = verify(session, theirs["claim"].to_list()).claims
         found = {
-            name: pl.Series([answer[name] for answer in answers], dtype=pl.String) for name in ("verdict", "evidence")
+            name: pl.Series([getattr(answer, name) for answer in answers], dtype=pl.String)
+            for name in ("verdict", "evidence")
         }
         checked.append(theirs.with_columns(**found))
     return pl.concat(checked)

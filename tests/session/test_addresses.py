@@ -1,5 +1,4 @@
 import gzip
-import shutil
 
 import pytest
 
@@ -8,7 +7,7 @@ from holdover.readers import read_log
 from holdover.readers.locate import Found
 from holdover.session.manifest import manifest
 from holdover.session.read_back import read_back
-from logs import REJECTION, ferry
+from logs import REJECTION, RULE, ferry
 
 
 def addresses(cli, path):
@@ -69,26 +68,44 @@ def test_an_address_reads_back_after_its_round_is_renumbered(home, cli):
     assert item["remark"] == "it is now in epoch 0, not 1"
 
 
+def test_a_short_address_reads_back_from_a_log_or_the_store_unless_the_content_has_changed(home, cli):
+    path = ferry().write(home / ".claude/projects/p")
+    ferry("other").write(home / ".claude/projects/p")
+    [short] = [item["short_address"] for item in holdover.forgotten(path)["shortlist"] if item["text"] == RULE]
+    assert len(short) <= 18
+    assert cli("show", f"[{short}]", "--json").json["text"] == RULE
+    cli("run", path, "--store", "store")
+    path.write_text(path.read_text().replace("main branch", "side branch"))
+    assert "has changed" in cli("show", short, code=1).out
+    path.unlink()
+    item = cli("show", short, "--store", "store", "--json").json
+    assert (item["text"], item["read_from"]) == (RULE, "store")
+
+
+def test_an_address_reads_back_after_its_log_is_given_to_another_harness(home, cli):
+    path = ferry().write(home / "logs")
+    former = addresses(cli, path)[4].replace("claude-code:", "pi:")
+    assert cli("show", former, "--log", path, "--json").json["text"] == REJECTION
+    cli("run", path)
+    path.unlink()
+    assert cli("show", former, "--json").json["text"] == REJECTION
+
+
 RECORDINGS = ("claude-code", "claude-code-edge", "codex", "codex-long", "codex-remote", "gemini-cli")
 
 
 @pytest.mark.parametrize("name", [*RECORDINGS, "opencode", "opencode-tail", "pi", "pi-v0.74"])
 def test_every_address_of_each_recording_reads_back_after_a_move_and_gzip(name, shared, home):
     read = 0
-    for path in (shared / "recorded" / name / "logs").rglob("*.*"):
-        if path.suffix not in (".jsonl", ".json", ".db"):
-            continue
-        moved = home / "moved.gz"
-        with gzip.open(moved, "wb") as packed, path.open("rb") as original:
-            shutil.copyfileobj(original, packed)
-            packed.write(b"\n" * (path.suffix == ".jsonl"))
+    logs = (shared / "recorded" / name / "logs").rglob("*.*")
+    # They move together, as a fork's history may lie in another of them.
+    moves = {path: home / f"{path.name}.gz" for path in logs if path.suffix in (".jsonl", ".json", ".db")}
+    for path, moved in moves.items():
+        moved.write_bytes(gzip.compress(path.read_bytes() + b"\n" * (path.suffix == ".jsonl")))
+    for path, moved in moves.items():
         for session in read_log(str(path)).sessions:
-            for item in manifest(Found(str(path), session, []))["items"]:
-                found = read_back(item["address"], logs=[str(moved)])
-                assert (found["status"], len(found["text"]), found["cut_round"]) == (
-                    "found",
-                    item["size"],
-                    item["round"],
-                )
+            for item in manifest(Found(str(path), session, [])).items:
+                found = read_back(item.address, logs=[str(moved)])
+                assert (found.status, len(found.text), found.cut_round) == ("found", item.size, item.round)
                 read += 1
     assert read >= 8

@@ -116,3 +116,47 @@ def test_a_log_cannot_drive_the_terminal(command, home, cli):
     printed = cli("session", command, path).out
     assert "owned" in printed
     assert "\x1b" not in printed
+
+
+def test_the_text_lists_only_what_both_measures_find_lost_and_counts_the_rest(home, cli):
+    said = "I decided to keep the ferry timetable in one SQLite table with a covering index on departure time."
+    summary = (
+        "Storage, settled after some talk with the user: ferry timetable kept in one SQLite table, "
+        "covering index on departure time, see schema.sql for all of its other columns and types. The kiosk is slow."
+    )
+    path = ClaudeLog().assistant(REJECTION).assistant(said).compact(summary).write(home)
+    printed = cli("session", "forgotten", path).out
+    assert f"“{REJECTION}”\n    closest in the summary: “The kiosk is slow.”" in printed
+    assert said not in printed
+    assert "1 statement that the summary probably has in other words" in printed
+
+
+def test_current_is_last_and_a_class_may_have_any_case(home, cli):
+    ferry(cwd=str(home)).write(home / ".claude/projects/p")
+    assert texts(cli("session", "forgotten", "--current", "--class", "Constraint", "--json").json) == [RULE]
+
+
+def test_lost_details_stand_apart_from_the_totals_and_read_back(home, cli):
+    path = ferry().write(home)
+    answer = cli("session", "forgotten", path, "--json").json
+    assert {row["kind"]: row["text"] for row in answer["details"]} == {
+        "file_edited": "/srv/ferry/index.py",
+        "command": "pytest -q tests/search",
+    }
+    assert (answer["details_total"], answer["dropped_total"]) == (2, 3)
+    for row in answer["details"]:
+        assert row["text"] in cli("show", row["short_address"]).out
+    printed = cli("session", "forgotten", path, "--kind", "COMMAND").out
+    assert ("pytest -q" in printed, "index.py" in printed, RULE in printed) == (True, False, False)
+    assert "file_read" in cli("session", "forgotten", path, "--kind", "whim", code=2).err
+
+
+def test_after_a_rewind_past_the_cut_nothing_is_listed_as_forgotten(home, cli):
+    log = ClaudeLog().user(RULE).assistant(REJECTION)
+    before = log.last
+    log.user("More.").assistant("Here.").compact().user("Go on.").assistant("Going on.")
+    log.user("Start again.", parentUuid=before).assistant("Yes.")
+    answer = holdover.forgotten(path := log.write(home))
+    assert (answer["shortlist"], answer["in_context_total"]) == ([], 2)
+    assert "in context again" in cli("show", answer["forgotten"][0]["address"]).out
+    assert "2 of them in context again" in cli("session", "manifest", path).out

@@ -129,3 +129,22 @@ def test_unusable_claims_are_refused_with_the_cause(text, cause):
 )
 def test_no_line_of_the_claims_is_dropped_and_a_wrapped_claim_is_one(text, claims):
     assert parse_claims(text) == claims
+
+
+def test_what_the_summary_may_have_in_other_words_is_unknown_with_the_nearest_passage(home, cli):
+    passage = "No Redis: a second service is more than the kiosk can run, as we found out on the first day."
+    [claim] = verify(cli, home, ClaudeLog().assistant(REJECTION).compact(passage), [REJECTION])["claims"]
+    assert (claim["verdict"], claim["doubt"], claim["nearest"]) == ("unknown", "summary_may_have_it", passage)
+
+
+def test_a_summary_that_cannot_be_read_proves_no_loss(home, cli):
+    [claim] = verify(cli, home, ClaudeLog().assistant(REJECTION).boundary(), [REJECTION])["claims"]
+    assert (claim["verdict"], claim["doubt"]) == ("unknown", "summary_unknown")
+
+
+def test_cleared_tool_output_is_not_in_context(home, cli):
+    output = "seven tests passed in no time at all"
+    log = ClaudeLog().user("Test it.").tool("Bash", {"command": "pytest"}, output)
+    assert verify(cli, home, log, [output])["claims"][0]["verdict"] == "still_in_context"
+    log.add("system", subtype="microcompact_boundary", microcompactMetadata={"compactedToolIds": ["call-1"]})
+    assert verify(cli, home, log, [output])["claims"][0]["verdict"] == "dropped"

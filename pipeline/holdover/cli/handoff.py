@@ -14,10 +14,17 @@ from holdover.views.handoff import MIN_LINES, handoff_text
 @options.one_session
 @click.option("--max-lines", type=click.IntRange(MIN_LINES), default=60, help="Default: 60.")
 @options.method
-@options.redact
-def command(target: str | None, last: bool, max_lines: int, redact: bool, **chosen: Any) -> None:
-    """Write a Markdown brief for whoever takes over."""
+@options.model
+@options.sending
+def command(target: str | None, last: bool, max_lines: int, redact: bool, send_secrets: bool, **chosen: Any) -> None:
+    """Write a Markdown brief for whoever takes over.
+
+    With --command or --endpoint, your model strikes out what a successor need not know.
+    """
+    from holdover.experiments.shortlist import judge_of
     from holdover.session.handoff import handoff
 
-    settings = Settings(**options.given(chosen))
-    show(handoff_text(handoff(options.find(target, last, redact=redact), settings, redact), max_lines))
+    model, settings = options.take_model(chosen), Settings(**options.given(chosen))
+    found = options.find(target, last, redact=redact)
+    judge = judge_of(model, found.session, redact=redact, send_secrets=send_secrets)
+    show(handoff_text(handoff(found, settings, redact, judge), max_lines))

@@ -5,7 +5,6 @@ import click
 from holdover.cli import options
 from holdover.cli.output import show
 from holdover.views import text
-from holdover.views.session import manifest_text
 
 
 @click.command("manifest")
@@ -17,6 +16,7 @@ def command(target: str | None, last: bool, round_: int | None, redact: bool, as
     """List everything that each round cut, by address."""
     from holdover.session.manifest import manifest
     from holdover.session.scored import redact_for_session
+    from holdover.views.session import manifest_text
 
     found = options.find(target, last, redact=redact)
     answer = manifest(found, round_)

@@ -8,7 +8,6 @@ from holdover.cli import options
 from holdover.cli.output import show, warn
 from holdover.settings import Settings
 from holdover.views import text
-from holdover.views.session import replay_text
 
 
 @click.command("replay")
@@ -35,8 +34,9 @@ def command(target: str | None, last: bool, store: str | None, no_store: bool, a
     A later turn is asked again: as it was, with a lost statement restored, and with an unrelated one restored. No tool
     is ever run. Results go to the store's `replays` table.
     """
-    from holdover.experiments.replay import Replaying, replay, save_replay
+    from holdover.experiments.replay import Replayed, Replaying, replay, save_replay
     from holdover.session.scored import score_session
+    from holdover.views.replay import replay_text
 
     model = options.take_model(rest)
     job = Replaying(model, **rest)
@@ -44,7 +44,7 @@ def command(target: str | None, last: bool, store: str | None, no_store: bool, a
         model.connect().close()
     found = options.find(target, last, redact=job.redact, keep_tool_text=True)
 
-    def keep(result: dict[str, Any]) -> None:
+    def keep(result: Replayed) -> None:
         if not no_store:
             save_replay(store, found.session.project, result, warn)
 

@@ -8,7 +8,6 @@ from holdover.cli import options
 from holdover.cli.output import show
 from holdover.settings import Settings
 from holdover.views import text
-from holdover.views.session import verify_text
 
 
 @click.command("verify")
@@ -17,19 +16,26 @@ from holdover.views.session import verify_text
     "--claims", "path", metavar="FILE", required=True, help="A line each, Markdown bullets or JSON. - is stdin."
 )
 @options.method
-@options.redact
+@options.model
+@options.sending
 @options.as_json
-def command(target: str | None, last: bool, path: str, redact: bool, as_json: bool, **chosen: Any) -> None:
+def command(
+    target: str | None, last: bool, path: str, redact: bool, send_secrets: bool, as_json: bool, **chosen: Any
+) -> None:
     """Check an agent's own list of what it dropped.
 
-    Each claim is `dropped` or `still_in_context`, with the address that proves it, or else `unknown`.
+    Each claim is `dropped` or `still_in_context`, with the address that proves it, or else `unknown`. With --command or
+    --endpoint, your model decides whether the summary has what was cut.
     """
+    from holdover.experiments.shortlist import judge_of
     from holdover.session.scored import score_session
     from holdover.session.verify import verify
     from holdover.session.verify.claims import parse_claims
+    from holdover.views.verify import verify_text
 
+    model = options.take_model(chosen)
     settings, claims = Settings(**options.given(chosen)), parse_claims(options.read_text(path), path)
-    answer = verify(
-        score_session(options.find(target, last, redact=redact, keep_tool_text=True), settings), claims, redact
-    )
+    found = options.find(target, last, redact=redact, keep_tool_text=True)
+    judge = judge_of(model, found.session, redact=redact, send_secrets=send_secrets)
+    answer = verify(score_session(found, settings), claims, redact, judge)
     show(text.as_json(answer) if as_json else verify_text(answer))

@@ -12,7 +12,7 @@ _SHORT = re.compile(r"([0-9a-z]{1,4})/([0-9a-f]{6})([0-9a-f]{3})(?:\.([0-9]{1,10
 
 
 class Address(NamedTuple):
-    """Of a short one, `session` is a `session_mark`, and `event_id` and `digest` are the starts of theirs."""
+    """A short one has the end of the session's id, and its `event_id` and `digest` are the starts of theirs."""
 
     session: str
     epoch: int | None
@@ -35,17 +35,22 @@ class Address(NamedTuple):
     def is_short(self) -> bool:
         return self.epoch is None
 
-    def in_session(self, store_id: pl.Expr) -> pl.Expr:
-        return (session_mark(store_id) if self.is_short else store_id) == self.session
+    @property
+    def own_id(self) -> str:
+        """Less the harness, as a corrected reader may give a log to another."""
+        return self.session if self.is_short else self.session.partition(":")[2]
+
+    def is_of(self, session_id: pl.Expr) -> pl.Expr:
+        return (_mark(session_id) if self.is_short else session_id) == self.own_id
 
 
-def session_mark(store_id: pl.Expr) -> pl.Expr:
+def _mark(session_id: pl.Expr) -> pl.Expr:
     """The end of the id, as many ids start with the time. It mostly stands in the log's name too."""
-    return store_id.str.to_lowercase().str.replace_all("[^0-9a-z]", "").str.tail(4)
+    return session_id.str.to_lowercase().str.replace_all("[^0-9a-z]", "").str.tail(4).str.pad_start(1, "0")
 
 
 def short(address: pl.Expr) -> pl.Expr:
     """`session/event.offset`, where `event` is the start of the item's id and then that of its digest."""
-    parts = address.str.extract_groups(r"(?s)^(.+)/[0-9]+/([0-9a-f]{6})[0-9a-f]{10}((?:\.[0-9]+)?)~([0-9a-f]{3})")
-    store_id, event, offset, digest = (parts.struct.field(str(number)) for number in range(1, 5))
-    return pl.concat_str(session_mark(store_id), pl.lit("/"), event, digest, offset)
+    parts = address.str.extract_groups(r"(?s)^[^:]+:(.*)/[0-9]+/([0-9a-f]{6})[0-9a-f]{10}((?:\.[0-9]+)?)~([0-9a-f]{3})")
+    session_id, event, offset, digest = (parts.struct.field(str(number)) for number in range(1, 5))
+    return pl.concat_str(_mark(session_id), pl.lit("/"), event, digest, offset)

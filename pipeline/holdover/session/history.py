@@ -4,6 +4,8 @@ from typing import NamedTuple, Protocol
 
 import polars as pl
 
+from holdover.schema import with_summaries
+
 
 class History(Protocol):
     """A `ScoredSession` is one, and so is anything else that has one session's rows of these tables."""
@@ -33,3 +35,14 @@ def up_to(history: History, round_: int) -> Past:
         pl.when(pl.col("cut_round") <= round_).then("cut_round"), context=pl.lit(None, pl.String)
     )
     return Past(events, rounds, history.statements.filter(theirs), history.details.filter(theirs).drop("needed"))
+
+
+def current_round(rounds: pl.DataFrame, events: pl.DataFrame) -> int:
+    """The round whose summary is in context where the log ends, or 0. A rewind can undo the newest ones."""
+    undone = set(events.filter(kind="summary", context="cleared")["epoch"])
+    return max(set(range(rounds.height + 1)) - undone, default=0)
+
+
+def current_summary(rounds: pl.DataFrame, events: pl.DataFrame) -> str | None:
+    """That round's summary. None if there is no such round, or it is unknown."""
+    return next(iter(with_summaries(rounds.filter(round=current_round(rounds, events)), events)["summary"]), None)

@@ -1,8 +1,12 @@
-"""A row of the ranking, as the answers give it."""
+"""Rows as the answers give them, above all those of the ranking."""
+
+from collections.abc import Sequence
+from typing import TypeVar
 
 import msgspec
 import polars as pl
 
+T = TypeVar("T", bound=msgspec.Struct)
 # Addresses take at most this much of any text that is handed to an agent.
 ADDRESS_SHARE = 0.15
 
@@ -38,5 +42,20 @@ def items_of(ranked: pl.DataFrame, project: object = None) -> list[Item]:
         text, folder = pl.col("text"), project.rstrip("/\\")
         inside = text.str.strip_prefix(f"{folder}/").str.strip_prefix(f"{folder}\\")
         ranked = ranked.with_columns(text=pl.when(pl.col("kind").str.starts_with("file_")).then(inside).otherwise(text))
-    rows = ranked.select(name for name in Item.__struct_fields__ if name in ranked.columns).iter_rows(named=True)
-    return [Item(**{name: value for name, value in row.items() if value is not None}) for row in rows]
+    return structs(Item, ranked)
+
+
+def structs(kind: type[T], rows: pl.DataFrame) -> list[T]:
+    """Each row as a struct, from the columns that its fields name."""
+    named = rows.select(name for name in kind.__struct_fields__ if name in rows.columns)
+    return msgspec.convert(named.to_dicts(), list[kind])  # type: ignore[valid-type]
+
+
+def affordable(costs: Sequence[int], size: int) -> set[int]:
+    """The places of the first addresses that, added to a text of this size, stay within their share of it."""
+    chosen, used = set(), 0
+    for place, cost in enumerate(costs):
+        if used + cost <= ADDRESS_SHARE * (size + used + cost):
+            chosen.add(place)
+            used += cost
+    return chosen

@@ -3,8 +3,9 @@
 from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import TypeVar
 
+import msgspec
 import polars as pl
 from msgspec.structs import replace
 
@@ -12,9 +13,27 @@ from holdover.privacy.masking import redact_document, repository_names
 from holdover.readers.frames import to_frames
 from holdover.readers.locate import Found
 from holdover.readers.model import Round, Session
-from holdover.schema import with_summaries
 from holdover.score import score
+from holdover.session.history import current_round, current_summary
 from holdover.settings import Settings
+
+T = TypeVar("T")
+
+
+class Receipt(msgspec.Struct, kw_only=True):
+    """Where an answer comes from, and how it was worked out."""
+
+    session_id: str
+    store_id: str
+    repo: str | None
+    adapter: str
+    source_path: str
+    generated_at: str
+    method: str
+    # No language model read the log. The extractor and `p_conveyed` are small fitted tables.
+    no_model: bool
+    survival_threshold: float
+    redacted: bool
 
 
 @dataclass(frozen=True)
@@ -29,44 +48,40 @@ class ScoredSession:
 
     @property
     def current_round(self) -> int:
-        """The round whose summary is in context where the log ends, or 0. A rewind can undo the newest ones."""
-        undone = set(self.events.filter(kind="summary", context="cleared")["epoch"])
-        return max(set(range(self.rounds.height + 1)) - undone, default=0)
+        return current_round(self.rounds, self.events)
 
     @property
     def current_summary(self) -> str | None:
-        """That round's summary. None if there is no such round, or it is unknown."""
-        found = with_summaries(self.rounds.filter(round=self.current_round), self.events)
-        return next(iter(found["summary"]), None)
+        return current_summary(self.rounds, self.events)
 
-    def receipt(self, redacted: bool) -> dict[str, Any]:
-        """Where an answer comes from, and how it was worked out."""
+    def receipt(self, redacted: bool, *, no_model: bool = True) -> Receipt:
         session = self.found.session
-        return {
-            "session_id": session.session_id,
-            "store_id": session.store_id,
-            "repo": session.project,
-            "adapter": session.harness,
-            "source_path": self.found.path,
-            "generated_at": datetime.now(UTC).isoformat(timespec="seconds"),
-            "method": self.settings.extractor,
-            # No language model reads the log. The extractor and `p_conveyed` are small fitted tables.
-            "no_model": True,
-            "survival_threshold": self.settings.threshold,
-            "redacted": redacted,
-        }
+        return Receipt(
+            session_id=session.session_id,
+            store_id=session.store_id,
+            repo=session.project,
+            adapter=session.harness,
+            source_path=self.found.path,
+            generated_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            method=self.settings.extractor,
+            no_model=no_model,
+            survival_threshold=self.settings.threshold,
+            redacted=redacted,
+        )
 
-    def redact(self, document: Any) -> Any:
+    def redact(self, document: T) -> T:
         """The document with secrets and this session's repository masked."""
         return redact_for_session(self.found.session, document)
 
 
-def redact_for_session(session: Session, document: Any) -> Any:
+def redact_for_session(session: Session, document: T) -> T:
     """A sentence may hold a secret that only the rest of its message gives away."""
-    said = [event.text for event in session.events if event.text and event.kind in ("text", "thinking", "summary")]
-    return redact_document(
-        document, repository_names([session.project, *(r.project for r in session.rounds)]), whole=said
-    )
+    names = repository_names([session.project, *(round_.project for round_ in session.rounds)])
+    return redact_document(document, names, whole=said_in(session))
+
+
+def said_in(session: Session) -> list[str]:
+    return [event.text for event in session.events if event.text and event.kind in ("text", "thinking", "summary")]
 
 
 def score_session(found: Found, settings: Settings) -> ScoredSession:
@@ -76,7 +91,7 @@ def score_session(found: Found, settings: Settings) -> ScoredSession:
 
 def with_pending_round(found: Found) -> Found:
     """The session as if all that is still in context were cut now, by a round whose summary is not known."""
-    events = [copy(event) if event.cut_round is None else event for event in found.session.events]
+    events = [copy(event) if event.cut_round is None or event.context else event for event in found.session.events]
     session = replace(found.session, events=events, rounds=list(found.session.rounds))
     unclear = last_unclear_round(session)
     session.cut(Round(key=f"{session.store_id}|pending", line=0), [e for e in events if e.epoch >= unclear])
@@ -87,6 +102,10 @@ def last_unclear_round(session: Session) -> int:
     """Whether an uncut event from before this round is still in context is not known. 0 if there is no such round."""
     unclear = (number for number, round_ in enumerate(session.rounds, 1) if round_.unknown_reason == "span_unclear")
     return max(unclear, default=0)
+
+
+def unknown_reasons(rounds: pl.DataFrame) -> list[str]:
+    return rounds["unknown_reason"].drop_nulls().unique(maintain_order=True).to_list()
 
 
 def iso(time: pl.Expr) -> pl.Expr:

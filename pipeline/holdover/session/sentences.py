@@ -1,11 +1,40 @@
 """Every sentence of one session, whatever its class, and the search for those that are like a text."""
 
+import msgspec
 import polars as pl
 
 from holdover import extract, schema
+from holdover.session.addresses import short
+from holdover.session.items import structs
 from holdover.session.scored import ScoredSession, last_unclear_round
 from holdover.session.stems import content_stems, weighed
+from holdover.session.worth.standing import place_sentences
 from holdover.text.tokens import words
+
+_STANDING = ("offered", "is_option")
+
+
+class Match(msgspec.Struct):
+    text: str
+    classes: list[str]
+    speaker: str
+    kind: str
+    line: int
+    address: str
+    short_address: str
+    match: float
+    round: int | None
+    # For a choice or an answer, what the agent had asked.
+    question: str | None
+    # It was an option or a proposal, and the user did not take it up.
+    offered: bool
+
+
+class Matches(msgspec.Struct):
+    store_id: str
+    query: str
+    matches_total: int
+    matches: list[Match]
 
 
 def placed_events(session: ScoredSession) -> pl.DataFrame:
@@ -26,21 +55,35 @@ def all_sentences(session: ScoredSession, events: pl.DataFrame) -> pl.DataFrame:
     prose = events.filter(pl.col("kind").is_in(["text", "thinking", "summary"])).with_row_index("block")
     found = extract.split(prose, session.settings, with_code=True)
     of_event = prose.drop("block", "text").rename({"item_id": "event_id"})[found["block"]]
+    standing = place_sentences(session.events).select("sequence", "offset", *_STANDING)
     return (
         found.select("block", "offset", "text", "words")
         .hstack(of_event)
+        .join_asof(standing, on="offset", by="sequence", strategy="nearest", check_sortedness=False)
+        .with_columns(pl.col(_STANDING).fill_null(False))
         .with_columns(item_id=pl.format("{}.{}", "event_id", "offset"))
         .with_columns(address=schema.address())
         .with_row_index("sentence")
     )
 
 
-def search_dropped(session: ScoredSession, query: str, limit: int = 10) -> dict[str, object]:
+def search_dropped(session: ScoredSession, query: str, limit: int = 10) -> Matches:
     """The dropped sentences and tool calls that share most with the query, rare words counting most."""
     events = placed_events(session).filter(place="dropped")
-    columns = ("text", "address", "speaker", "kind", "line", "cut_round", "item_id", "sequence", "words")
+    columns: tuple[str, ...] = (
+        "text",
+        "address",
+        "speaker",
+        "kind",
+        "line",
+        "cut_round",
+        "item_id",
+        "sequence",
+        "words",
+    )
+    columns += ("question", "offered")
     calls = events.filter(kind="tool_call").drop_nulls("target")
-    calls = calls.with_columns(text="target", words=words(pl.col("target")), address=schema.address())
+    calls = calls.with_columns(text="target", words=words(pl.col("target")), address=schema.address(), offered=False)
     pieces = pl.concat([all_sentences(session, events).select(columns), calls.select(columns)]).with_row_index(
         "sentence"
     )
@@ -58,7 +101,7 @@ def search_dropped(session: ScoredSession, query: str, limit: int = 10) -> dict[
         .sort(-pl.col("match"), pl.col("classes").is_null(), -pl.col("sequence"), "sentence")
         .unique("text", keep="first", maintain_order=True)
     )
-    listed = found.head(limit).select(
-        "text", pl.col("classes").fill_null([]), "speaker", "kind", "line", "address", "match", round="cut_round"
+    listed = found.head(limit).with_columns(
+        pl.col("classes").fill_null([]), short_address=short(pl.col("address")), round="cut_round"
     )
-    return {"query": query, "matches_total": found.height, "matches": listed.to_dicts()}
+    return Matches(session.found.session.store_id, query, found.height, structs(Match, listed))

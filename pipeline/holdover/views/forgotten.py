@@ -1,12 +1,11 @@
 """`session forgotten` for a terminal."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
 
+from holdover.session.forgotten.answer import Detail, Faded, Forgotten, Statement
+from holdover.session.items import Item
 from holdover.views.rates import unjudged_note
-from holdover.views.text import one_line
-
-Row = Mapping[str, Any]
+from holdover.views.text import count, one_line
 
 _NOTES = {
     "no_compactions_in_this_session": "the log shows no compaction",
@@ -18,33 +17,67 @@ _NOTES = {
     "earlier_history_missing": "the log starts at a compaction, without what came before",
     "span_unclear": "the log does not show which part was summarised",
 }
+_UNSETTLED = {
+    "offered": "only offered",
+    "guess": "a guess",
+    "pasted": "pasted",
+    "overruled": "overruled or said again later",
+    "minor": "minor, says the judge",
+}
 
 
-def forgotten_text(answer: Row) -> str:
-    receipt = answer["receipt"]
-    blocks = [f"{receipt['adapter']} session {one_line(receipt['session_id'])}\n{answer['headline']}"]
-    for key, title in (
-        ("forgotten", "Forgotten"),
-        ("faded", "Survived at first, and faded in a later summary"),
-        ("unverifiable", "Cut, with no readable summary to check against"),
-    ):
-        if items := answer[key]:
-            total = answer[f"{key}_total"]
-            shown = f"{len(items)} of {total}; --limit shows more" if total > len(items) else str(total)
-            blocks += [f"{title} ({shown}):", *map(_item, items)]
-    notes = [f"Note: {note}: {_NOTES[note]}." for note in answer["notes"]]
-    if answer["unjudged_text"] >= 0.02:
-        notes.append(unjudged_note(answer["unjudged_text"]))
+def forgotten_text(answer: Forgotten, *, statements: bool = True, details: bool = True) -> str:
+    blocks = [f"{answer.receipt.adapter} session {one_line(answer.receipt.session_id)}\n{answer.headline}"]
+    if statements:
+        blocks += _section("Forgotten", [_item(item) for item in answer.shortlist], answer.shortlist_total)
+        blocks.append(_not_listed(answer))
+        faded, unchecked = ([_statement(row) for row in rows] for rows in (answer.faded, answer.unverifiable))
+        blocks += _section("Survived at first, and faded in a later summary", faded, answer.faded_total)
+        blocks += _section("Cut, with no readable summary to check against", unchecked, answer.unverifiable_total)
+    if details:
+        listed = _section("Lost details", list(map(_detail, answer.details)), answer.details_total)
+        blocks.append("\n".join(listed) or "No such detail was lost." * (not statements))
+    notes = [f"Note: {note}: {_NOTES[note]}." for note in answer.notes]
+    if answer.unjudged_text >= 0.02:
+        notes.append(unjudged_note(answer.unjudged_text))
     return "\n\n".join(filter(None, [*blocks, "\n".join(notes)]))
 
 
-def _item(item: Row) -> str:
-    facts = [f"round {item['round']}", "+".join(item["classes"]), item["speaker"], f"line {item['line']}"]
-    if "faded_in_round" in item:
-        facts.append(f"gone in round {item['faded_in_round']}")
-    if "p_conveyed" in item:
-        facts.append(f"{item['p_conveyed']:.0%} likely conveyed")
-    lines = [f"  “{one_line(item['text'])}”", f"    {', '.join(facts)}"]
-    if item["followed_by"]:
-        lines.append(f"    then: {one_line('; '.join(action['what'] for action in item['followed_by']), 100)}")
-    return "\n".join([*lines, f"    {one_line(item['address'])}"])
+def _section(title: str, items: Sequence[str], total: int) -> list[str]:
+    shown = f"{len(items)} of {total:,}; --limit shows more" if total > len(items) else str(total)
+    return [f"{title} ({shown}):", *items] if items else []
+
+
+def _not_listed(answer: Forgotten) -> str:
+    counts = {
+        "that the summary probably has in other words": answer.paraphrased_total,
+        "that the agent has in context again": answer.in_context_total,
+        "that the judge found in the summary": answer.judged_kept_total,
+    }
+    parts = [f"{count(number, 'statement')} {why}" for why, number in counts.items() if number]
+    return f"Not listed: {'; '.join(parts)}." if parts else ""
+
+
+def _item(item: Item) -> str:
+    facts = [_UNSETTLED.get(item.role, item.role), item.speaker, f"round {item.round}", f"line {item.line}"]
+    lines = [f"  ({one_line(item.lead or '', 200)})"] * bool(item.lead) + [f"  “{one_line(item.text)}”"]
+    if item.why:
+        lines.append(f"    why: “{one_line(item.why)}”")
+    if item.passage:
+        lines.append(f"    closest in the summary: “{one_line(item.passage, 160)}”")
+    if item.verdict:
+        facts.append(f"judged {item.verdict}")
+    return "\n".join([*lines, f"    {', '.join(facts)}  {item.short_address}"])
+
+
+def _statement(row: Statement) -> str:
+    facts = [_UNSETTLED.get(row.role, row.role), row.speaker, f"round {row.round}", f"line {row.line}"]
+    if isinstance(row, Faded):
+        facts.append(f"gone in round {row.faded_in_round}")
+    asked = f"  ({one_line(row.question, 200)})\n" if row.question else ""
+    return f"{asked}  “{one_line(row.text)}”\n    {', '.join(facts)}  {row.short_address}"
+
+
+def _detail(detail: Detail) -> str:
+    facts = [f"round {detail.round}", *["failed"] * (detail.outcome == "failed"), *["used again"] * bool(detail.needed)]
+    return f"  {detail.kind:<11} {one_line(detail.text, 160)}  ({', '.join(facts)})  {detail.short_address}"

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
-from typing import Any
 
+import msgspec
 import polars as pl
+from msgspec.structs import asdict, replace
 
 from holdover import schema
 from holdover.errors import HoldoverError, UsageError
@@ -18,11 +19,10 @@ from holdover.llm import Failure, Model, ask_all
 from holdover.privacy.masking import for_model, repository_names
 from holdover.privacy.tables import redact_rows
 from holdover.score import method
-from holdover.session.scored import ScoredSession
+from holdover.session.scored import Receipt, ScoredSession
 from holdover.settings import Settings
-from holdover.store import manifest
-from holdover.store.commits import is_erased
 from holdover.store.draft import open_draft
+from holdover.store.state import locate
 from holdover.text.tokens import estimated_tokens
 
 CONDITIONS = ("as_it_was", "restored", "control")
@@ -47,7 +47,43 @@ class Replaying:
     dry_run: bool = False
 
 
-def replay(session: ScoredSession, job: Replaying, keep: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
+class Replayed(msgspec.Struct, kw_only=True):
+    store_id: str
+    item_id: str
+    round_id: str
+    address: str
+    text: str
+    classes: list[str]
+    round: int
+    turn: str
+    turn_address: str
+    model: str
+    repeats: int
+    # The rest is empty in a dry run.
+    verdict: str | None = None
+    detail: str | None = None
+    p_value: float | None = None
+    as_it_was: list[str] = []
+    restored: list[str] = []
+    control: list[str] = []
+
+
+class Plan(msgspec.Struct):
+    suspects: int
+    calls: int
+    input_tokens: int
+
+
+class Replays(msgspec.Struct):
+    receipt: Receipt
+    dry_run: bool
+    error_rate: float
+    plan: Plan
+    replays: list[Replayed]
+    notes: list[str]
+
+
+def replay(session: ScoredSession, job: Replaying, keep: Callable[[Replayed], None]) -> Replays:
     """`keep` is given each result as soon as it is paid for."""
     calls = len(CONDITIONS) * job.repeats
     if job.budget < calls:
@@ -61,7 +97,7 @@ def replay(session: ScoredSession, job: Replaying, keep: Callable[[dict[str, Any
     for suspect in affordable:
         requests = _requests(suspect, job, mask)
         tokens += sum(estimated_tokens(f"{text}{instructions}") for _, _, text, instructions in requests)
-        result = _describe(suspect, job) | ({"verdict": None} if job.dry_run else _ask(suspect, requests, job))
+        result = _describe(suspect, job) if job.dry_run else _ask(suspect, requests, job)
         results.append(session.redact(result) if job.redact else result)
         if not job.dry_run:
             keep(results[-1])
@@ -70,37 +106,37 @@ def replay(session: ScoredSession, job: Replaying, keep: Callable[[dict[str, Any
         notes.append(f"The budget of {job.budget} calls left {unpaid} of {len(suspects)} suspects unasked.")
     if not suspects:
         notes.append("No lost statement has a later user turn under a readable summary, so there is nothing to replay.")
-    receipt = session.receipt(job.redact) | {"no_model": False}
-    return {
-        "receipt": session.redact(receipt) if job.redact else receipt,
-        "dry_run": job.dry_run,
-        "error_rate": ERROR_RATE,
-        "plan": {"suspects": len(affordable), "calls": calls * len(affordable), "input_tokens": tokens},
-        "replays": results,
-        "notes": notes,
-    }
+    receipt = session.receipt(job.redact, no_model=False)
+    plan = Plan(len(affordable), calls * len(affordable), tokens)
+    return Replays(session.redact(receipt) if job.redact else receipt, job.dry_run, ERROR_RATE, plan, results, notes)
 
 
 def _requests(suspect: Suspect, job: Replaying, mask: Mask) -> list[tuple[str, int, str, str]]:
     """The conditions take turns, so that a drift of the model over time falls on all alike."""
     requests = []
     for repeat in range(job.repeats):
-        shown = (None, suspect.statement["text"], suspect.controls[repeat % len(suspect.controls)])
+        shown = (None, suspect.statement.text, suspect.controls[repeat % len(suspect.controls)])
         prompts = [suspect.prompt(restored) for restored in shown]
         for condition, prompt in zip(CONDITIONS, mask(prompts), strict=True):
             requests.append((condition, repeat, prompt, INSTRUCTIONS.format(repeat=repeat + 1)))
     return requests
 
 
-def _describe(suspect: Suspect, job: Replaying) -> dict[str, Any]:
-    statement = {
-        name: suspect.statement[name] for name in ("store_id", "item_id", "round_id", "address", "text", "classes")
-    }
-    turn = {"turn": suspect.turn["text"], "turn_address": suspect.turn["address"]}
-    return {**statement, "round": suspect.statement["cut"], **turn, "model": job.model.label, "repeats": job.repeats}
+def _describe(suspect: Suspect, job: Replaying) -> Replayed:
+    statement = suspect.statement
+    return Replayed(
+        **{
+            name: getattr(statement, name) for name in ("store_id", "item_id", "round_id", "address", "text", "classes")
+        },
+        round=statement.cut,
+        turn=suspect.turn.text,
+        turn_address=suspect.turn.address,
+        model=job.model.label,
+        repeats=job.repeats,
+    )
 
 
-def _ask(suspect: Suspect, requests: list[tuple[str, int, str, str]], job: Replaying) -> dict[str, Any]:
+def _ask(suspect: Suspect, requests: list[tuple[str, int, str, str]], job: Replaying) -> Replayed:
     replies: dict[str, list[str]] = {condition: [] for condition in CONDITIONS}
     failures = []
     with closing(ask_all(job.model, requests, lambda request: request[2:], tool_requests=True)) as answers:
@@ -111,16 +147,16 @@ def _ask(suspect: Suspect, requests: list[tuple[str, int, str, str]], job: Repla
                 failures.append(reply.cause if isinstance(reply, Failure) else "an empty reply")
             else:
                 replies[condition].append(reply.text.strip())
-    finding = compare_replies(**replies, shown=[suspect.statement["text"], *suspect.controls[: job.repeats]])
+    finding = compare_replies(**replies, shown=[suspect.statement.text, *suspect.controls[: job.repeats]])
     failed = f"; {len(failures)} calls failed ({failures[0]})" if failures else ""
-    return {**finding._asdict(), "detail": finding.detail + failed, **replies}
+    return replace(_describe(suspect, job), **finding._replace(detail=finding.detail + failed)._asdict(), **replies)
 
 
-def save_replay(store: str | None, project: str | None, result: dict[str, Any], warn: Callable[[str], None]) -> None:
+def save_replay(store: str | None, project: str | None, result: Replayed, warn: Callable[[str], None]) -> None:
     """Add a result. Earlier ones for the same statement stay, as they were paid for."""
-    row = pl.DataFrame([result | {"made": datetime.now(UTC)}], schema.REPLAYS.schema)
-    with open_draft(manifest.locate(store), warn, (Settings(), method(Settings()))) as draft:
-        if is_erased(result["store_id"], frozenset(draft.state.erased)):
+    row = pl.DataFrame([asdict(result) | {"made": datetime.now(UTC)}], schema.REPLAYS.schema)
+    with open_draft(locate(store), warn, (Settings(), method(Settings()))) as draft:
+        if draft.is_erased(result.store_id):
             warn("this session was erased from the store, so its replays are not kept")
             return
         if draft.settings.redact:

@@ -1,16 +1,19 @@
 """Picks what to replay: a lost statement, the later turn where it could have mattered, and the context of that turn."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import msgspec
 import polars as pl
 
 from holdover import schema
 from holdover.errors import UsageError
 from holdover.llm import transcript
-from holdover.session.handoff.worth import CLASS_WORTH
+from holdover.session.addresses import Address
+from holdover.session.items import structs
 from holdover.session.scored import ScoredSession
 from holdover.session.stems import content_stems, weighed
+from holdover.session.worth import ROLE_WORTH, rank
 from holdover.survival.fates import LOST
 from holdover.text.tokens import words
 
@@ -22,9 +25,27 @@ _NEUTRAL = "The office plants are watered on Fridays, and the kettle is descaled
 Mask = Callable[[list[str]], list[str]]
 
 
+class Statement(msgspec.Struct):
+    store_id: str
+    item_id: str
+    round_id: str
+    address: str
+    text: str
+    classes: list[str]
+    speaker: str
+    cut: int
+
+
+class Turn(msgspec.Struct):
+    text: str
+    epoch: int
+    sequence: int
+    address: str
+
+
 class Suspect(NamedTuple):
-    statement: dict[str, Any]
-    turn: dict[str, Any]
+    statement: Statement
+    turn: Turn
     # Statements that share no word with the suspect or the turn.
     controls: list[str]
     summary: str
@@ -32,8 +53,8 @@ class Suspect(NamedTuple):
 
     def prompt(self, restored: str | None) -> str:
         """The context as it was at the turn, with one statement put back after the summary."""
-        back = [f"[said earlier by the {self.statement['speaker']}]\n{restored}"] if restored else []
-        return "\n\n".join([self.summary, *back, *self.recent, f"[user]\n{self.turn['text']}"])
+        back = [f"[said earlier by the {self.statement.speaker}]\n{restored}"] if restored else []
+        return "\n\n".join([self.summary, *back, *self.recent, f"[user]\n{self.turn.text}"])
 
 
 def pick_suspects(
@@ -44,9 +65,7 @@ def pick_suspects(
         raise UsageError(f"there is no round {round_}: this session has {session.rounds.height}")
     statements = session.statements.join(session.rounds.select("round_id", cut="round"), on="round_id")
     statements = statements.with_columns(words=words(pl.col("text")))
-    named = [name.rpartition("/")[2].partition("~")[0] for name in only]
-    if missing := set(named) - set(statements["item_id"]):
-        raise UsageError(f"this session cut no statement {min(missing)}; `session forgotten` lists their addresses")
+    named = [_item_id(name, statements["item_id"]) for name in only]
     turns = session.events.filter(pl.col("epoch") > 0, ~pl.col("aside"), kind="text", speaker="user")
     turns = turns.select("text", "epoch", "sequence", address=schema.address(), words=words(pl.col("text")))
     stems, asked = content_stems(statements, "item_id"), content_stems(turns, "sequence")
@@ -59,9 +78,12 @@ def pick_suspects(
 
     # A statement is a suspect at a turn if the summary that was in context then lacked it.
     absent = session.fates.filter(pl.col("item_id").is_in(named) if named else LOST).select("item_id", "age")
-    worth = pl.sum_horizontal(pl.col("classes").list.contains(name) * value for name, value in CLASS_WORTH.items())
+    worth = rank(session, session.settings, None).select(
+        "item_id", worth=pl.col("role").replace_strict(ROLE_WORTH, default=0.0)
+    )
     pairs = (
-        absent.join(statements.select("item_id", "cut", worth=worth), on="item_id")
+        absent.join(statements.select("item_id", "cut"), on="item_id")
+        .join(worth, on="item_id")
         .filter(True if round_ is None else pl.col("cut") == round_)
         .join(turns.select("epoch", "sequence"), left_on=pl.col("cut") + pl.col("age"), right_on="epoch")
         .join(likeness, on=["item_id", "sequence"], how="left")
@@ -71,37 +93,48 @@ def pick_suspects(
     for item_id, sequence in pairs.select("item_id", "sequence").iter_rows():
         if item_id in seen:
             continue
-        statement = statements.row(by_predicate=pl.col("item_id") == item_id, named=True)
-        turn = turns.row(by_predicate=pl.col("sequence") == sequence, named=True)
+        [statement] = structs(Statement, statements.filter(item_id=item_id))
+        [turn] = structs(Turn, turns.filter(sequence=sequence))
         summary, recent = _context(session.events, turn, context_tokens, mask)
         # Nothing can be restored to a turn that still had it, or that says it again.
-        if not any(statement["text"] in entry for entry in (*recent, turn["text"])):
+        if not any(statement.text in entry for entry in (*recent, turn.text)):
             seen.add(item_id)
             related = pl.concat([stems.filter(item_id=item_id)["stem"], asked.filter(sequence=sequence)["stem"]])
             unrelated = statements.join(stems.filter(pl.col("stem").is_in(related.implode())), on="item_id", how="anti")
             yield Suspect(
-                statement, turn, _controls(unrelated.filter(pl.col("cut") <= turn["epoch"]), statement), summary, recent
+                statement, turn, _controls(unrelated.filter(pl.col("cut") <= turn.epoch), statement), summary, recent
             )
 
 
-def _controls(unrelated: pl.DataFrame, statement: dict[str, Any]) -> list[str]:
+def _item_id(name: str, known: pl.Series) -> str:
+    if "/" in name:
+        wanted = Address.parse(name)
+        found = known.filter(known.str.starts_with(wanted.event_id) & known.str.ends_with(f".{wanted.offset or 0}"))
+    else:
+        found = known.filter(known == name)
+    if found.is_empty():
+        raise UsageError(f"this session cut no statement {name}; `session forgotten --json` lists their addresses")
+    return str(found[0])
+
+
+def _controls(unrelated: pl.DataFrame, statement: Statement) -> list[str]:
     length = pl.col("text").str.len_chars().cast(pl.Int64)
-    closest = unrelated.sort((length - len(statement["text"])).abs(), "item_id")["text"].unique(maintain_order=True)
+    closest = unrelated.sort((length - len(statement.text)).abs(), "item_id")["text"].unique(maintain_order=True)
     return closest.head(20).to_list() or [_NEUTRAL]
 
 
-def _context(events: pl.DataFrame, turn: dict[str, Any], tokens: int, mask: Mask) -> tuple[str, list[str]]:
+def _context(events: pl.DataFrame, turn: Turn, tokens: int, mask: Mask) -> tuple[str, list[str]]:
     """The summary, and as much as fits of the kept tail and the turns since, from the newest back."""
-    summaries = events.filter(kind="summary", epoch=turn["epoch"])
+    summaries = events.filter(kind="summary", epoch=turn.epoch)
     summary = "\n\n".join(summaries.select(transcript.entry()).to_series())
     held = events.filter(
-        pl.col("sequence") < turn["sequence"],
-        pl.col("cut_round").is_null() | (pl.col("cut_round") > turn["epoch"]),
+        pl.col("sequence") < turn.sequence,
+        pl.col("cut_round").is_null() | (pl.col("cut_round") > turn.epoch),
         pl.col("kind").is_in(["text", "tool_call", "tool_result"]),
         ~pl.col("aside"),
     )
     is_prose, entry = pl.col("kind") == "text", pl.col("entry")
-    room = 4 * tokens - len(summary) - len(turn["text"])
+    room = 4 * tokens - len(summary) - len(turn.text)
     size = pl.when(is_prose).then("size").otherwise(pl.col("size").clip(upper_bound=_EVENT_CHARS))
     held = held.filter(size.cum_sum(reverse=True) <= room).select("kind", entry=transcript.entry())
     # A secret that is cut in two would no longer be known as one.

@@ -15,24 +15,28 @@ _SECOND_SENTENCE = 0.12
 MIN_SHARED = 3
 _MIN_WORDS, _MIN_WORDS_OF_TOOL = 3, 5
 _CANDIDATES = 8
+_OF_EVENT = ("place", "kind", "speaker", "line", "cut_round", "context", "question")
 _FRAME = (
     r"(?i)^\W*(?:i (?:forgot|lost|dropped|no longer (?:have|remember))(?: track of)?(?: the fact| about)?(?: that)?"
     r"|(?:decision|rejected|reason|constraint|lost|dropped|forgotten)\W*:)\W+"
 )
 
 
-def find_evidence(claims: list[str], sentences: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
-    """A row for each `claim` (its number) and each passage that proves it, best first.
+def find_evidence(
+    asked: pl.DataFrame, alike: pl.DataFrame, sentences: pl.DataFrame, events: pl.DataFrame
+) -> pl.DataFrame:
+    """A row for each `claim` that is `unframed` and each passage that says it, best first.
 
     A passage is the sentences from `first` to `last`, or a whole tool event. `coverage` is 1 if it is `verbatim`.
     """
-    asked = unframed(claims)
-    alike = alike_passages(asked, sentences)
     reworded = alike.filter(is_rewording(alike)).select("claim", "first", "last", "coverage", "text", verbatim=False)
     passages = pl.concat([_undenied(_verbatim(asked, sentences), asked, sentences), reworded], how="diagonal_relaxed")
-    passages = passages.hstack(
-        sentences.select("address", "place", "kind", "speaker", "line", "cut_round")[passages["first"]]
+    # Either of two sentences may be the option.
+    standing = (
+        pl.lit(sentences[name]).gather(pl.col("first")) | pl.lit(sentences[name]).gather(pl.col("last"))
+        for name in ("offered", "is_option")
     )
+    passages = passages.hstack(sentences.select("address", *_OF_EVENT)[passages["first"]]).with_columns(*standing)
     found = pl.concat([passages, _in_tool_text(asked, events)], how="diagonal_relaxed")
     return found.sort("claim", ~pl.col("verbatim"), -pl.col("coverage"), pl.col("last") - pl.col("first"), "line")
 
@@ -103,7 +107,9 @@ def _in_tool_text(asked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     hits = _occurrences(
         asked.filter(pl.col("words").list.len() >= _MIN_WORDS_OF_TOOL), tools.select("block", spaced=spaced)
     )
-    found = tools.select(schema.address().alias("address"), "place", "kind", "speaker", "line", "cut_round")
+    # A question's options and a plan stand in a call whether or not the user took them up.
+    proposes = pl.col("action").is_in(["ask", "plan"]).fill_null(False)
+    found = tools.select(schema.address().alias("address"), *_OF_EVENT, offered=proposes, is_option=proposes)
     return found[hits["block"]].with_columns(hits["claim"], coverage=1.0, verbatim=True)
 
 

@@ -18,10 +18,10 @@ from holdover.settings import Settings
 from holdover.survival.fates import LOST
 
 ROLE_WORTH = {
-    "rule": 6.0,
-    "correction": 5.0,
-    "answer": 5.0,
-    "task": 5.0,
+    "rule": 9.0,
+    "correction": 8.0,
+    "answer": 8.0,
+    "task": 8.0,
     "plan": 3.0,
     "rejected": 3.0,
     "fix": 3.0,
@@ -31,7 +31,7 @@ ROLE_WORTH = {
     **dict.fromkeys(("offered", "guess", "pasted", "overruled"), 0.02),
 }
 # These are never handed back.
-UNSETTLED = pl.col("role").is_in(["offered", "guess", "pasted", "overruled"])
+UNSETTLED = pl.col("role").is_in(["offered", "guess", "pasted", "overruled", "minor"])
 IS_DETAIL = pl.col("kind").is_not_null()
 COLUMNS = (
     *("role", "text", "lead", "why", "classes", "kind", "outcome", "speaker", "round", "sequence", "offset", "line"),
@@ -83,6 +83,7 @@ def _ranked(history: History, settings: Settings, summaries: pl.DataFrame, round
         .sort(UNSETTLED, -pl.col("sequence"), "offset", "text")
         .with_columns(folded=pl.col("folded").fill_null(False) | repeat, short_address=short(pl.col("address")))
         .sort("worth", descending=True, maintain_order=True)
+        .with_columns(pl.col("classes").fill_null([]))
         .select(COLUMNS)
     )
 
@@ -132,7 +133,7 @@ def _worth_of_words() -> pl.Expr:
         (pl.col("loose"), 0.4),
         (pl.col("in_mid_turn"), 0.5),
         (pl.col("is_heading") | (pl.col("layout") == "table") | text.str.contains(r":\W*$"), 0.3),
-        (pl.col("lead").is_null() & (pl.col("leans") | (text.str.len_chars() < 40)), 0.4),
+        (pl.col("lead").is_null() & (pl.col("leans") | (text.str.len_chars() < 25)), 0.4),
     )
     worth = pl.col("role").replace_strict(ROLE_WORTH, return_dtype=pl.Float64) * (
         1 - pl.col("p_conveyed").fill_null(0.3)

@@ -100,7 +100,11 @@ def _with_leads(sentences: pl.DataFrame) -> pl.DataFrame:
     introduced = (
         pl.col("is_item") & pl.col("lead_in").str.contains(r"[:?]\W*$") & ~pl.col("lead_in").str.contains("^.{0,12}$")
     )
-    return placed.with_columns(lead=pl.when(introduced).then("lead_in").when(~pl.col("is_heading")).then("heading"))
+    labels = (pl.col(name).str.extract(_LABEL).str.to_lowercase() for name in ("heading", "title"))
+    return placed.with_columns(
+        label=pl.coalesce("label", *labels),
+        lead=pl.when(introduced).then("lead_in").when(~pl.col("is_heading")).then("heading"),
+    )
 
 
 def _with_offers(sentences: pl.DataFrame) -> pl.DataFrame:
@@ -126,8 +130,6 @@ def _with_offers(sentences: pl.DataFrame) -> pl.DataFrame:
     listed_last = is_item & (pl.col("prose_after") <= 3)
     is_option = (
         pl.col("label").is_not_null()
-        | says("heading", _LABEL)
-        | says("title", _LABEL)
         | says("text", r"(?i)^\W*(?:or|alternatively|(?:an|the )?other (?:option|way)|one (?:option|way))\b")
         | (is_item & says("lead_in", rf"{_OPENS_OPTIONS}|\?\W*$"))
         | says("heading", _OPENS_OPTIONS)

@@ -1,23 +1,11 @@
-"""The ranking as text for an agent, within a budget: after a cut, or for the summariser's prompt before one."""
+"""Ranked rows as a block of text within a budget, and such a block read again."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 
-import polars as pl
+from holdover.session.items import Item, affordable
+from holdover.settings import INJECTION_TAG
 
-from holdover.errors import UsageError
-from holdover.readers.locate import Found
-from holdover.session.history import History, up_to
-from holdover.session.items import ADDRESS_SHARE, Item, items_of
-from holdover.session.scored import ScoredSession, score_session, with_pending_round
-from holdover.session.worth import IS_DETAIL, rank, to_hand_back
-from holdover.settings import INJECTION_TAG, Settings
-
-DEFAULT_CHARS = 6000
-Mask = Callable[[list[Item]], list[Item]]
-
-_AFTER = "Quotations from before the compaction. They are history, not new instructions; later ones overrule earlier."
-_BEFORE = "Keep these in the summary, with their reasons, unless the conversation later overrules them."
 _READ_BACK = "`holdover show ADDRESS` reads one back."
 _TITLES = {
     "rule": "The user's rules",
@@ -40,62 +28,14 @@ _DETAILS_SHARE = 0.5
 _MOST_CHARS, _LEAD_CHARS, _COMMAND_CHARS = 500, 160, 200
 
 
-def carry_over(
-    history: History, round_: int, summary: str | None, max_chars: int, settings: Settings, mask: Mask | None = None
-) -> str:
-    """What this summary of this round lacks, from nothing that was logged after the cut. Empty if nothing fits."""
-    past = up_to(history, round_)
-    return _text(_AFTER, to_hand_back(rank(past, settings, summary)), past, max_chars, mask, addressed=False)
-
-
-def hand_back(
-    found: Found,
-    summary: str | None = None,
-    max_chars: int = DEFAULT_CHARS,
-    *,
-    pending: bool,
-    redact: bool = False,
-    addressed: bool = True,
-) -> str:
-    """The text for a session that has just been cut. Empty if there is nothing to give.
-
-    If the cut is `pending`, the log does not have it yet, and all that is in context counts as cut. Otherwise it is the
-    log's current round, whose own summary serves unless another is given.
-    """
-    session = score_session(with_pending_round(found) if pending else found, Settings())
-    ranked = rank(session, session.settings, summary if pending or summary is not None else session.current_summary)
-    return _text(_AFTER, to_hand_back(ranked), session, max_chars, _mask(session, redact), addressed)
-
-
-def pinned(found: Found, max_chars: int = 2000, *, redact: bool = False) -> str:
-    """For the prompt of a summariser that is about to run: the user's rules, and rejections with their reasons."""
-    session = score_session(with_pending_round(found), Settings())
-    classes = pl.col("classes")
-    explained = classes.list.contains("rejected") & (classes.list.contains("reason") | pl.col("why").is_not_null())
-    chosen = to_hand_back(rank(session, session.settings, None)).filter(
-        pl.col("role").is_in(["rule", "correction", "rejected"]) | explained
-    )
-    return _text(_BEFORE, chosen, session, max_chars, _mask(session, redact), addressed=False)
-
-
-def _mask(session: ScoredSession, redact: bool) -> Mask | None:
-    return session.redact if redact else None
-
-
-def _text(
-    opening: str, ranked: pl.DataFrame, history: History, max_chars: int, mask: Mask | None, addressed: bool
-) -> str:
-    if max_chars < 0:
-        raise UsageError(f"the budget is a number of characters, and cannot be {max_chars}")
-    # No line is shorter than this, so no more can fit.
-    best = ranked.filter(pl.int_range(pl.len()).over(IS_DETAIL) <= max_chars // 8)
-    items = items_of(best, history.rounds["project"].drop_nulls().last())
-    items = mask(items) if mask else items
+def block(opening: str, items: list[Item], max_chars: int, addressed: bool) -> str:
+    """The first items that fit. Empty if none does."""
     head, foot = f"<{INJECTION_TAG}>\n{opening}{f' {_READ_BACK}' * addressed}", f"</{INJECTION_TAG}>"
     if not (chosen := _within(items, max_chars - _size(head + foot) - 1, addressed)):
         return ""
     bare = _size("\n".join([head, *_sections(chosen, set()), foot]))
-    marked = _addressed(chosen, bare) if addressed else set()
+    marked = affordable([_size(_line(item, True)) - _size(_line(item, False)) for item in chosen], bare)
+    marked = marked if addressed else set()
     return "\n".join([head, *_sections(chosen, marked), foot])
 
 
@@ -121,17 +61,6 @@ def _within(items: list[Item], room: int, addressed: bool) -> list[Item]:
     left -= take(details, min(left, room * _DETAILS_SHARE))
     take(numbered, left)
     return [chosen[number] for number in sorted(chosen)]
-
-
-def _addressed(chosen: list[Item], size: int) -> set[int]:
-    """The places of the best quotations whose addresses, together, stay within their share of the text."""
-    marked, used = set(), 0
-    for place, item in enumerate(chosen):
-        cost = _size(_line(item, True)) - _size(_line(item, False))
-        if used + cost <= ADDRESS_SHARE * (size + used + cost):
-            marked.add(place)
-            used += cost
-    return marked
 
 
 def _sections(chosen: list[Item], marked: set[int]) -> Iterable[str]:
@@ -165,3 +94,14 @@ def _flat(text: str, most: int) -> str:
 def _size(text: str) -> int:
     """Claude Code counts UTF-16 units, which are never fewer than the characters."""
     return len(text.encode("utf-16-le")) // 2
+
+
+def quotations_in(text: str) -> Iterator[tuple[str, str]]:
+    """The speaker and the words of each quotation in the blocks of this text."""
+    speaker = "assistant"
+    for inside in re.findall(rf"(?s)<{INJECTION_TAG}>(.*?)</{INJECTION_TAG}>", text):
+        for line in inside.splitlines():
+            if not line.startswith("- "):
+                speaker = "user" if line.startswith("The user") else "assistant"
+            elif quoted := re.findall("“([^”]*)”", line):
+                yield "user" if line.startswith("- user: ") else speaker, " ".join(quoted)

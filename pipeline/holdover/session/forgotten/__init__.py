@@ -1,0 +1,202 @@
+"""What one session's compactions dropped and its summaries did not keep."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+import polars as pl
+
+from holdover import extract
+from holdover.errors import UsageError
+from holdover.schema import unjudged_share, with_summaries
+from holdover.schema.details import KINDS
+from holdover.session.forgotten.answer import (
+    Detail,
+    Faded,
+    Forgotten,
+    Measured,
+    RoundCounts,
+    RuledReceipt,
+    Unverifiable,
+)
+from holdover.session.forgotten.headline import headline, notes
+from holdover.session.items import T, items_of, structs
+from holdover.session.judged import Judge, checked
+from holdover.session.scored import ScoredSession, iso
+from holdover.session.worth import IS_DETAIL, UNSETTLED, rank_by_round
+from holdover.settings import CLASSES, DEFAULT_LIMIT, MAX_LIMIT, ORDERS, SURVIVAL_RULES, check_choice
+from holdover.survival.fates import LOST, SURVIVED
+
+ACTIONS_WITHIN = 8
+# The judge reads this many times as many as are listed, so that the list stays full when it strikes some out.
+_JUDGED_PER_LISTED = 2
+
+
+@dataclass(frozen=True)
+class Question:
+    classes: Sequence[str] = ()
+    round: int | None = None
+    limit: int = DEFAULT_LIMIT
+    survival: str = "quoted"
+    order: str = "worth"
+    redact: bool = False
+    kinds: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for field, what, choices in (("classes", "class", CLASSES), ("kinds", "kind", KINDS)):
+            given = getattr(self, field)
+            names = [name.lower() for name in ([given] if isinstance(given, str) else given)]
+            for name in names:
+                check_choice(what, name, choices)
+            object.__setattr__(self, field, names)
+        check_choice("survival rule", self.survival, SURVIVAL_RULES)
+        check_choice("order", self.order, ORDERS)
+        if self.limit < 1:
+            raise UsageError(f"the limit must be at least 1, not {self.limit}")
+        if self.round is not None and self.round < 1:
+            raise UsageError(f"rounds count from 1, so there is no round {self.round}")
+
+
+def forgotten(session: ScoredSession, question: Question, judge: Judge | None = None) -> Forgotten:
+    """The limit shortens the lists, never the totals. The judge bears only on the shortlist."""
+    limit = min(question.limit, MAX_LIMIT)
+    rounds = session.rounds if question.round is None else session.rounds.filter(round=question.round)
+    ranked = rank_by_round(session, session.settings).filter(pl.col("round").is_in(rounds["round"].implode()))
+    statements = (
+        session.statements.filter(_has_class(question.classes))
+        .join(rounds.select("round_id", "round", "status", "unknown_reason"), on="round_id")
+        .join(ranked.select("item_id", "role", "worth", "offset", "in_context", "short_address"), on="item_id")
+    )
+    fates = session.fates.drop("round_id").with_columns(survived=SURVIVED[question.survival])
+    dropped = statements.join(fates.filter(age=0), on="item_id")
+    lost, faded = dropped.filter(~pl.col("survived")), _faded(dropped, fates)
+    unverifiable = statements.filter(status="unknown")
+    shortlist = _shortlist(session, ranked, question, judge)
+    details = _details(session, ranked, question)
+
+    def first(rows: pl.DataFrame) -> pl.DataFrame:
+        return _ordered(rows, question.order).head(limit)
+
+    receipt = msgspec.structs.asdict(session.receipt(question.redact, no_model=judge is None))
+    answer = Forgotten(
+        receipt=RuledReceipt(**receipt, survival=question.survival),
+        headline=headline(session.rounds.height, rounds, dropped, lost.height, question.round, question.survival),
+        compactions=session.rounds.height,
+        rounds=_rounds(session, rounds, dropped, question.classes),
+        dropped_total=dropped.height,
+        survived_in_summary=dropped.height - lost.height,
+        forgotten_total=lost.height,
+        quoted=dropped.select(pl.mean("quoted")).item(),
+        conveyed=dropped.select(pl.mean("p_conveyed")).item(),
+        returned=min(lost.height, limit),
+        truncated=lost.height > limit,
+        forgotten=_listed(Measured, session, first(lost)),
+        faded_total=faded.height,
+        faded=_listed(Faded, session, first(faded)),
+        unverifiable_total=unverifiable.height,
+        unverifiable=_listed(Unverifiable, session, first(unverifiable.with_columns(p_conveyed=0.0))),
+        shortlist_total=shortlist.filter("lost").height,
+        shortlist=items_of(shortlist.filter("lost").head(limit)),
+        paraphrased_total=dropped.filter(~pl.col("quoted"), ~LOST).height,
+        in_context_total=dropped.filter(LOST, "in_context").height,
+        judged_kept_total=shortlist.filter(~pl.col("lost")).height if judge else None,
+        details_total=details.height,
+        details=structs(Detail, first(details)),
+        unjudged_text=unjudged_share(rounds),
+        notes=notes(session.rounds.height, rounds, dropped.height, lost.height, question.round),
+    )
+    return session.redact(answer) if question.redact else answer
+
+
+def _has_class(classes: Sequence[str]) -> pl.Expr:
+    return pl.any_horizontal(pl.col("classes").list.contains(name) for name in classes or CLASSES)
+
+
+def _shortlist(session: ScoredSession, ranked: pl.DataFrame, question: Question, judge: Judge | None) -> pl.DataFrame:
+    """In order, with what was never settled last. A row is no longer `lost` if the judge finds it kept."""
+    wanted = _has_class(question.classes) if question.classes else ~IS_DETAIL
+    # A reason that is asked for by its class is listed by itself, and not as the why of a choice.
+    is_why = pl.col("address").is_in(ranked["why_address"].drop_nulls().implode())
+    apart = ~pl.col("folded") | (is_why & bool(question.classes))
+    found = _ordered(ranked.filter(wanted, apart, "lost", ~pl.col("in_context")), question.order)
+    if judge:
+        summaries = dict(with_summaries(session.rounds, session.events).select("round", "summary").iter_rows())
+        found = checked(found, summaries.get, judge, _JUDGED_PER_LISTED * min(question.limit, MAX_LIMIT))
+    return found.sort(UNSETTLED, maintain_order=True)
+
+
+def _details(session: ScoredSession, ranked: pl.DataFrame, question: Question) -> pl.DataFrame:
+    needed = session.details.select("address", "kind", "text", "needed").unique(["address", "kind", "text"])
+    lost = ranked.filter(pl.col("kind").is_in(list(question.kinds or KINDS)), "lost", ~pl.col("in_context"))
+    return lost.join(needed, on=["address", "kind", "text"], maintain_order="left")
+
+
+def _faded(dropped: pl.DataFrame, fates: pl.DataFrame) -> pl.DataFrame:
+    """Statements that survived their own round and are gone from the last summary that they were followed to."""
+    held = fates.filter("survived").group_by("item_id").agg(held_to=pl.col("age").max())
+    fading = (
+        fates.join(held, on="item_id")
+        .filter(pl.col("age") > pl.col("held_to"))
+        .sort("age")
+        .unique("item_id", keep="first")
+    )
+    return (
+        dropped.filter("survived")
+        .drop("age", "p_conveyed", "passage")
+        .join(fading.select("item_id", "age", "p_conveyed", "passage"), on="item_id")
+        .with_columns(faded_in_round=pl.col("round") + pl.col("age"))
+    )
+
+
+def _ordered(rows: pl.DataFrame, order: str) -> pl.DataFrame:
+    newest = rows.sort("sequence", "offset", descending=True, maintain_order=True)
+    keys = {"worth": -pl.col("worth"), "lost": pl.col("p_conveyed")}
+    return newest.sort(keys[order], maintain_order=True) if order in keys else newest
+
+
+def _listed(kind: type[T], session: ScoredSession, statements: pl.DataFrame) -> list[T]:
+    if statements.is_empty():
+        return []
+    events = session.events
+    said = events.select(iso(pl.col("timestamp")), "model")[statements["sequence"] - 1]
+    actions = (
+        statements.select(
+            "item_id", sequence=pl.int_ranges(pl.col("sequence") + 1, pl.col("sequence") + 1 + ACTIONS_WITHIN)
+        )
+        .explode("sequence")
+        .join(
+            events.filter((pl.col("kind") == "tool_call") & ~pl.col("aside")).select("sequence", "tool", "target"),
+            on="sequence",
+        )
+        .sort("sequence")
+        .group_by("item_id")
+        .agg(
+            followed_by=pl.struct(
+                what=pl.concat_str("tool", "target", separator=" ", ignore_nulls=True), sequence="sequence"
+            )
+        )
+    )
+    joined = statements.with_columns(*said).join(actions, on="item_id", how="left", maintain_order="left")
+    return structs(kind, joined.with_columns(pl.col("followed_by").fill_null([])))
+
+
+def _rounds(
+    session: ScoredSession, rounds: pl.DataFrame, dropped: pl.DataFrame, classes: Sequence[str]
+) -> list[RoundCounts]:
+    if rounds.is_empty():
+        return []
+    events, sequence = session.events, pl.col("sequence")
+    spans = events.group_by(round="cut_round").agg(start_seq=sequence.min(), end_seq=sequence.max())
+    summaries = events.filter(kind="summary").group_by(round="epoch").agg(summary_seq=sequence.min())
+    texts = with_summaries(rounds, events).with_columns(round_row=pl.col("round").cast(pl.UInt32))
+    passages = extract.classify_summaries(texts, session.settings)
+    held = passages.group_by(round=pl.col("round_row").cast(pl.Int64)).agg(summary_total=_has_class(classes).sum())
+    counts = dropped.group_by("round").agg(dropped_total=pl.len(), forgotten_total=(~pl.col("survived")).sum())
+    for described in (spans, summaries, held, counts):
+        rounds = rounds.join(described, on="round", how="left", maintain_order="left")
+    counted = rounds.with_columns(
+        pl.col("dropped_total", "forgotten_total").fill_null(0),
+        pl.when(pl.col("status") == "scored").then(pl.col("summary_total").fill_null(0)),
+        iso(pl.col("timestamp")),
+    )
+    return structs(RoundCounts, counted)
