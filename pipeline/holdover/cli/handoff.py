@@ -23,8 +23,9 @@ def command(target: str | None, last: bool, max_lines: int, redact: bool, send_s
     """
     from holdover.experiments.shortlist import judge_of
     from holdover.session.handoff import handoff
+    from holdover.session.scored import score_session, with_pending_round
 
     model, settings = options.take_model(chosen), Settings(**options.given(chosen))
     found = options.find(target, last, redact=redact)
     judge = judge_of(model, found.session, redact=redact, send_secrets=send_secrets)
-    show(handoff_text(handoff(found, settings, redact, judge), max_lines))
+    show(handoff_text(handoff(score_session(with_pending_round(found), settings), redact, judge), max_lines))

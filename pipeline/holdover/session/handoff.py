@@ -4,19 +4,17 @@ import msgspec
 import polars as pl
 
 from holdover import schema
-from holdover.readers.locate import Found
 from holdover.session.addresses import short
 from holdover.session.history import current_summary
 from holdover.session.items import Item, items_of
 from holdover.session.judged import Judge, checked
-from holdover.session.scored import Receipt, score_session, unknown_reasons, with_pending_round
+from holdover.session.scored import Receipt, ScoredSession, unknown_reasons
 from holdover.session.worth import UNSETTLED, rank
-from holdover.settings import Settings
 
 # The roles that each section holds.
 SECTIONS = {
     "rules": ["rule"],
-    "answers": ["correction", "answer"],
+    "answers": ["correction", "answer", "request"],
     "plan": ["plan"],
     "tasks": ["task"],
     "rejections": ["rejected"],
@@ -38,18 +36,17 @@ class Handoff(msgspec.Struct):
     notes: list[str]
 
 
-def handoff(found: Found, settings: Settings, redact: bool = False, judge: Judge | None = None) -> Handoff:
-    """Whoever takes over has neither the summary nor the context, so all counts. What the summary lacks comes first."""
-    session = score_session(with_pending_round(found), settings)
+def handoff(session: ScoredSession, redact: bool = False, judge: Judge | None = None) -> Handoff:
+    """Of a session that was scored `with_pending_round`, as whoever takes over has none of its context."""
     logged = session.rounds.head(-1)
     summary = current_summary(logged, session.events)
-    ranked = rank(session, settings, summary).filter(~pl.col("folded"))
+    ranked = rank(session, session.settings, summary).filter(~pl.col("folded"))
     ranked = ranked.filter(pl.col("role").is_in([role for roles in SECTIONS.values() for role in roles]))
     if judge:
         ranked = checked(ranked, lambda round_: summary or "", judge, _JUDGED)
     ranked = ranked.filter(~UNSETTLED).sort(pl.col("role") == "file_read", maintain_order=True)
     sections = {
-        key: items_of(ranked.filter(pl.col("role").is_in(roles)), found.session.project)
+        key: items_of(ranked.filter(pl.col("role").is_in(roles)), session.found.session.project)
         for key, roles in SECTIONS.items()
     }
     brief = Handoff(

@@ -1,7 +1,7 @@
 """Reads an address back from the store or a log. An item is shown only if its id and digest agree."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from holdover import files, schema
 from holdover.privacy.masking import redact_document, repository_names
-from holdover.readers import read_log
+from holdover.readers import Outcome, read_log
 from holdover.readers.frames import to_frames
 from holdover.readers.locate import confinement, logs_of
 from holdover.readers.model import Session
@@ -40,6 +40,7 @@ class Logged(msgspec.Struct, kw_only=True):
 
 class Shown(Logged, kw_only=True):
     status: str = "found"
+    store_id: str
     read_from: str
     source_path: str
     via: str | None
@@ -79,11 +80,12 @@ def read_back(
     context: int = 2,
     redact: bool = False,
     confined: bool = False,
+    read: Callable[..., Outcome] = read_log,
 ) -> Shown | Missing:
     """The item at a whole or a short address, with its surroundings."""
     wanted, changed = Address.parse(address), None
     reason = "found no log or store that has it"
-    for source in _sources(wanted, store, logs, roots, confined):
+    for source in _sources(wanted, store, logs, roots, confined, read):
         found = _look_up(wanted, source, context)
         if isinstance(found, Shown):
             item = replace(found, address=address, remark=changed or found.remark)
@@ -95,7 +97,12 @@ def read_back(
 
 
 def _sources(
-    wanted: Address, store: str | None, logs: Sequence[str], roots: Sequence[str], confined: bool
+    wanted: Address,
+    store: str | None,
+    logs: Sequence[str],
+    roots: Sequence[str],
+    confined: bool,
+    read: Callable[..., Outcome],
 ) -> Iterator[_Source]:
     """The logs that are named or that the store knows, the store, and last any other log, which takes longest."""
     allowed = confinement(roots) if confined else lambda path: True
@@ -111,7 +118,7 @@ def _sources(
         for path in paths:
             if path not in seen and allowed(path) and files.exists(path):
                 seen.add(path)
-                for session in filter(is_wanted, read_log(path, keep_tool_text=True).sessions):
+                for session in filter(is_wanted, read(path, keep_tool_text=True).sessions):
                     yield _Source("log", path, session.project, to_frames([(path, session)]).events, statement)
 
     yield from logged(iter(known))
@@ -168,7 +175,7 @@ def _look_up(wanted: Address, source: _Source, context: int) -> Shown | str:
     listed, at = structs(Logged, near), row - first
     return Shown(
         **msgspec.structs.asdict(replace(listed[at], text=text)),
-        **{name: event[name] for name in ("via", "question", "error", "tasks", "context")},
+        **{name: event[name] for name in ("store_id", "via", "question", "error", "tasks", "context")},
         read_from=source.name,
         source_path=source.path,
         remark=f"it is now in epoch {event['epoch']}, not {wanted.epoch}" if moved else None,

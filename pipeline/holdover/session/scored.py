@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import TypeVar
 
 import msgspec
@@ -10,6 +11,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from holdover.privacy.masking import redact_document, repository_names
+from holdover.privacy.secrets import secrets_in
 from holdover.readers.frames import to_frames
 from holdover.readers.locate import Found
 from holdover.readers.model import Round, Session
@@ -71,13 +73,22 @@ class ScoredSession:
 
     def redact(self, document: T) -> T:
         """The document with secrets and this session's repository masked."""
-        return redact_for_session(self.found.session, document)
+        return redact_document(document, _names(self.found.session), whole=self._telling)
+
+    @cached_property
+    def _telling(self) -> list[str]:
+        """The few messages that give a secret away. A server masks many answers about one session."""
+        said = said_in(self.found.session)
+        return [said[row] for row in sorted(set(secrets_in(pl.Series(said, dtype=pl.String)).values()))]
 
 
 def redact_for_session(session: Session, document: T) -> T:
     """A sentence may hold a secret that only the rest of its message gives away."""
-    names = repository_names([session.project, *(round_.project for round_ in session.rounds)])
-    return redact_document(document, names, whole=said_in(session))
+    return redact_document(document, _names(session), whole=said_in(session))
+
+
+def _names(session: Session) -> list[str]:
+    return repository_names([session.project, *(round_.project for round_ in session.rounds)])
 
 
 def said_in(session: Session) -> list[str]:

@@ -38,6 +38,11 @@ def forgotten_text(answer: Forgotten, *, statements: bool = True, details: bool 
         listed = _section("Lost details", list(map(_detail, answer.details)), answer.details_total)
         blocks.append("\n".join(listed) or "No such detail was lost." * (not statements))
     notes = [f"Note: {note}: {_NOTES[note]}." for note in answer.notes]
+    if answer.never_shown_total:
+        notes.append(
+            f"Note: the summariser was never shown {answer.never_shown_total:,} of the "
+            f"{count(answer.dropped_total, 'dropped statement')}, so it could not keep them. See docs/any-agent.md."
+        )
     if answer.unjudged_text >= 0.02:
         notes.append(unjudged_note(answer.unjudged_text))
     return "\n\n".join(filter(None, [*blocks, "\n".join(notes)]))

@@ -100,6 +100,7 @@ def forgotten(session: ScoredSession, question: Question, judge: Judge | None = 
         paraphrased_total=dropped.filter(~pl.col("quoted"), ~LOST).height,
         in_context_total=dropped.filter(LOST, "in_context").height,
         judged_kept_total=shortlist.filter(~pl.col("lost")).height if judge else None,
+        never_shown_total=dropped.filter(~pl.col("shown")).height if dropped["shown"].count() else None,
         details_total=details.height,
         details=structs(Detail, first(details)),
         unjudged_text=unjudged_share(rounds),

@@ -47,6 +47,7 @@ class Statement(msgspec.Struct):
     role: str
     question: str | None
     in_context: bool
+    shown: bool | None
 
 
 class Measured(Statement):
@@ -98,6 +99,8 @@ class Forgotten(msgspec.Struct, kw_only=True):
     in_context_total: int
     # What the judge found in the summary after all. Null if none was asked.
     judged_kept_total: int | None
+    # The dropped statements that the summariser's own call lacked. Null unless that call is logged.
+    never_shown_total: int | None
     details_total: int
     details: list[Detail]
     unjudged_text: float
