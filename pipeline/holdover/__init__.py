@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 from holdover.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from holdover.api import HoldoverError, Store, demo, forgotten, open, run
+    from holdover.api import HoldoverError, Store, carry_over, demo, forgotten, open, run
     from holdover.readers.plain_writer import LogWriter
 
-__all__ = ["HoldoverError", "LogWriter", "Store", "__version__", "demo", "forgotten", "open", "run"]
+__all__ = ["HoldoverError", "LogWriter", "Store", "__version__", "carry_over", "demo", "forgotten", "open", "run"]
 
 
 def __getattr__(name: str) -> Any:

@@ -13,14 +13,16 @@ from holdover.batch.demo import run_demo
 from holdover.batch.job import Job, run_job
 from holdover.errors import HoldoverError as HoldoverError
 from holdover.errors import UsageError
+from holdover.experiments.shortlist import judge_of
 from holdover.fleet import chance, rates, recurring, why
 from holdover.fleet.details import detail_floor, detail_groups, detail_rates
 from holdover.fleet.rates import When
 from holdover.fleet.rework import rework_rates
 from holdover.llm import Model
-from holdover.readers.locate import find_session
+from holdover.readers.locate import Found, find_session
 from holdover.session import forgotten as _forgotten
-from holdover.session.scored import score_session
+from holdover.session.carry_over import from_log, from_messages
+from holdover.session.scored import redact_for_session, score_session
 from holdover.settings import DEFAULT_LIMIT, RATES_OF, Settings, check_choice
 from holdover.store.tables import Tables, read_store
 from holdover.views.text import as_builtins
@@ -292,20 +294,44 @@ def forgotten(
     path: Path | None = None,
     *,
     classes: str | Sequence[str] = (),
+    kinds: str | Sequence[str] = (),
     round: int | None = None,
     limit: int = DEFAULT_LIMIT,
     extractor: str = "learned",
     survival: str = "quoted",
-    order: str = "lost",
+    order: str = "worth",
     redact: bool = False,
+    judge: str | Callable[[str], str] | None = None,
+    send_secrets: bool = False,
+    **model: Any,
 ) -> dict[str, Any]:
-    """What `holdover session forgotten --json` prints, for a path, a session's id, or with neither the last session."""
-    listed = [classes] if isinstance(classes, str) else classes
-    question, settings = _forgotten.Question(listed, round, limit, survival, order, redact), Settings(extractor)
-    session = score_session(find_session(path), settings)
-    for remark in session.redact(session.found.remarks) if redact else session.found.remarks:
+    """What `holdover session forgotten --json` prints, for a path, a session's id, or with neither the last session.
+
+    A `judge` (a shell command or a function), or `endpoint` and `model`, checks the shortlist.
+    """
+    question, settings = _forgotten.Question(classes, round, limit, survival, order, redact, kinds), Settings(extractor)
+    found = _find(path, redact)
+    checker = judge_of(_model(judge, model), found.session, redact=redact, send_secrets=send_secrets)
+    return dict(as_builtins(_forgotten.forgotten(score_session(found, settings), question, checker)))
+
+
+def carry_over(
+    log_or_messages: Path | Iterable[Any], summary: str | None = None, max_chars: int = 6000, *, redact: bool = False
+) -> str:
+    """What is most worth having that the summary lacks, as text to put after it. Empty if there is nothing.
+
+    Give the chat messages that the summary replaces, or a log's path or a session's id.
+    """
+    if isinstance(log_or_messages, str | os.PathLike):
+        return from_log(_find(log_or_messages, redact), summary, max_chars, redact=redact)
+    return from_messages(log_or_messages, summary, max_chars, redact=redact)
+
+
+def _find(path: Path | None, redact: bool) -> Found:
+    found = find_session(path)
+    for remark in redact_for_session(found.session, found.remarks) if redact else found.remarks:
         _warn(remark)
-    return dict(as_builtins(_forgotten.forgotten(session, question)))
+    return found
 
 
 def _model(given: str | Callable[[str], str] | None, options: dict[str, Any]) -> Model:
