@@ -5,6 +5,7 @@ import json
 import pytest
 import zstandard
 
+import holdover
 from harnesses import (
     as_lines,
     calls_of,
@@ -17,6 +18,7 @@ from harnesses import (
     write,
 )
 from holdover.readers import read_log, usual_files
+from logs import REJECTION
 
 
 class PiLog(list):
@@ -183,6 +185,15 @@ def test_a_session_keeps_its_ids_when_it_turns_out_to_be_openclaws():
     as_pi, as_claw = session_of(log), session_of(log, ".openclaw/agents/main/sessions/s.jsonl")
     assert (as_pi.store_id, as_claw.store_id) == ("pi:s", "openclaw:s")
     assert ids(as_pi) < ids(as_claw)
+
+
+def test_a_session_that_was_stored_as_pis_counts_once_and_its_addresses_read_back(home, cli):
+    log = PiLog().say("assistant", REJECTION).compact()
+    [address] = holdover.run(write(home / "s.jsonl", log), extractor="cues").statements.collect()["address"]
+    store = holdover.run(write(home / "s.jsonl", log.say("user", "[OpenClaw heartbeat poll]")), extractor="cues")
+    assert address.startswith("pi:s/")
+    assert (store.sessions.collect()["harness"].to_list(), store.statements.collect().height) == (["openclaw"], 1)
+    assert cli("show", address, "--json").json["text"] == REJECTION
 
 
 def test_history_that_a_rewrite_logs_again_counts_once():
