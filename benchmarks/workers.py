@@ -1,45 +1,49 @@
-"""What the workers' allocator variables are worth: the CPU seconds of a run without each, over those of one with all.
+"""Whether tuning the workers' allocators pays: the CPU seconds of a run with each setting, over those of a plain run.
 
 usage: python benchmarks/workers.py FOLDER [REPEATS]
+
+A setting belongs in `batch/engines/local.py` only if it saves 3%.
 """
 
+import json
 import statistics
 import subprocess
 import sys
 import tempfile
 
-# The run reaps its workers, so their seconds are among its children's.
+# Workers get this process's environment, and the run reaps them, so their seconds are among its children's.
 RUN = """
-import os, sys
-from holdover.batch.engines import local
+import json, os, sys
+from holdover.batch import engines
 from holdover.batch.job import Job, run_job
 
-for name in sys.argv[3:]:
-    del local.KEEP_MEMORY[name]
-run_job(Job([sys.argv[1]], sys.argv[2], workers=local.cores()))
+os.environ.update(json.loads(sys.argv[3]))
+run_job(Job([sys.argv[1]], sys.argv[2], workers=engines.cores("local")))
 used = os.times()
 print(sum(used[:4]), used.system + used.children_system)
 """
-WITHOUT = {
-    "nothing": (),
-    "glibc's thresholds": ("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"),
-    "jemalloc's decay": ("_RJEM_MALLOC_CONF",),
+SETTINGS = {
+    "plain": {},
+    "glibc keeps memory": {"MALLOC_TRIM_THRESHOLD_": str(256 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)},
+    "jemalloc keeps memory": {"_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,muzzy_decay_ms:0"},
+    "no cache of small blocks": {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"},
 }
 
 
-def cpu_seconds(logs: str, without: tuple[str, ...]) -> list[float]:
+def cpu_seconds(logs: str, variables: dict[str, str]) -> list[float]:
     """In all, and in the system. Page faults show in the second, which other work on the machine disturbs less."""
     with tempfile.TemporaryDirectory() as store:
-        return list(map(float, subprocess.check_output([sys.executable, "-c", RUN, logs, store, *without]).split()))
+        printed = subprocess.check_output([sys.executable, "-c", RUN, logs, store, json.dumps(variables)])
+    return list(map(float, printed.split()))
 
 
 def main(logs: str, repeats: str = "5") -> None:
-    turns = [{name: cpu_seconds(logs, left_out) for name, left_out in WITHOUT.items()} for _ in range(int(repeats))]
-    for name in WITHOUT:
+    turns = [{name: cpu_seconds(logs, variables) for name, variables in SETTINGS.items()} for _ in range(int(repeats))]
+    for name in SETTINGS:
         total, system = (statistics.median(taken[name][at] for taken in turns) for at in (0, 1))
-        ratios = sorted(taken[name][0] / taken["nothing"][0] for taken in turns)
+        ratios = sorted(taken[name][0] / taken["plain"][0] for taken in turns)
         spread = f"{statistics.median(ratios):.3f} ({ratios[0]:.3f} to {ratios[-1]:.3f})"
-        print(f"without {name:20} {total:6.2f} s, {system:5.2f} of them the system's; ratio {spread}")
+        print(f"{name:25} {total:6.2f} s, {system:5.2f} of them the system's; ratio {spread}")
 
 
 if __name__ == "__main__":
