@@ -118,3 +118,15 @@ def test_a_tag_may_have_the_name_of_an_answers_column(home):
     ClaudeLog().assistant(ROPE).compact(ROPE).write(home / "logs")
     found = holdover.run("logs", tags={"labels": "a", "weight": "b"}).rates("labels,weight")
     assert found.select("tag:labels", "weight", "quoted").rows() == [("a", "b", 1)]
+
+
+def test_statements_that_the_summariser_was_never_shown_are_told_of(store, monkeypatch, capsys):
+    assert "never shown" not in rates(store, capsys)
+    scan = Tables.scan
+
+    def only_ends_shown(tables, name):
+        found = scan(tables, name)
+        return found.with_columns(shown=pl.col("position") > 0) if name == "statements" else found
+
+    monkeypatch.setattr(Tables, "scan", only_ends_shown)
+    assert "never shown 3 of these statements" in rates(store, capsys)

@@ -33,6 +33,8 @@ class Overview(msgspec.Struct):
     gap: Row | None
     audit: AuditNote | None
     rounds: Coverage
+    # The statements that the summariser was not given, where its own call is logged.
+    never_shown: int
     settings: Settings
     chance_floor: list[Row] | msgspec.UnsetType = msgspec.UNSET
     kept_what_lost_why: WhyCounts | msgspec.UnsetType = msgspec.UNSET
@@ -63,6 +65,7 @@ def overview(
         gap=next(iter(rates.gap_table(store, rounds, of_classes, [], audit).to_dicts()), None),
         audit=audit and describe_audit(store, own, audit),
         rounds=rates.coverage(rounds),
+        never_shown=count_never_shown(store, own),
         settings=store.settings,
         chance_floor=chance_floor(store, own).to_dicts() if full else msgspec.UNSET,
         kept_what_lost_why=count_lost_whys(store, own) if full else msgspec.UNSET,
@@ -72,3 +75,9 @@ def overview(
 def describe_audit(store: Tables, rounds: pl.DataFrame, audit: Audited) -> AuditNote:
     uncovered = rounds.filter(~audit.covered(), pl.col("prose_chars") > 0, status="scored").height
     return AuditNote(audit.judge, uncovered, [name for name in judges(store, rounds) if name != audit.judge])
+
+
+def count_never_shown(store: Tables, rounds: pl.DataFrame) -> int:
+    unseen = store.scan("statements").filter(~pl.col("shown"), pl.col("repeated").ne_missing(True))
+    scored = rounds.lazy().filter(status="scored")
+    return int(unseen.join(scored, on="round_id", how="semi").select(pl.len()).collect().item())

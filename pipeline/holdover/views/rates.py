@@ -68,6 +68,11 @@ def overview_text(overview: "Overview", *, short: bool = False) -> str:
     notes = ["Later rounds: holdover rates --by class,round"] * (len(shown) < len(rows))
     if overview.gap:
         notes.append(gap_text(overview.gap))
+    if overview.never_shown:
+        notes.append(
+            f"The summariser was never shown {overview.never_shown:,} of these statements: "
+            "see --by shown, and docs/any-agent.md."
+        )
     if (why := overview.kept_what_lost_why) and why.kept_what:
         notes.append(
             f"Kept the what, lost the why: about {why.lost_why:,} of the {count(why.kept_what, 'reason')} "
