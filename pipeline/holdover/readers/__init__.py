@@ -96,10 +96,16 @@ class Outcome(NamedTuple):
     depends_on: tuple[str, ...] = ()
 
 
-def read_log(path: str, *, keep_tool_text: bool = False, max_lines: int | None = None) -> Outcome:
-    """Read whatever can be read. A bad file is an outcome, never an exception."""
+def read_log(
+    path: str, *, keep_tool_text: bool = False, max_lines: int | None = None, only: str | None = None
+) -> Outcome:
+    """Read whatever can be read. A bad file is an outcome, never an exception.
+
+    `only` is the id of the one session that is wanted, so that a database's others may be passed over.
+    """
     harness: Harness | None = None
     log = Log(path, keep_tool_text=keep_tool_text, max_lines=max_lines)
+    log.only = only
     try:
         with log.open_text() as stream:
             head = stream.peek()

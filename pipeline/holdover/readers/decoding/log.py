@@ -40,6 +40,8 @@ class Log:
         self.path = path
         self.keep_tool_text = keep_tool_text
         self.max_lines = max_lines
+        # The id of the one session that is wanted of a database.
+        self.only: str | None = None
         self.bad_lines = 0
         self.unknown_types: dict[str, int] = {}
         # True once the file has turned out to be unreadable from some point on.

@@ -23,6 +23,8 @@ def read_database(log: Log, database: Database) -> list[Session]:
     )
     sessions = []
     for session_id, info in sorted((older | newer).items()):
+        if log.only not in (None, session_id):
+            continue
         reading = _Reading(log, database, info)
         if log.max_lines:
             sessions.append(reading.glance())
