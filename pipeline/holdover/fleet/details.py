@@ -65,7 +65,7 @@ def detail_rates(store: Tables, rounds: pl.DataFrame, by: Sequence[str]) -> pl.D
     are scored rounds whose events cannot show the kind.
     """
     scored = rates.own_work(rounds, by).filter(status="scored")
-    tallied = _tally(store, scored, by)
+    tallied = tally_details(store, scored, by)
     found = tallied.group_by(by).agg(
         pl.col("details", "needed").sum(),
         sessions=pl.len().cast(pl.Int64),
@@ -86,7 +86,7 @@ def detail_rates(store: Tables, rounds: pl.DataFrame, by: Sequence[str]) -> pl.D
     return untag(_in_order(listed, by))
 
 
-def _tally(store: Tables, rounds: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
+def tally_details(store: Tables, rounds: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     """The _COUNTS of each session and group."""
     own, kept, needed = [name for name in by if name in OF_DETAILS], pl.col("kept"), pl.col("needed")
     of_rounds = dict.fromkeys(["round_id", "store_id", "steps_after", *(name for name in by if name not in own)])
