@@ -1,8 +1,9 @@
-"""The sizes of each round's span and summary."""
+"""The sizes of each round's span and summary, and whether it had help."""
 
 import polars as pl
 
 from holdover.extract import cues
+from holdover.extract.assisted import with_assisted
 from holdover.settings import Settings
 from holdover.text.tokens import estimated_tokens
 
@@ -20,11 +21,10 @@ def describe_rounds(
     for described in (spans, prose):
         rounds = rounds.join(described, on="round_row", how="left", maintain_order="left")
     summary = pl.col("summary")
-    rounds = rounds.with_columns(
+    rounds = with_assisted(rounds, events).with_columns(
         pl.col("^(span|prose|unjudged)_.*$").fill_null(0),
         summary_chars=summary.str.len_chars(),
         summary_tokens=estimated_tokens(summary),
-        assisted=False,
     )
     counted = [f"summary_{name}" for name in cues.CUES]
     if settings.extractor != "cues":

@@ -14,7 +14,7 @@ _LOST_SUMMARY = re.compile(rf'"isCompactSummary":\s*true|"(?:content|text)":\s*"
 _LOST_TAIL = re.compile(r'"(?:preservedSegment|preservedMessages|messagesSummarized)":')
 _UUID = re.compile(r'"uuid":\s*"([\w-]+)"')
 # An attachment of any other type is only a link.
-_READ_ATTACHMENTS = ("queued_command", "hook_additional_context", "hook_success", "async_hook_response")
+_READ_ATTACHMENTS = ("queued_command", "hook_additional_context", "hook_success", "async_hook_response", "plugin_note")
 
 
 class Thread:
