@@ -3,7 +3,8 @@ import json
 import os
 
 import holdover
-from holdover.mcp.server import MAX_REPLY_CHARS, build_server
+from holdover.mcp.replies import MAX_REPLY_CHARS
+from holdover.mcp.server import build_server
 from logs import REJECTION, RULE, ClaudeLog, ferry
 from mcp import Client, StdioServerParameters
 from programs import HOLDOVER
@@ -18,7 +19,7 @@ def call(server, tool, **arguments):
 
 
 def test_the_sdks_client_calls_every_tool_over_stdio(home, cli):
-    log = ferry()
+    log = ferry(cwd=str(home))
     holdover.run(log.write(home / ".claude/projects/p"))
 
     async def converse():
@@ -62,7 +63,7 @@ def test_only_logs_below_a_root_are_read(home, cli):
 
 
 def test_replies_stay_small_and_a_long_item_comes_in_pages(home, cli):
-    log = ClaudeLog().tool("Read", {}, "0123456789" * 700)
+    log = ClaudeLog(cwd=str(home)).tool("Read", {}, "0123456789" * 700)
     for number in range(250):
         log.assistant(f"I decided to give gate number {number} its own printer.")
     path = log.compact().write(home / ".claude/projects/p")

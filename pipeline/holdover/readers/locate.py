@@ -2,7 +2,9 @@
 
 import glob
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from holdover import files
@@ -13,7 +15,9 @@ from holdover.readers.model import Session
 
 # Enough of a log to tell its session and project.
 _GLANCE_LINES = 60
+_GLANCES_KEPT, _PROMPT_CHARS = 20_000, 2000
 _CHOICES_SHOWN = 20
+_DATABASES = (".db", ".sqlite")
 
 
 class Found(NamedTuple):
@@ -23,46 +27,95 @@ class Found(NamedTuple):
     remarks: list[str]
 
 
+class Place(NamedTuple):
+    """Where a session is, before its log is read."""
+
+    path: str
+    # Its store_id, or what the user gave of its id. None for the newest in the file.
+    wanted: str | None = None
+    remarks: tuple[str, ...] = ()
+
+
+class Glimpse(NamedTuple):
+    """What the start of a log tells of a session."""
+
+    path: str
+    store_id: str
+    project: str | None
+    subagent: bool
+    modified_ns: int
+    first_prompt: str
+
+
 def find_session(
     target: str | os.PathLike[str] | None,
     *,
     roots: Sequence[str] = (),
     project: str | None = None,
     keep_tool_text: bool = False,
-    confined: bool = False,
 ) -> Found:
     """The session at a path, or with an id or unique prefix. `PATH#ID` picks one from a file of several.
 
     With no target: the newest session of the project (by default this folder's), else the newest anywhere.
-    Ids are looked for in the harnesses' folders and below the `roots`. If `confined`, no other file is opened.
     """
-    name, wanted, remarks = os.fspath(target or ""), None, list[str]()
+    name = os.fspath(target or "")
+    place = locate(name, roots) if name else _newest(_candidates(roots, _anything), project or os.getcwd())
+    return found_in(place, read_log(place.path, keep_tool_text=keep_tool_text, only=only_wanted(place)))
+
+
+def locate(name: str, roots: Sequence[str] = (), *, confined: bool = False) -> Place:
+    """Ids are looked for in the harnesses' folders and below the `roots`. If `confined`, no other file is opened."""
     before, _, after = name.rpartition("#")
-    allowed = confinement(roots) if confined else lambda path: True
-    if not name:
-        path, wanted, remarks = _newest(_candidates(roots, allowed), project or os.getcwd())
-    elif allowed(name) and files.is_pipe(name):
+    allowed = confinement(roots) if confined else _anything
+    if allowed(name) and files.is_pipe(name):
         raise UsageError(f"{name}: {files.PIPE_REFUSED}")
-    elif allowed(path := files.absolute(name)) and files.exists(path):
-        if os.path.isdir(path):
-            path = _log_beside(path, name, allowed)
-    elif before and allowed(path := files.absolute(before)) and files.exists(path):
-        wanted = after
-    elif "/" in name or "\\" in name or ".json" in name:
+    if allowed(path := files.absolute(name)) and files.exists(path):
+        return Place(_log_beside(path, name, allowed) if os.path.isdir(path) else path)
+    if before and allowed(path := files.absolute(before)) and files.exists(path):
+        return Place(path, after)
+    if "/" in name or "\\" in name or ".json" in name:
         raise UsageError(f"{name}: no such file{' in the folders that may be read' * confined}")
-    else:
-        path, wanted = _by_id(_candidates(roots, allowed), name, roots)
-    outcome = read_log(path, keep_tool_text=keep_tool_text)
-    if outcome.status == "damaged":
-        remarks.append(f"{path}: {outcome.detail}")
-    return Found(path, _pick(path, outcome, wanted, remarks), remarks)
+    return _by_id(_candidates(roots, allowed), name, roots)
+
+
+def only_wanted(place: Place) -> str | None:
+    """The whole id of the session, if the place has it, so that a database's other sessions need no reading."""
+    looked = _glance(files.walk(place.path)) if place.wanted and place.path.endswith(_DATABASES) else ()
+    return next((seen.store_id.partition(":")[2] for seen in looked if seen.store_id == place.wanted), None)
+
+
+def found_in(place: Place, outcome: Outcome) -> Found:
+    remarks = [*place.remarks, *[f"{place.path}: {outcome.detail}"] * (outcome.status == "damaged")]
+    return Found(place.path, _pick(place.path, outcome, place.wanted, remarks), remarks)
+
+
+def sessions_of(project: str, roots: Sequence[str]) -> list[Glimpse]:
+    """Those that a person started in this folder, or above it in its repository. The newest come first."""
+    here, found = _project_folders(project, beyond_repository=False), dict[str, Glimpse]()
+    for seen in _glance(_candidates(roots, confinement(roots))):
+        if _is_of(seen, here):
+            found.setdefault(seen.store_id, seen)
+    return list(found.values())
+
+
+def latest_part(store_id: str, roots: Sequence[str]) -> Place:
+    """A session can go on in a further file, under its own id with more added."""
+    named = (info for info in _candidates(roots, confinement(roots)) if store_id.partition(":")[2] in info.path)
+    for seen in _glance(named):
+        if seen.store_id == store_id or (seen.store_id.startswith(f"{store_id}:") and not seen.subagent):
+            return Place(seen.path, seen.store_id)
+    return locate(store_id, roots, confined=True)
+
+
+def _anything(path: str) -> bool:
+    return True
 
 
 def _log_beside(folder: str, name: str, allowed: Callable[[str], bool]) -> str:
     """A harness may keep a session's other files in a folder that has its log's name, less the suffixes."""
     namesakes = filter(os.path.isfile, sorted(glob.glob(f"{glob.escape(folder)}.*")))
-    for path, _ in _glance(info for file in namesakes for info in files.walk(file) if allowed(info.path)):
-        return path
+    for seen in _glance(info for file in namesakes for info in files.walk(file) if allowed(info.path)):
+        return seen.path
     raise UsageError(f"{name} is a folder; name one log in it, or give the folder to `holdover run`")
 
 
@@ -112,10 +165,14 @@ def confinement(roots: Sequence[str]) -> Callable[[str], bool]:
 
 
 def logs_of(store_id: str, roots: Sequence[str], allowed: Callable[[str], bool]) -> Iterator[str]:
-    """Every file that may hold the session, the likeliest first."""
+    """Every file that may hold the session, the likeliest first. The id's last letters and digits are enough."""
+
+    def bare(name: str) -> str:
+        return re.sub("[^0-9a-z]", "", name.partition(":")[2].lower()) or "0"
+
     longest = max(store_id.partition(":")[2].split(":"), key=len)
     for info in sorted(_candidates(roots, allowed), key=lambda info: longest not in info.path):
-        if longest in info.path or any(session.store_id == store_id for _, session in _glance([info])):
+        if longest in info.path or any(bare(seen.store_id).endswith(bare(store_id)) for seen in _glance([info])):
             yield info.path
 
 
@@ -126,49 +183,80 @@ def _candidates(roots: Sequence[str], allowed: Callable[[str], bool]) -> list[Fi
     return sorted(found.values(), key=lambda info: (-info.modified_ns, info.path))
 
 
-def _glance(candidates: Iterable[FileInfo]) -> Iterator[tuple[str, Session]]:
+def _glance(candidates: Iterable[FileInfo]) -> Iterator[Glimpse]:
     for info in candidates:
-        outcome = read_log(info.path, max_lines=_GLANCE_LINES)
-        if outcome.harness and not outcome.sessions:
-            outcome = read_log(info.path)
-        yield from ((info.path, session) for session in sorted(outcome.sessions, key=_last_time, reverse=True))
+        yield from _glimpses(info, stamp(info.path))
 
 
-def _by_id(candidates: list[FileInfo], wanted: str, roots: Sequence[str]) -> tuple[str, str]:
-    # Nearly every harness puts the id in the path. A whole id is unique, so the other files need no look.
+def stamp(path: str) -> tuple[FileInfo, ...]:
+    """Differs whenever the log may have. SQLite writes first to a file beside it."""
+    return (*files.walk(path), *([] if files.is_remote(path) else files.walk(f"{path}-wal")))
+
+
+@lru_cache(maxsize=_GLANCES_KEPT)
+def _glimpses(info: FileInfo, _stamp: object) -> list[Glimpse]:
+    """A server looks through the same logs on every call."""
+    outcome = read_log(info.path, max_lines=_GLANCE_LINES)
+    if outcome.harness and not outcome.sessions:
+        outcome = read_log(info.path)
+    modified = max(part.modified_ns for part in stamp(info.path))
+    return [
+        Glimpse(info.path, session.store_id, session.project, session.subagent, modified, _first_prompt(session))
+        for session in sorted(outcome.sessions, key=_last_time, reverse=True)
+    ]
+
+
+def _first_prompt(session: Session) -> str:
+    """Whole or not at all, as half a secret could not be masked."""
+    prompts = (event.text or "" for event in session.events if (event.speaker, event.kind) == ("user", "text"))
+    return next((text for text in prompts if len(text) <= _PROMPT_CHARS), "")
+
+
+def _by_id(candidates: list[FileInfo], wanted: str, roots: Sequence[str]) -> Place:
+    # Nearly every harness puts the id in the path, or has one database. A whole id is unique, so the rest need no look.
     longest = max(wanted.split(":"), key=len)
     named = [info for info in candidates if longest in info.path]
+    databases = [info for info in candidates if info.path.endswith(_DATABASES)]
     paths: dict[str, str] = {}
-    for group in (named, candidates):
-        for path, session in _glance(group):
-            paths.setdefault(session.store_id, path)
+    for group in (named, databases, candidates):
+        for seen in _glance(group):
+            paths.setdefault(seen.store_id, seen.path)
         if any(wanted in (store_id, store_id.partition(":")[2]) for store_id in paths):
             break
     store_id = choose_id(paths, wanted, ", ".join([*map(str, usual_folders()), *roots]))
-    return paths[store_id], store_id
+    return Place(paths[store_id], store_id)
 
 
-def _newest(candidates: list[FileInfo], folder: str) -> tuple[str, str, list[str]]:
-    here, anywhere = _project_folders(folder), None
-    for path, session in _glance(candidates):
-        if session.subagent:
-            continue
-        if session.project and os.path.realpath(session.project) in here:
-            return path, session.store_id, [f"the newest session of this project, {session.project}: {path}"]
-        anywhere = anywhere or (path, session.store_id, [f"no session of {folder}, so the newest anywhere: {path}"])
+def _newest(candidates: list[FileInfo], folder: str) -> Place:
+    here, anywhere = _project_folders(folder, beyond_repository=True), None
+    for seen in _glance(candidates):
+        if _is_of(seen, here):
+            return Place(
+                seen.path, seen.store_id, (f"the newest session of this project, {seen.project}: {seen.path}",)
+            )
+        if not seen.subagent:
+            anywhere = anywhere or seen
     if anywhere is None:
         raise UsageError(f"found no session. Looked in: {', '.join(map(str, usual_folders()))}")
-    return anywhere
+    remark = f"no session of {folder}, so the newest anywhere: {anywhere.path}"
+    return Place(anywhere.path, anywhere.store_id, (remark,))
 
 
-def _project_folders(folder: str) -> set[str]:
-    """The folder and those above it, up to the root of its repository and short of the home folder."""
-    folder, home = os.path.realpath(folder), os.path.realpath(os.path.expanduser("~"))
-    found = {folder}
+def _is_of(seen: Glimpse, folders: set[str]) -> bool:
+    return not seen.subagent and bool(seen.project) and os.path.realpath(seen.project or "") in folders
+
+
+def _project_folders(folder: str, *, beyond_repository: bool) -> set[str]:
+    """The folder and those above it, up to the root of its repository and short of the home folder.
+
+    Outside a repository nothing says that a folder above is the same project.
+    """
+    start, home = os.path.realpath(folder), os.path.realpath(os.path.expanduser("~"))
+    folder, found = start, {start}
     while not os.path.exists(os.path.join(folder, ".git")):
         folder = os.path.dirname(folder)
         if folder in (home, os.path.dirname(folder)):
-            break
+            return found if beyond_repository else {start}
         found.add(folder)
     return found
 

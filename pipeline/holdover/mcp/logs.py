@@ -1,0 +1,75 @@
+"""Keeps the last few logs read and scored, for as long as they do not change. An agent asks several things in a row."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from holdover.readers import Outcome, read_log
+from holdover.readers.locate import Found, Place, found_in, only_wanted, stamp
+from holdover.session.scored import ScoredSession, score_session, with_pending_round
+from holdover.settings import Settings
+
+T = TypeVar("T")
+MOST_READINGS, MOST_BYTES, MOST_RESULTS = 4, 200_000_000, 32
+
+
+@dataclass
+class _Reading:
+    outcome: Outcome
+    # Of the log and of each file that it depends on.
+    stamps: dict[str, object]
+    size: int
+    results: dict[Hashable, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Opened:
+    """One session of a log as it is now."""
+
+    found: Found
+    _results: dict[Hashable, Any]
+
+    def kept(self, key: Hashable, work: Callable[[], T]) -> T:
+        """The result of work that depends on nothing but this session and the key."""
+        key = (self.found.session.store_id, key)
+        result: T = self._results.pop(key) if key in self._results else work()
+        self._results[key] = result
+        for oldest in list(self._results)[:-MOST_RESULTS]:
+            del self._results[oldest]
+        return result
+
+    def scored(self, *, pending: bool = False) -> ScoredSession:
+        return self.kept(
+            pending, lambda: score_session(with_pending_round(self.found) if pending else self.found, Settings())
+        )
+
+
+class Logs:
+    def __init__(self) -> None:
+        self._readings: OrderedDict[Hashable, _Reading] = OrderedDict()
+
+    def open(self, place: Place, *, keep_tool_text: bool = False) -> Opened:
+        reading = self._reading(place.path, keep_tool_text, only_wanted(place))
+        return Opened(found_in(place, reading.outcome), reading.results)
+
+    def read(self, path: str, *, keep_tool_text: bool = False) -> Outcome:
+        return self._reading(path, keep_tool_text, None).outcome
+
+    def _reading(self, path: str, keep_tool_text: bool, only: str | None) -> _Reading:
+        key = (path, keep_tool_text, only)
+        reading = self._readings.pop(key, None)
+        if not reading or any(stamp(name) != was for name, was in reading.stamps.items()):
+            # Before the reading, so that a line added during it shows as a change.
+            own, reading = stamp(path), None
+            outcome = read_log(path, keep_tool_text=keep_tool_text, only=only)
+            stamps: dict[str, object] = {name: stamp(name) for name in outcome.depends_on}
+            size = sum(event.size for session in outcome.sessions for event in session.events)
+            reading = _Reading(outcome, stamps | {path: own}, size)
+        if reading.outcome.status != "failed":
+            self._readings[key] = reading
+        while len(self._readings) > 1 and (
+            len(self._readings) > MOST_READINGS or sum(kept.size for kept in self._readings.values()) > MOST_BYTES
+        ):
+            self._readings.popitem(last=False)
+        return reading
