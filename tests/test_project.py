@@ -46,7 +46,8 @@ def test_help_and_an_idle_hook_import_nothing_heavy(arguments, home):
     command = [sys.executable, "-X", "importtime", "-c", "from holdover.__main__ import main; main()", *arguments]
     done = subprocess.run(command, input=event, capture_output=True, text=True, check=True)
     imported = set(re.findall(r"\| +(\w+)", done.stderr))
-    assert "click" in imported
+    assert "holdover" in imported
+    assert ("click" in imported) == (arguments != ["hook"])
     assert not imported & HEAVY
 
 

@@ -26,9 +26,9 @@ def main() -> None:
 def _hook() -> None:
     """Exit 2 would block the compaction, so not even a wrong flag or a broken install may change the exit code."""
     try:
-        from holdover.commands import invoke
+        from holdover import hook
 
-        invoke(sys.argv[1:])
+        hook.main(sys.argv[2:])
         sys.stdout.flush()
     except BaseException as error:
         print(f"holdover: the hook failed, and did nothing: {error!r}", file=sys.stderr, flush=True)

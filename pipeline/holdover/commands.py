@@ -16,6 +16,7 @@ from holdover.version import VERSION
 _CLI = ("demo", "run", "rates", "report", "compare", "resummarise", "show", "calibrate", "erase", "repair")
 _SESSION = ("forgotten", "handoff", "view", "manifest", "verify", "replay")
 COMMANDS = {name: f"cli.{name}" for name in _CLI} | {"mcp": "mcp.command", "hook": "hook.command"}
+COMMANDS["setup"] = "hook.setup.command"
 SESSION_COMMANDS = {name: f"cli.{name}" for name in _SESSION}
 
 

@@ -1,9 +1,12 @@
 """`holdover hook`"""
 
-import json
 import sys
 
 import click
+
+from holdover.hook import handle, say
+from holdover.hook.events import Event, read_event
+from holdover.hook.notes import state_folder
 
 # Claude Code swaps anything from 10,000 characters up for a file's path and a preview.
 MAX_CHARS = 9500
@@ -14,14 +17,11 @@ MAX_CHARS = 9500
 @click.option(
     "--state", metavar="DIR", help="Where manifests go. Default: $HOLDOVER_STATE, else ~/.local/state/holdover."
 )
-@click.option("--redact", is_flag=True, help="Mask secrets in what is handed back.")
-def command(max_chars: int, state: str | None, redact: bool) -> None:
-    """Claude Code's hook: hand back what a compaction drops.
+@click.option("--redact", is_flag=True, help="Mask secrets in what is pinned and handed back.")
+@click.pass_obj
+def command(event: Event | None, max_chars: int, state: str | None, redact: bool) -> None:
+    """A client's hook: pin rules before a compaction, and hand back what it drops.
 
-    It reads the event on stdin, records a manifest at each cut, and always exits 0. docs/agents.md has the settings.
+    It reads the event on stdin and always exits 0. `holdover setup` installs it.
     """
-    from holdover.hook import handle, state_folder
-
-    event = json.loads(sys.stdin.buffer.read())
-    if output := handle(event, state_folder(state), max_chars, redact):
-        sys.stdout.buffer.write(json.dumps(output, ensure_ascii=False).encode() + b"\n")
+    say(handle(event or read_event(sys.stdin.buffer.read()), state_folder(state), max_chars, redact))

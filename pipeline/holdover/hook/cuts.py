@@ -1,0 +1,88 @@
+"""What the hook does before and after a cut, by what each client lets it see and say."""
+
+import json
+import os
+from typing import NamedTuple
+
+from holdover.hook import marks
+from holdover.hook.events import AFTER_CUT, BEFORE_CUT, MOD_AFTER, Event, Output, as_context, boundary_arrived
+from holdover.hook.manifests import record
+from holdover.hook.notes import HELD, PINNED, UNMARKED, WAITING, Notes
+from holdover.readers.locate import Found, find_session
+
+# Pinned text takes from a summary's own room.
+_MOST_PINNED = 2000
+
+
+class Options(NamedTuple):
+    max_chars: int
+    redact: bool
+
+
+def answer(event: Event, state: str, options: Options) -> Output:
+    notes = event.notes(state)
+    if event.name == MOD_AFTER:
+        log, *given = json.loads(notes.take(HELD) or "")
+        return _after_claude_codes_cut(find_session(log), notes, Options(*given), event.summary)
+    if event.name == AFTER_CUT and notes.take(HELD) == "" and notes.write(HELD, json.dumps([event.log, *options])):
+        return None
+    size = os.path.getsize(event.log) if event.log else 0
+    found = find_session(event.log or event.store_id)
+    if event.name == BEFORE_CUT:
+        return _before(found, size, notes, options)
+    if event.name == AFTER_CUT:
+        return as_context(AFTER_CUT, _after(found, notes, options))
+    record(found, notes)
+    return None
+
+
+def _before(found: Found, size: int, notes: Notes, options: Options) -> Output:
+    harness = found.session.harness
+    if harness == "codex":
+        # Nothing reaches its summariser.
+        return None
+    from holdover.session.carry_over import pinned
+
+    if harness == "claude-code":
+        record(found, notes, size_at_cut=size)
+    if not (text := pinned(found, min(options.max_chars, _MOST_PINNED), redact=options.redact)):
+        notes.take(PINNED)
+        return None
+    if harness == "opencode":
+        return as_context(BEFORE_CUT, marks.for_the_coming_round(text))
+    notes.write(PINNED)
+    return as_context(BEFORE_CUT, marks.asking_for_a_mark(text)) if harness == "qwen-code" else text
+
+
+def _after(found: Found, notes: Notes, options: Options) -> str:
+    session = found.session
+    if session.harness == "claude-code":
+        return _after_claude_codes_cut(found, notes, options, None)
+    rounds = len(session.rounds)
+    went_on = any(e.epoch == rounds and e.speaker == "assistant" and not e.aside for e in session.events)
+    if not rounds or (went_on and session.harness != "opencode"):
+        # These clients log a cut before they tell of it, so this one was a subagent's that did not say so.
+        return ""
+    text = _hand_back(found, notes, options, None, pending=False)
+    if text and session.harness == "qwen-code":
+        # It logs nothing that a hook says but what goes with a prompt.
+        notes.write(UNMARKED, (notes.number(UNMARKED) or 0) + 1)
+    return text
+
+
+def _after_claude_codes_cut(found: Found, notes: Notes, options: Options, summary: str | None) -> str:
+    """It tells of a cut before it logs it, though some versions are quicker."""
+    if logged := boundary_arrived(found.path, notes):
+        record(found, notes)
+    elif notes.number(WAITING) is None:
+        record(found, notes, size_at_cut=os.path.getsize(found.path))
+    return _hand_back(found, notes, options, summary, pending=not logged)
+
+
+def _hand_back(found: Found, notes: Notes, options: Options, summary: str | None, *, pending: bool) -> str:
+    """Pinned text is seldom logged, so where there is nothing to hand back a mark stands for it."""
+    from holdover.session.carry_over import hand_back
+
+    was_pinned = notes.take(PINNED) is not None
+    text = hand_back(found, summary, options.max_chars, pending=pending, redact=options.redact)
+    return text or marks.mark() * was_pinned
