@@ -4,6 +4,13 @@ import polars as pl
 
 from holdover.text.lemmas import describe_words
 
+# How a sentence frames its point. These say nothing of the matter.
+_FRAMING = """user assistant agent said say told asked wanted wants decided decision chose picked went agreed noted
+    found turned reason earlier previously original instead plan planned opted settled cause caused
+    explained mentioned concluded problem issue isn doesn didn don won wasn aren couldn wouldn shouldn
+    hasn haven"""
+FRAMING_WORDS = _FRAMING.split()
+
 
 def content_stems(frame: pl.DataFrame, key: str) -> pl.DataFrame:
     """Each `key`'s distinct stems, less stop words, with a `word` that has the stem."""

@@ -15,6 +15,7 @@ _TITLES = {
     "rejected": "Ruled out",
     "decision": "Decided",
     "reason": "Found",
+    "advice": "Advised, but not known to be decided",
     "fix": "Failed, then worked",
     "command": "Commands run",
     "error": "Errors seen",

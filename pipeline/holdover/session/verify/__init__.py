@@ -11,7 +11,7 @@ from holdover.session.scored import Receipt, ScoredSession, unknown_reasons
 from holdover.session.sentences import all_sentences, placed_events
 from holdover.session.verify.evidence import alike_passages, find_evidence, unframed
 from holdover.session.worth import IS_DETAIL, rank, to_hand_back
-from holdover.session.worth.standing import HEDGED
+from holdover.session.worth.wordings import HEDGED
 
 VERDICTS = ("dropped", "still_in_context", "unknown")
 # From this `p_conveyed` up, words cannot tell whether the summary has a sentence. docs/sessions.md has the figures.

@@ -3,8 +3,8 @@
 import polars as pl
 
 from holdover import schema
-from holdover.session.stems import content_stems, weighed
-from holdover.session.verify.rewording import FRAMING_WORDS, is_rewording
+from holdover.session.stems import FRAMING_WORDS, content_stems, weighed
+from holdover.session.verify.rewording import is_rewording
 from holdover.text.negation import contradicts
 from holdover.text.tokens import words
 

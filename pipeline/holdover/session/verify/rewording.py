@@ -9,6 +9,7 @@ from math import inf
 
 import polars as pl
 
+from holdover.session.stems import FRAMING_WORDS
 from holdover.session.verify.arrangement import arrangement
 from holdover.session.verify.differences import differs_in_fact
 from holdover.survival.conveyed import linear
@@ -16,12 +17,6 @@ from holdover.text.lemmas import describe_words, english_words, synonym_stems
 from holdover.text.tokens import words
 from holdover.weights import FOLDER
 
-# How a claim frames its point. These need no proof.
-_FRAMING = """user assistant agent said say told asked wanted wants decided decision chose picked went agreed noted
-    found turned reason earlier previously original instead plan planned opted settled cause caused
-    explained mentioned concluded problem issue isn doesn didn don won wasn aren couldn wouldn shouldn
-    hasn haven"""
-FRAMING_WORDS = _FRAMING.split()
 _CLAUSE_END = r"(?i)[;:—]\s|\b(?:because|since|so|but|due to|in order to|to avoid|before|after|unless|until)\b"
 MIN_CLAUSE_COVERAGE = 0.5
 # A claim that repeats this share of its word pairs is a copy, and a new word in a copy is a new fact.

@@ -10,6 +10,7 @@ from holdover import schema
 from holdover.score import kept_against, score_against
 from holdover.session.addresses import short
 from holdover.session.history import History
+from holdover.session.worth import wordings
 from holdover.session.worth.overruled import overruled
 from holdover.session.worth.said import said_items
 from holdover.session.worth.standing import place_sentences
@@ -18,7 +19,7 @@ from holdover.settings import Settings
 from holdover.survival.fates import LOST
 
 ROLE_WORTH = {
-    "rule": 9.0,
+    "rule": 13.0,
     "correction": 8.0,
     "answer": 8.0,
     "task": 8.0,
@@ -26,8 +27,9 @@ ROLE_WORTH = {
     "rejected": 3.0,
     "fix": 3.0,
     "decision": 2.0,
-    "reason": 1.2,
-    "request": 1.0,
+    "reason": 1.0,
+    "advice": 0.8,
+    "request": 3.0,
     **dict.fromkeys(("offered", "guess", "pasted", "overruled"), 0.02),
 }
 # These are never handed back.
@@ -64,7 +66,7 @@ def to_hand_back(ranked: pl.DataFrame) -> pl.DataFrame:
 
 def _ranked(history: History, settings: Settings, summaries: pl.DataFrame, round_row: pl.Expr) -> pl.DataFrame:
     sentences = place_sentences(history.events)
-    said = _less_the_overruled(said_items(history, sentences), sentences).with_columns(round_row=round_row)
+    said = _less_the_overruled(said_items(history, sentences, settings), sentences).with_columns(round_row=round_row)
     said = _with_whys(_measured(said, summaries.drop_nulls("summary"), settings))
     work = kept_against(work_items(history).with_columns(round_row=round_row), summaries)
     items = pl.concat(
@@ -90,8 +92,11 @@ def _ranked(history: History, settings: Settings, summaries: pl.DataFrame, round
 
 def _less_the_overruled(said: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
     columns = ("sequence", "speaker", "text", "question")
-    typed = sentences.filter("typed", ~pl.col("offered"))
-    later = pl.concat([said.filter(~UNSETTLED, speaker="assistant").select(columns), typed.select(columns)])
+    # What is still in context has no class, so it overrules by its wording.
+    text = pl.col("text")
+    settles = text.str.contains(wordings.SETTLES) | (pl.col("typed") & text.str.contains(wordings.CHANGES))
+    worded = sentences.filter(settles, ~pl.col("offered"), ~pl.col("pasted"), ~text.str.contains(wordings.HEDGED))
+    later = pl.concat([said.filter(~UNSETTLED).select(columns), worded.select(columns)]).unique(maintain_order=True)
     is_overruled = pl.lit(overruled(said, later)) & ~UNSETTLED
     return said.with_columns(role=pl.when(is_overruled).then(pl.lit("overruled")).otherwise("role"))
 
@@ -125,22 +130,29 @@ def _with_whys(said: pl.DataFrame) -> pl.DataFrame:
 def _worth_of_words() -> pl.Expr:
     text, classes = pl.col("text"), pl.col("classes")
     choice = pl.col("role").is_in(["decision", "rejected", "plan"])
+    has_why = text.str.contains(wordings.GIVES_WHY) | pl.col("why").is_not_null()
     factors = (
-        (choice & (classes.list.contains("reason") | pl.col("why").is_not_null()), 1.6),
+        (has_why, 1.5),
+        (choice & classes.list.contains("reason"), 1.2),
         ((pl.col("role") == "decision") & classes.list.contains("rejected"), 1.3),
         (pl.col("typed") & (choice | (pl.col("role") == "reason")), 1.5),
         (pl.col("pasted"), 0.4),
         (pl.col("loose"), 0.4),
-        (pl.col("in_mid_turn"), 0.5),
+        (pl.col("in_mid_turn") & ~text.str.contains(wordings.SETTLES), 0.6),
+        (pl.col("in_mid_turn") & text.str.contains(wordings.NARRATES), 0.4),
+        ((pl.col("role") != "rule") & text.str.contains(wordings.ROUTINE), 0.6),
         (pl.col("is_heading") | (pl.col("layout") == "table") | text.str.contains(r":\W*$"), 0.3),
-        (pl.col("lead").is_null() & (pl.col("leans") | (text.str.len_chars() < 25)), 0.4),
+        (pl.col("leans"), 0.6),
+        (pl.col("lead").is_null() & (text.str.len_chars() < 25), 0.3),
     )
-    worth = pl.col("role").replace_strict(ROLE_WORTH, return_dtype=pl.Float64) * (
-        1 - pl.col("p_conveyed").fill_null(0.3)
-    )
+    absent = 1 - 0.8 * pl.col("p_conveyed").fill_null(0.3)
+    sure = pl.when(pl.col("role") != "rule").then("sure").fill_null(1)
+    worth = pl.col("role").replace_strict(ROLE_WORTH, return_dtype=pl.Float64) * absent * sure
     for holds, factor in factors:
         worth *= pl.when(holds).then(factor).otherwise(1)
-    return worth
+    # A long message should not fill the list. The user's rules often come all in one.
+    place = pl.when(pl.col("role") != "rule").then(worth).rank("ordinal", descending=True).over("sequence", "lost")
+    return worth / place.fill_null(1).sqrt()
 
 
 def _worth_of_work() -> pl.Expr:

@@ -2,14 +2,17 @@
 
 import polars as pl
 
-from holdover.session.stems import content_stems
+from holdover.session.stems import FRAMING_WORDS, content_stems
+from holdover.session.worth import wordings
 from holdover.text.tokens import words
 
 # Two sentences are on one matter if they share this much of each one's words, and this many.
-_SHARE, _SHARED = 0.5, 2
+_SHARE, _SHARED = 0.6, 2
 # Each word leads only to its next few uses, which keeps the work linear.
 _NEXT_USES = 4
-_CHANGES = r"(?i)\b(?:instead|actually|no longer|after all|revert\w*|switch\w*|scrap|chang\w+ (?:of plan|my mind))\b"
+_FRAMING = [*FRAMING_WORDS, "use", "going", "switch", "switched", "ruled", "rejected", "actually", "let", "ll"]
+# Two choices on one matter seldom have the same reason.
+_ITS_REASON = r"(?is)(.{20}) (?:because|since|so that|as it)\b.*"
 
 
 def overruled(items: pl.DataFrame, later: pl.DataFrame) -> pl.Series:
@@ -17,8 +20,9 @@ def overruled(items: pl.DataFrame, later: pl.DataFrame) -> pl.Series:
 
     Both have `sequence`, `speaker`, `text` and `question`. Only the user overrules the user.
     """
+    matter = words(pl.col("text").str.replace(_ITS_REASON, "${1}")).list.set_difference(_FRAMING)
     ours, theirs = (
-        side.select("sequence", "speaker", "text", "question", words=words(pl.col("text"))).with_row_index("row")
+        side.select("sequence", "speaker", "text", "question", words=matter).with_row_index("row")
         for side in (items, later.sort("sequence"))
     )
     our_stems, their_stems = (
@@ -42,7 +46,7 @@ def overruled(items: pl.DataFrame, later: pl.DataFrame) -> pl.Series:
         .select("row", "stem", "size", "speaker", "question", use=pl.int_ranges("use", pl.col("use") + _NEXT_USES))
         .explode("use")
         .join(
-            uses.with_columns(pl.col("use").cast(pl.Int64), changes=pl.col("text").str.contains(_CHANGES)),
+            uses.with_columns(pl.col("use").cast(pl.Int64), changes=pl.col("text").str.contains(wordings.CHANGES)),
             on=["use", "stem"],
         )
         .filter((pl.col("speaker") != "user") | (pl.col("speaker_right") == "user"), pl.col("question").is_null())

@@ -1,57 +1,63 @@
 """What was said that is worth handing back: the statements, and the user's corrections and answers."""
 
+import numpy as np
 import polars as pl
 
 from holdover import schema
+from holdover.extract import learned
+from holdover.extract.learned.network import places
 from holdover.session.history import History
-from holdover.session.worth.standing import HEDGED, REFUSES
+from holdover.session.worth import wordings
+from holdover.settings import Settings
 
 # A message up to this long is given whole, as its sentences lean on each other.
 _WHOLE_CHARS = 400
-_CORRECTS = (
-    rf"{REFUSES}|\b(?:don['’]?t|do not|shouldn['’]?t|should not|never|instead|rather|no need|i (?:meant|said|prefer)"
-    r"|(?:that|this|it)(?:['’]s| is) (?:wrong|not))\b"
-)
-_STANDS = (
-    r"(?i)\b(?:never|always|must|don['’]?t|do not|avoid|only|prefer|every|whenever|from now on|going forward"
-    r"|in (?:the )?future|make sure|remember|no \w+ing|should(?:n['’]t| not)?|keep)\b"
-)
-# It points at something that came before it.
-_LEANS = r"(?i)^\W*(?:it|its|this|that|these|those|they|so|but|and|also|then|because|since|which|instead|both|same)\b"
+# Anything shorter, such as "stop" or "Right.", explains nothing.
+_TELLING_CHARS = 20
 
 
-def said_items(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
+def said_items(history: History, sentences: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """A row for each statement and each of the user's short messages that corrects or answers, with its `role`."""
-    statements = _statements(history, sentences)
-    replies = _replies(history, sentences)
-    # Such a message stands for its statements.
-    inside = statements.join(replies, on="sequence", how="semi").group_by("sequence")
-    of_reply = inside.agg(
-        pl.col("classes").explode().unique(maintain_order=True), rule=(pl.col("role") == "rule").any()
-    )
-    replies = replies.join(of_reply, on="sequence", how="left").with_columns(
-        pl.col("classes").fill_null([]), role=pl.when("rule").then(pl.lit("rule")).otherwise("role")
+    statements = _with_roles(_placed(history, sentences.with_columns(sure=_sureness(sentences, settings))))
+    rules = statements.filter(role="rule")["sequence"].implode()
+    # A message stands for its statements, but a rule stands alone.
+    replies = _replies(history, sentences).filter(~pl.col("sequence").is_in(rules))
+    classes = statements.group_by("sequence").agg(pl.col("classes").explode().unique(maintain_order=True))
+    replies = replies.join(classes, on="sequence", how="left").with_columns(
+        pl.col("classes").fill_null([]), folded=False
     )
     statements = statements.with_columns(folded=pl.col("sequence").is_in(replies["sequence"].implode()))
-    return pl.concat([statements, replies.drop("rule").with_columns(folded=False)], how="diagonal_relaxed")
+    return pl.concat([statements, replies], how="diagonal_relaxed")
 
 
-def _statements(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
-    text, classes, by_user = pl.col("text"), pl.col("classes"), pl.col("speaker") == "user"
-    same_paragraph = pl.col("breaks") == 0
+def _sureness(sentences: pl.DataFrame, settings: Settings) -> pl.Series:
+    """From 0 to 1: how sure the extractor is that each sentence is a statement. A fixed wording leaves no doubt."""
+    if sentences.is_empty() or settings.extractor != "learned" or settings.language:
+        return pl.Series(np.ones(sentences.height))
+    where = places(sentences, sentences.unique("block", keep="first", maintain_order=True)).to_numpy(order="c")
+    margins = learned.fitted_margins(sentences["text"].str.head(learned.MAX_CHARS), where, sentences["block"])[:, 0]
+    sure = pl.Series(0.25 + 0.75 * np.tanh(margins.clip(0) / 3), dtype=pl.Float64)
+    return sentences.select(
+        pl.when(pl.col("text").str.contains(wordings.SETTLES)).then(sure.clip(0.7)).otherwise(sure)
+    ).to_series()
+
+
+def _placed(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
+    """The statements, with what is known of their sentences."""
+    text = pl.col("text")
+    before = pl.when(pl.col("breaks") == 0).then(text.shift())
     placed = sentences.select(
-        *("sequence", "turn", "closing", "edited", "offered", "is_option", "chosen", "pasted", "is_output", "typed"),
-        *("is_heading", "layout", "lead"),
+        *("sequence", "turn", "closing", "edited", "offered", "is_option", "chosen", "accepted"),
+        *("pasted", "is_output", "typed", "is_heading", "layout", "lead", "topic", "sure"),
         offset=pl.col("offset").cast(pl.Int64),
-        before=pl.when(same_paragraph).then(text.shift()),
-        hedged=text.str.contains(HEDGED) | (same_paragraph & text.shift().str.contains(HEDGED)).fill_null(False),
+        before=before,
+        hedged=text.str.contains(wordings.HEDGED) | before.str.contains(wordings.HEDGED).fill_null(False),
     )
-    offset = pl.col("item_id").str.extract(r"\.([0-9]+)$").cast(pl.Int64)
-    statements = (
+    return (
         history.statements.select(
             *("item_id", "address", "sequence", "line", "speaker", "text", "classes", "explains", "via", "question"),
             "round_id",
-            offset=offset,
+            offset=pl.col("item_id").str.extract(r"\.([0-9]+)$").cast(pl.Int64),
         )
         .join(history.rounds.select("round_id", "round"), on="round_id")
         .sort("sequence", "offset")
@@ -59,58 +65,89 @@ def _statements(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
         .join_asof(placed, on="offset", by="sequence", strategy="nearest", check_sortedness=False)
         .with_columns(pl.col(pl.Boolean).fill_null(False))
     )
-    decides, rejects, explains = (classes.list.contains(name) for name in ("decision", "rejected", "reason"))
+
+
+def _with_roles(statements: pl.DataFrame) -> pl.DataFrame:
+    """The first role that fits."""
+    text, via, by_user = pl.col("text"), pl.col("via"), pl.col("speaker") == "user"
+    decides, rejects, explains, constrains = (
+        pl.col("classes").list.contains(name) for name in ("decision", "rejected", "reason", "constraint")
+    )
+    says = text.str.contains
+    settles, chooses = says(wordings.SETTLES), decides | rejects
+    in_mid_turn = ~by_user & ~pl.col("closing") & via.is_null()
     # Of a turn's diagnoses, only the last was not followed by another.
-    diagnosed_last = pl.when(explains & ~by_user).then("sequence").max().over("turn")
-    in_mid_turn = ~by_user & ~pl.col("closing") & pl.col("via").is_null()
-    rules = classes.list.contains("constraint") & text.str.contains(_STANDS) & ~pl.col("is_output")
-    role = {
-        "answer": pl.col("via").is_in(["choice", "answer"]),
-        "offered": pl.col("is_option") | (pl.col("offered") & (decides | rejects | by_user)),
-        "rule": rules & pl.col("via").ne_missing("plan"),
-        "pasted": pl.col("pasted"),
-        "plan": pl.col("via") == "plan",
-        "guess": (pl.col("hedged") & ~by_user) | (in_mid_turn & (pl.col("sequence") < diagnosed_last) & ~decides),
-        "rejected": rejects & ~decides,
-        "decision": decides,
-        "reason": explains,
-    }
-    roles = pl.coalesce(*(pl.when(holds).then(pl.lit(name)) for name, holds in role.items()), pl.lit("request"))
-    leans = text.str.contains(_LEANS)
-    is_fragment = leans | (pl.col("layout") != "plain") | (text.str.len_chars() < 60)
+    outdated = pl.col("sequence") < pl.when(explains & ~by_user).then("sequence").max().over("turn")
+    unsure = pl.col("hedged") | (in_mid_turn & (pl.col("offered") | (outdated & ~chooses)))
+    # The extractor also takes advice and description for a choice. One that was made left some trace.
+    made = by_user | settles | pl.col("edited") | pl.col("chosen") | pl.col("accepted") | in_mid_turn
+    stands = constrains & (
+        says(wordings.STANDS) | (text.str.len_chars() < 80) & says(r"^\p{Lu}") & ~says(wordings.REMARKS)
+    )
+    role = (
+        ("pasted", pl.col("is_output")),
+        ("offered", pl.col("is_option")),
+        ("plan", via == "plan"),
+        ("rule", stands & ~says(wordings.MUSES) & ~says(wordings.PASSING)),
+        ("answer", via.is_in(["choice", "answer"])),
+        ("pasted", pl.col("pasted")),
+        ("guess", pl.when(by_user).then(says(wordings.MUSES)).otherwise(unsure & ~settles)),
+        ("offered", pl.col("offered") & chooses),
+        ("rejected", rejects & ~decides),
+        ("decision", decides & made),
+        ("reason", explains),
+        ("advice", decides),
+    )
+    roles = pl.coalesce(*(pl.when(holds).then(pl.lit(name)) for name, holds in role), pl.lit("request"))
+
+    def telling(name: str) -> pl.Expr:
+        return pl.when(pl.col(name).str.len_chars() >= _TELLING_CHARS).then(name)
+
+    leans = says(wordings.LEANS)
+    # A whole sentence that names its subject in code needs nothing beside it.
+    is_fragment = leans | (pl.col("layout") != "plain") | (text.str.len_chars() < 60) | ~says("`")
+    context = pl.coalesce(
+        pl.when(leans).then(telling("before")), pl.when(~by_user & ~settles).then(telling("topic")), "lead"
+    )
     return statements.with_columns(role=roles, in_mid_turn=in_mid_turn, leans=leans).with_columns(
-        lead=pl.coalesce("question", pl.when(leans).then("before"), pl.when(is_fragment).then("lead"))
+        lead=pl.coalesce("question", pl.when(is_fragment).then(context))
     )
 
 
 def _replies(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
     """`lead` is the question that the message answers, or the option that it names."""
     text, via = pl.col("message"), pl.col("via")
+    questions = pl.col("text").filter(pl.col("text").str.len_chars() >= _TELLING_CHARS)
     asked = (
-        sentences.filter(pl.col("asks") | pl.col("chosen"))
-        .sort("chosen", maintain_order=True)
+        sentences.filter(pl.col("asks") | pl.col("chosen"), speaker="assistant")
         .group_by(turn=pl.col("turn") + 1)
         .agg(
-            asked=pl.coalesce(pl.col("text").filter("chosen").first(), pl.col("text").last()),
-            was_choice=pl.col("chosen").any() | (pl.col("choosing") & ~pl.col("agreed")).any(),
+            asked=pl.coalesce(
+                pl.col("text").filter("chosen", pl.col("text").str.len_chars() > len("Option A.")).first(),
+                pl.col("text").filter("chosen").first(),
+                questions.last(),
+            ),
+            was_choice=(pl.col("choosing") & ~pl.col("agreed")).any(),
             named=pl.col("chosen").any(),
         )
     )
     messages = (
         sentences.filter(pl.col("typed") | via.is_in(["choice", "answer", "refusal"]))
-        .group_by("sequence")
-        .agg(pl.col("message", "via", "question", "turn", "speaker").first(), only_asks=pl.col("offered").all())
+        .unique("sequence", keep="first")
+        .select("sequence", "message", "via", "question", "turn", "speaker")
         .filter(text.str.len_chars() <= _WHOLE_CHARS)
         .join(asked, on="turn", how="left")
     )
     answers = via.is_in(["choice", "answer"]) | pl.col("named")
-    corrects = (via == "refusal") | (text.str.contains(_CORRECTS) & ~pl.col("only_asks") & (pl.col("turn") > 1))
+    firm = ~text.str.contains(wordings.MUSES) & (text.str.len_chars() >= _TELLING_CHARS)
+    corrects = (via == "refusal") | (firm & text.str.contains(wordings.CORRECTS) & (pl.col("turn") > 1))
+    loose = pl.col("was_choice") & firm & ~pl.col("asked").str.contains(wordings.ROUTINE)
     role = (
         pl.when(answers)
         .then(pl.lit("answer"))
         .when(corrects)
         .then(pl.lit("correction"))
-        .when(pl.col("was_choice") & ~pl.col("only_asks"))
+        .when(loose)
         .then(pl.lit("answer"))
     )
     cut = history.events.drop_nulls("cut_round").select(
