@@ -26,8 +26,8 @@ def ask(home, cli, server):
 def test_the_judge_strikes_out_what_the_summary_has_and_leaves_the_totals(ask, server):
     answer = ask("forgotten", "--json").json
     listed = {item["text"]: (item["role"], item["verdict"]) for item in answer["shortlist"]}
-    assert REWORDED not in listed
-    assert (listed[RULE], list(listed.items())[-1]) == (("rule", "lost"), (IDLE, ("minor", "lost")))
+    assert (REWORDED in listed, IDLE in listed, listed[RULE]) == (False, False, ("rule", "lost"))
+    assert answer["unsettled_total"] == 1
     assert (answer["forgotten_total"], answer["judged_kept_total"], answer["receipt"]["no_model"]) == (5, 1, False)
     assert [SECRET in request.text for request in server.requests] == [False]
 

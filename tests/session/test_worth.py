@@ -35,6 +35,7 @@ OFFERS = {
     "headings": asked(f"## Option A\n\n{REDIS}\n\n## Option B\n\n{MEMORY}").user("Go with B."),
     "a declined proposal": asked(f"{REDIS} Shall I go ahead?").user("No, leave it."),
     "a declined plain statement": asked(REDIS).user("No, leave it."),
+    "refused by name": asked(REDIS).user("Thanks. Do not use Redis here."),
     "a yes with a but": asked(f"{REDIS} Shall I go ahead?").user("Yes to a cache, but not that one."),
     "declined after other edits": ClaudeLog()
     .user("The fares load slowly.")
@@ -69,6 +70,16 @@ def test_an_option_that_was_taken_up_is_decided(log, home):
     assert rows.filter(text=REDIS)["role"].to_list() == ["decision"]
     assert MEMORY not in rows["text"]
     assert verify(session, [f"Decision: {REDIS}"]).claims[0].verdict == "dropped"
+
+
+def test_a_rule_on_another_matter_refuses_nothing(home):
+    log = asked(CHOICE).user("Do not add any dependency that needs a C compiler.")
+    assert handed(home, log)["role"].to_list() == ["rule", "decision"]
+
+
+def test_the_next_step_between_two_calls_is_not_handed_back(home):
+    log = asked("Let me use a set instead of a list here:").tool("Bash", {"command": "ls"})
+    assert rank(scored(home, log), Settings(), "")["role"].to_list() == ["step"]
 
 
 def test_an_answer_comes_with_its_question(home):

@@ -20,6 +20,7 @@ _NOTES = {
 _UNSETTLED = {
     "offered": "only offered",
     "guess": "a guess",
+    "step": "a routine step",
     "pasted": "pasted",
     "overruled": "overruled or said again later",
     "minor": "minor, says the judge",
@@ -55,6 +56,7 @@ def _section(title: str, items: Sequence[str], total: int) -> list[str]:
 
 def _not_listed(answer: Forgotten) -> str:
     counts = {
+        "only offered, guessed, pasted, routine or overruled (see --order newest)": answer.unsettled_total,
         "that the summary probably has in other words": answer.paraphrased_total,
         "that the agent has in context again": answer.in_context_total,
         "that the judge found in the summary": answer.judged_kept_total,

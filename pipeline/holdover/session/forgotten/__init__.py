@@ -71,7 +71,9 @@ def forgotten(session: ScoredSession, question: Question, judge: Judge | None = 
     dropped = statements.join(fates.filter(age=0), on="item_id")
     lost, faded = dropped.filter(~pl.col("survived")), _faded(dropped, fates)
     unverifiable = statements.filter(status="unknown")
-    shortlist = _shortlist(session, ranked, question, judge)
+    checked_lost = _shortlist(session, ranked, question, judge)
+    lacking = checked_lost.filter("lost")
+    shortlist = lacking.filter(~UNSETTLED) if question.order == "worth" else lacking
     details = _details(session, ranked, question)
 
     def first(rows: pl.DataFrame) -> pl.DataFrame:
@@ -95,11 +97,12 @@ def forgotten(session: ScoredSession, question: Question, judge: Judge | None = 
         faded=_listed(Faded, session, first(faded)),
         unverifiable_total=unverifiable.height,
         unverifiable=_listed(Unverifiable, session, first(unverifiable.with_columns(p_conveyed=0.0))),
-        shortlist_total=shortlist.filter("lost").height,
-        shortlist=items_of(shortlist.filter("lost").head(limit)),
+        shortlist_total=shortlist.height,
+        shortlist=items_of(shortlist.head(limit)),
+        unsettled_total=lacking.height - shortlist.height,
         paraphrased_total=dropped.filter(~pl.col("quoted"), ~LOST).height,
         in_context_total=dropped.filter(LOST, "in_context").height,
-        judged_kept_total=shortlist.filter(~pl.col("lost")).height if judge else None,
+        judged_kept_total=checked_lost.filter(~pl.col("lost")).height if judge else None,
         never_shown_total=dropped.filter(~pl.col("shown")).height if dropped["shown"].count() else None,
         details_total=details.height,
         details=structs(Detail, first(details)),
@@ -114,7 +117,7 @@ def _has_class(classes: Sequence[str]) -> pl.Expr:
 
 
 def _shortlist(session: ScoredSession, ranked: pl.DataFrame, question: Question, judge: Judge | None) -> pl.DataFrame:
-    """In order, with what was never settled last. A row is no longer `lost` if the judge finds it kept."""
+    """What is lost by both measures, in order. A row is no longer `lost` if the judge finds it kept."""
     wanted = _has_class(question.classes) if question.classes else ~IS_DETAIL
     # A reason that is asked for by its class is listed by itself, and not as the why of a choice.
     is_why = pl.col("address").is_in(ranked["why_address"].drop_nulls().implode())
@@ -123,7 +126,7 @@ def _shortlist(session: ScoredSession, ranked: pl.DataFrame, question: Question,
     if judge:
         summaries = dict(with_summaries(session.rounds, session.events).select("round", "summary").iter_rows())
         found = checked(found, summaries.get, judge, _JUDGED_PER_LISTED * min(question.limit, MAX_LIMIT))
-    return found.sort(UNSETTLED, maintain_order=True)
+    return found
 
 
 def _details(session: ScoredSession, ranked: pl.DataFrame, question: Question) -> pl.DataFrame:

@@ -95,6 +95,7 @@ class Forgotten(msgspec.Struct, kw_only=True):
     shortlist_total: int
     shortlist: list[Item]
     # Of the statements that no summary quotes, those that the shortlist leaves out, by why.
+    unsettled_total: int
     paraphrased_total: int
     in_context_total: int
     # What the judge found in the summary after all. Null if none was asked.

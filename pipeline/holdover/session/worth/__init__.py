@@ -7,6 +7,7 @@ of two win. docs/carry-over.md describes the roles.
 import polars as pl
 
 from holdover import schema
+from holdover.schema.derived import wording
 from holdover.score import kept_against, score_against
 from holdover.session.addresses import short
 from holdover.session.history import History
@@ -18,22 +19,11 @@ from holdover.session.worth.work import work_items
 from holdover.settings import Settings
 from holdover.survival.fates import LOST
 
-ROLE_WORTH = {
-    "rule": 13.0,
-    "correction": 8.0,
-    "answer": 8.0,
-    "task": 8.0,
-    "plan": 3.0,
-    "rejected": 3.0,
-    "fix": 3.0,
-    "decision": 2.0,
-    "reason": 1.0,
-    "advice": 0.8,
-    "request": 3.0,
-    **dict.fromkeys(("offered", "guess", "pasted", "overruled"), 0.02),
-}
-# These are never handed back.
-UNSETTLED = pl.col("role").is_in(["offered", "guess", "pasted", "overruled", "minor"])
+# These are never handed back. Only a judge finds a thing `minor`.
+_UNSETTLED = ["offered", "guess", "step", "pasted", "overruled", "minor"]
+UNSETTLED = pl.col("role").is_in(_UNSETTLED)
+ROLE_WORTH = {"rule": 13.0, "correction": 8.0, "answer": 8.0, "task": 8.0, "request": 3.0, "rejected": 3.0, "fix": 3.0}
+ROLE_WORTH |= {"plan": 2.0, "decision": 2.0, "reason": 1.0, "advice": 0.8} | dict.fromkeys(_UNSETTLED, 0.02)
 IS_DETAIL = pl.col("kind").is_not_null()
 COLUMNS = (
     *("role", "text", "lead", "why", "classes", "kind", "outcome", "speaker", "round", "sequence", "offset", "line"),
@@ -78,8 +68,8 @@ def _ranked(history: History, settings: Settings, summaries: pl.DataFrame, round
     recency = (
         pl.when(IS_DETAIL | (pl.col("role") == "rule")).then(1).otherwise(0.5 + pl.col("sequence") / pl.max("sequence"))
     )
-    wording = pl.when(IS_DETAIL).then("text").otherwise(schema.derived.wording(pl.col("text")))
-    repeat = ~pl.struct(wording, pl.col("question"), pl.col("folded").fill_null(False)).is_first_distinct()
+    saying = pl.when(IS_DETAIL).then("text").otherwise(wording(pl.col("text")))
+    repeat = ~pl.struct(saying, pl.col("question"), pl.col("folded").fill_null(False)).is_first_distinct()
     return (
         items.with_columns(pl.col("worth") * recency, in_context=pl.col("sequence").is_in(held))
         .sort(UNSETTLED, -pl.col("sequence"), "offset", "text")
@@ -113,6 +103,12 @@ def _measured(said: pl.DataFrame, summaries: pl.DataFrame, settings: Settings) -
     text = pl.when(is_bare).then(pl.concat_str("lead", "text", separator=" ", ignore_nulls=True)).otherwise("text")
     flat = checked.select("classes", "round_row", text=text.str.replace_all(r"\s+", " "))
     found = score_against(flat, summaries, settings).select("p_conveyed", "passage", lost=LOST)
+    # A summary often has the user's few words as they stand, inside a longer line of its own.
+    reply = wording(pl.col("text").str.replace(r"\s*\(Recommended\)$", ""))
+    theirs = summaries.select(pl.col("round_row").cast(pl.Int64), summary=wording(pl.col("summary")))
+    replies = checked.with_row_index().filter("typed", reply.str.len_chars() >= 8).join(theirs, on="round_row")
+    repeated = replies.filter(pl.col("summary").str.contains(reply, literal=True))["index"]
+    found = found.with_columns(found["lost"].scatter(repeated, False))
     return pl.concat([checked.hstack(found), said.filter(~known)], how="diagonal_relaxed")
 
 
@@ -138,8 +134,7 @@ def _worth_of_words() -> pl.Expr:
         (pl.col("typed") & (choice | (pl.col("role") == "reason")), 1.5),
         (pl.col("pasted"), 0.4),
         (pl.col("loose"), 0.4),
-        (pl.col("in_mid_turn") & ~text.str.contains(wordings.SETTLES), 0.6),
-        (pl.col("in_mid_turn") & text.str.contains(wordings.NARRATES), 0.4),
+        (pl.col("in_mid_turn") & ~text.str.contains(wordings.SETTLES), 0.4),
         ((pl.col("role") != "rule") & text.str.contains(wordings.ROUTINE), 0.6),
         (pl.col("is_heading") | (pl.col("layout") == "table") | text.str.contains(r":\W*$"), 0.3),
         (pl.col("leans"), 0.6),

@@ -84,6 +84,8 @@ def _with_roles(statements: pl.DataFrame) -> pl.DataFrame:
     stands = constrains & (
         says(wordings.STANDS) | (text.str.len_chars() < 80) & says(r"^\p{Lu}") & ~says(wordings.REMARKS)
     )
+    # Between two tool calls, the agent mostly says what it is about to do.
+    narrates = says(r":\W*$") | (says(wordings.NARRATES) & ~settles & ~(rejects & says(wordings.GIVES_WHY)))
     role = (
         ("pasted", pl.col("is_output")),
         ("offered", pl.col("is_option")),
@@ -93,6 +95,7 @@ def _with_roles(statements: pl.DataFrame) -> pl.DataFrame:
         ("pasted", pl.col("pasted")),
         ("guess", pl.when(by_user).then(says(wordings.MUSES)).otherwise(unsure & ~settles)),
         ("offered", pl.col("offered") & chooses),
+        ("step", in_mid_turn & narrates),
         ("rejected", rejects & ~decides),
         ("decision", decides & made),
         ("reason", explains),

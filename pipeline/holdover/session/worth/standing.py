@@ -4,9 +4,12 @@ import polars as pl
 
 from holdover.session.worth import wordings
 from holdover.text.prose import split_prose
+from holdover.text.tokens import STOP_WORDS, words
 
 # People seldom type more than this.
-_TYPED_CHARS = 1200
+_TYPED_CHARS, _TYPED_LINES = 1200, 15
+_DENYING = "don t not no never instead rather than drop skip forget"
+_COMMON = [*STOP_WORDS, *_DENYING.split(), "use", "add", "do", "any", "i", "we", "you", "s"]
 
 
 def place_sentences(events: pl.DataFrame) -> pl.DataFrame:
@@ -122,7 +125,10 @@ def _with_offers(sentences: pl.DataFrame) -> pl.DataFrame:
     proposes &= ~says("text", wordings.SETTLES) | (asking & says("text", r"(?i)['’]ll\b|\b(?:will|let)\b"))
     # The user's word came straight after it, or stopped the call that it announced.
     last_said = pl.col("block") == pl.col("block").max().over("turn")
-    declined = last_said & (says("reply", wordings.REFUSES) | pl.col("reply_via").eq_missing("refusal"))
+    refused = says("reply", wordings.REFUSES) | pl.col("reply_via").eq_missing("refusal")
+    denied = words(reply.str.extract_all(wordings.DENIED).list.join(" ")).list.set_difference(_COMMON)
+    named_to_refuse = denied.list.set_intersection(words(text)).list.len().fill_null(0) > 0
+    declined = last_said & (named_to_refuse | (refused & (near_the_end | ~says("text", wordings.SETTLES))))
     key = pl.when(pl.col("label").is_not_null().any().over("block")).then("label").otherwise("number")
     by_agent = (pl.col("speaker") == "assistant") & pl.col("via").ne_missing("plan")
     named = asked.with_columns(named=closing & (key == pl.col("pick")).fill_null(False))
@@ -149,13 +155,14 @@ def _with_pasted(sentences: pl.DataFrame) -> pl.DataFrame:
     """`typed` is for a message that is short enough to be all the user's own."""
     by_user = (pl.col("speaker") == "user") & pl.col("via").ne_missing("plan")
     is_output = pl.col("text").str.contains(wordings.OUTPUT) | pl.col("layout").is_in(["quote", "table"])
-    is_long = pl.col("message").str.len_chars() > _TYPED_CHARS
+    is_long = pl.col("message").str.len_bytes() > _TYPED_CHARS
     laid_out = (is_output | pl.col("is_heading")).any().over("block")
+    line = (pl.col("breaks") > 0).cum_sum().over("block")
+    lines = line.max().over("block")
     # What a person says of a paste stands before it or after it.
-    at_an_end = (pl.col("breaks") == 2).cum_sum().over("block").is_in([1]) & ~pl.col("is_heading")
+    at_an_end = (line == 1) | (line == lines)
     after_output = is_output.cum_sum().over("block") > 0
-    last_line = (pl.col("breaks") > 0).cum_sum(reverse=True).over("block") - (pl.col("breaks") > 0) == 0
     return sentences.with_columns(
         typed=by_user & ~is_long & ~laid_out,
-        is_output=by_user & (is_output | (after_output & ~last_line)),
-    ).with_columns(pasted=pl.col("is_output") | (by_user & is_long & laid_out & ~at_an_end))
+        is_output=by_user & (is_output | (after_output & (line < lines))),
+    ).with_columns(pasted=pl.col("is_output") | (by_user & is_long & (laid_out | (lines > _TYPED_LINES)) & ~at_an_end))

@@ -19,7 +19,7 @@ PROPOSES = (
     r"|my (?:pick|vote|take)"
     r"|next steps?|(?:we|you|i) can|if (?:needed|desired))\b|\b(?:i|we|you)['’]d\b|^\W*if\b"
 )
-_UNSURE = r"might|maybe|perhaps|probabl[ye]|possibl[ye]|guess|not sure|i wonder"
+_UNSURE = r"might|maybe|perhaps|probabl[ye]|possibl[ye]|guess|not sure|i wonder|i['’]m thinking"
 HEDGED = (
     rf"(?i)\b(?:{_UNSURE}|may|likely|seems?|appears?|looks like|suspect\w*|i think|i bet|could be|must (?:be|have)"
     r"|hypothes\w+|let(?: me|['’]s) (?:try|check|see|look|think|reconsider))\b|^\W*(?:(?:but|oh"
@@ -34,7 +34,7 @@ SETTLES = (
     r"|\w+[^\Wi]t)\W* stays|the (?:decision|fix) is)\b"
     r"|^\W*(?:decision|decided|locked|agreed)\b"
 )
-NARRATES = r"(?i)\b(?:let me|i need to|now (?:i|let))\b|:\W*$"
+NARRATES = r"(?i)\b(?:let me|let['’]s|i need to|i['’]ll|i see|i can see)\b|^\W*(?:now|next)\b"
 GIVES_WHY = (
     r"(?i)\b(?:because|since|so that|to (?:avoid|prevent)|otherwise|due to|root cause|deliberate\w*|on purpose)\b"
 )
@@ -47,14 +47,20 @@ AGREES = (
     r"(?i)^\W*(?:y|yes|yeah?|yep|yup|ok(?:ay)?|sure|agreed?|approved?|lgtm|sgtm|go ahead|do (?:it|that|this)|please do"
     r"|proceed|(?:sounds|looks) (?:good|great)|let['’]?s do (?:it|that|this))\b"
 )
-REFUSES = r"(?i)^\W*(?:no|nope|nah|not|neither|none|don['’]?t|do not|stop|wait|hold on|actually|revert|undo)\b"
+REFUSES = (
+    r"(?i)^\W*(?:(?:no|stop|wait)\s*(?:[^\w\s]|$)|(?:nope|nah|neither|none of|hold on|no thanks|no need|revert|undo)\b"
+    r"|(?:don['’]?t|do not|not|let['’]?s not)(?: \w+)? ?(?:that|this|it|yet|now|\W*$))"
+)
+# The few words that a denial is about.
+DENIED = r"(?i)\b(?:don['’]?t|not|no|never|instead of|rather than|drop|skip|forget)(?: [\w`-]+){1,3}"
 RESERVED = rf"{DENIES}|\b(?:but|except|instead|rather|dont|skip|leave|keep|or)\b|\?"
 PICKS = (
     r"(?i)\b(?:option|approach|alternative|solution) #?([a-h1-9])\b"
     r"|^\W*(?:(?:ok|yes|let['’]?s|go|with|do|use|try)\W+)*(?-i:([1-9A-H]|[b-h]))(?:\W*$|[,:)] | please| is\b)"
 )
 CORRECTS = (
-    rf"{REFUSES}|\b(?:don['’]?t|do not|shouldn['’]?t|should not|never|instead|rather|no need|i (?:meant|said|prefer)"
+    rf"{REFUSES}|^\W*(?:no|actually)\b"
+    r"|\b(?:don['’]?t|do not|shouldn['’]?t|should not|never|instead|rather|no need|i (?:meant|said|prefer)"
     r"|(?:that|this|it)(?:['’]s| is) (?:wrong|not))\b"
 )
 MUSES = rf"(?i)\b(?:{_UNSURE}|hmm+|thoughts?|thinking|how about|what about|don['’]?t (?:know|understand|see|get))\b|\?"
