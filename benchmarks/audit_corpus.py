@@ -21,15 +21,16 @@ FILE = pl.col("source_path").str.extract(r"/corpus/(.*)").alias("file")
 WEIGHT, KEPT = pl.col("weight"), pl.col("verdict") == "kept"
 
 
-def labels_alone(labels: pl.DataFrame, bits: int, rate: float) -> int:
-    """How many sentences, drawn with equal chances and with no estimate, would leave as little of the labels' luck."""
+def labels_alone(labels: pl.DataFrame, bits: int, rate: float) -> tuple[float, int]:
+    """The margin that the draw of sentences leaves; and how many it takes with equal chances and no estimate."""
     labels = of_class(labels, bits)
     found = pl.col("found").cast(pl.Float64)
     predicted = fit_line(labels).predict(found, found * pl.col("p_conveyed").fill_null(0))
     pull = pl.col("real") * (pl.col("survived") - rate)
     residual = pull - (predicted["kept"] - rate * predicted["total"])
     ours, spread = (WEIGHT * (WEIGHT - 1) * residual**2).sum(), (WEIGHT * pull**2).sum()
-    return round(labels.select(WEIGHT.sum() / (1 + ours / spread)).item())
+    margin, size = 1.96 * ours.sqrt() / (WEIGHT * pl.col("real")).sum(), WEIGHT.sum() / (1 + ours / spread)
+    return labels.select(margin=margin, size=size.cast(pl.Int64)).row(0)
 
 
 def kappa(both: pl.DataFrame, one: pl.Expr, other: pl.Expr) -> str:
@@ -55,9 +56,9 @@ def main(store: Tables, shared: Path) -> None:
     for name, rate in rates.rates_of(store, rounds).drop_nulls("audited").select("class", "audited").rows():
         labelled = published.filter(pl.col("classes").list.contains(name))
         kept = labelled.select((WEIGHT * KEPT).sum() / WEIGHT.sum()).item()
+        margin, alone = labels_alone(audit.labels, BITS[name], rate)
         print(
-            f"{name}: published {kept:.3f} of {labelled.height};"
-            f" the judge alone needs {labels_alone(audit.labels, BITS[name], rate)} for these {audit.labels.height}"
+            f"{name}: published {kept:.3f} of {labelled.height}; the draw leaves {margin:.3f}, as {alone} alone would"
         )
     places = events.select("file", "line", event_id="item_id").unique()
     both = (

@@ -73,9 +73,8 @@ def kept_what_lost_why(store: Tables, rounds: pl.DataFrame, limit: int = 10) -> 
         .sort(~pl.all_horizontal(pl.col("what", "why").str.len_chars().is_between(30, 200)), maintain_order=True)
         .head(limit)
     )
-    return LostWhys(
-        *msgspec.structs.astuple(count_lost_whys(store, rounds)), [LostWhy(*row) for row in examples.rows()]
-    )
+    counts = msgspec.structs.asdict(count_lost_whys(store, rounds))
+    return LostWhys(**counts, examples=[LostWhy(*row) for row in examples.rows()])
 
 
 def _linked(store: Tables, rounds: pl.DataFrame) -> pl.LazyFrame:

@@ -7,9 +7,9 @@ from holdover.stats import intervals
 
 # As on the public logs: how often a judge agrees with a class that the extractor gave, and the classes' shares of
 # the other statements; the spread of one statement's fate; and how much of that a session's statements share.
-_PRECISION = 0.7
+_PRECISION = 0.6
 _MIX = {"decision": 0.3, "rejected": 0.08, "reason": 0.3, "constraint": 0.02}
-_VARIANCE, _SHARED = 0.18, 0.06
+_VARIANCE, _SHARED = 0.21, 0.17
 
 
 def expected_margins(draws: pl.DataFrame) -> dict[str, float | None]:
