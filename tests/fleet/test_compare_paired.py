@@ -8,6 +8,7 @@ import holdover
 import summarisers
 from holdover.experiments.audit import Audit, audit
 from holdover.experiments.audit.scripted import scripted_judge
+from holdover.fleet.compare import evidence
 from holdover.llm import Model
 from holdover.store.tables import Tables
 from logs import ClaudeLog
@@ -141,3 +142,10 @@ def test_log_text_stays_text_on_the_page(home, cli):
     cli("compare", "--paired", "original", "none", "--html", "page.html")
     page = (home / "page.html").read_text()
     assert ("&lt;script&gt;alert" in page, "<script" in page) == (True, False)
+
+
+def test_nothing_passes_in_a_store_that_was_scored_before_there_were_details(trial, monkeypatch):
+    select = evidence.select_rounds
+    monkeypatch.setattr(evidence, "select_rounds", lambda *period: select(*period).with_columns(steps_after=None))
+    answer = trial("same")
+    assert (answer["verdict"], "--rescore" in answer["notes"][0]) == ("too_little_data", True)

@@ -15,8 +15,9 @@ _VERDICTS = {
 }
 _MARKS = {"better": "better", "worse": "worse", "too_little_data": "thin"}
 _WORST_GROUPS, _EXAMPLES = 5, 2
-IN_ORDER_MEANS = (
-    "In order: conveyed, less what the order of the words does not bear out. It is for comparing, not a level."
+HOW_TO_READ = (
+    "In order: conveyed, less what the order of the words does not bear out. It is for comparing, and is no level.\n"
+    "Each interval stands alone. The marks better and worse allow for the number of checks, so they ask for more."
 )
 
 
@@ -81,7 +82,7 @@ def comparison_text(comparison: Comparison) -> str:
         blocks.append("\n".join([f"Newly {fate} ({len(items)} of {total:,}):", *lines]) if items else "")
     ratio = None if several else comparison.length_ratio
     notes = [f"The second's summaries are {ratio:.2f} times as long. Changes are in points."] if ratio else []
-    notes += [IN_ORDER_MEANS] * bool(comparison.ranking)
+    notes += [HOW_TO_READ] * bool(comparison.ranking)
     return "\n\n".join(filter(None, [*blocks, "\n".join([*notes, *comparison.notes])]))
 
 

@@ -12,7 +12,7 @@ from holdover.views.style import BAD, GOOD, INK, MUTED, data, styled
 Rows = Sequence[Mapping[str, Any]]
 _COLOURS = {"worse": BAD, "better": GOOD, "no_difference": MUTED, "too_little_data": MUTED, "first": INK}
 _VERDICT = alt.Color("verdict:N").scale(domain=list(_COLOURS), range=list(_COLOURS.values())).legend(None)
-_MEASURES = {"in_order": "statements conveyed in order", "details_kept": "details kept", "conveyed": "conveyed"}
+_MEASURES = {"in_order": "conveyed in order", "details_kept": "details kept", "conveyed": "conveyed"}
 # In shares of the chart's width and height: the room that a label needs.
 _LABEL_WIDTH, _LABEL_HEIGHT = 0.3, 0.075
 
@@ -61,5 +61,7 @@ def check_changes(checks: Rows) -> alt.LayerChart:
     return styled(
         chart.mark_rule(color=INK).encode(x=alt.datum(0)),
         base.mark_rule(strokeWidth=2).encode(x="low:Q", x2="high:Q"),
-        base.mark_circle(size=60, opacity=1).encode(alt.X("change:Q").title("change in points").axis(format="+.1~f")),
+        base.mark_circle(size=60, opacity=1).encode(
+            alt.X("change:Q").title("change in points").axis(format="+.1~f", tickCount=4)
+        ),
     ).properties(width=560, height=50 + 20 * len(rows))

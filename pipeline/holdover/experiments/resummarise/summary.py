@@ -35,7 +35,7 @@ def summaries_of(replies: Sequence[tuple[Span, Reply | Failure]]) -> list[Summar
 
 def _text_or_cause(reply: Reply | Failure) -> tuple[str | None, str | None]:
     if isinstance(reply, Failure):
-        return None, reply.cause
+        return None, reply.cause.encode(errors="replace").decode()
     return (reply.text, None) if reply.text.strip() else (None, "the summary is empty")
 
 

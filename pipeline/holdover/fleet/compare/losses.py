@@ -73,6 +73,9 @@ def by_group(statements: pl.DataFrame, details: pl.DataFrame) -> tuple[pl.DataFr
 def best(examples: pl.DataFrame, by: list[str], most: int) -> pl.DataFrame:
     ranked = examples.sort(-pl.col("worth").round(9), "address", "text")
     ranked = ranked.unique([*by, "text"], keep="first", maintain_order=True)
+    # One long session would otherwise give them all.
+    turn = pl.int_range(pl.len()).over(*by, pl.col("address").str.replace(r"/\d+/[^/]+$", ""))
+    ranked = ranked.sort(-pl.col("worth").round(9) / (1 + turn), maintain_order=True)
     return ranked.filter(pl.int_range(pl.len()).over(by) < most)
 
 

@@ -58,7 +58,10 @@ def compare_paired(
     def duel(one: str, other: str, comparisons: int, ratio: float | None = None) -> _Duel:
         changes = tallies.changes(tallied.measures, trial.summaries, one, other)
         audited = paired_difference(store, trial.rounds.filter(pl.col("cut_every").is_null()), one, other)
-        return _duel(changes, audited, ratio, comparisons)
+        found = _duel(changes, audited, ratio, comparisons)
+        return (
+            found._replace(verdict="too_little_data") if _lacks_details(trial) and found.verdict != "worse" else found
+        )
 
     duels = {name: duel(first, name, len(others), max_length_ratio) for name in others}
     overlaps = {name: _overlap(trial, tallied, first, name, duels[name].audited) for name in others}
@@ -103,6 +106,14 @@ def _duel(changes: pl.DataFrame, audited: pl.DataFrame, max_length_ratio: float 
     if verdict != "worse" and by_words and not by_words.passed and whole["low"][0] <= by_words.change:
         verdict = "too_little_data"
     return _Duel(verdict, "audited", found, audited)
+
+
+def _lacks_details(trial: Trial) -> bool:
+    """The store was scored before there were details, so that their checks would pass unseen."""
+    return (
+        trial.rounds.filter(pl.col("steps_after").is_null(), pl.col("cut_every").is_null()).height
+        == trial.rounds.height
+    )
 
 
 def _overlap(trial: Trial, tallied: Tallies, first: str, second: str, audited: pl.DataFrame) -> _Overlap:
@@ -176,6 +187,13 @@ def _notes(trial: Trial, duels: dict[str, _Duel]) -> list[str]:
         notes.append(f"{old} summaries were stored with no count of what they invent, and that check leaves them out.")
     if trial.rounds["cut_every"].is_not_null().any():
         notes.append("These are artificial cuts. The agent went on with its full context, so `needed` favours no one.")
+    if _lacks_details(trial):
+        notes.append("This store has no details yet, so nothing can pass. `holdover run --rescore` adds them.")
+    elif any(duel.verdict == "too_little_data" for duel in duels.values()):
+        notes.append(
+            f"To pass takes {THIN_SESSIONS} sessions' worth of statements, or more where a few hold most of them, "
+            "and an audit large enough to rule out any drop in words. Enlarge the sample."
+        )
     for name, duel in duels.items():
         if duel.audited.height and duel.basis != "audited":
             notes.append(f"The judge has read too little of {name} to decide; run `calibrate --summariser` again.")
