@@ -7,6 +7,7 @@ usage: python benchmarks/measure.py race FOLDER [REPEATS]    a run, beside DuckD
 """
 
 import contextlib
+import os
 import random
 import shutil
 import statistics
@@ -15,6 +16,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -29,21 +31,28 @@ records.select(f"* EXCLUDE message, message.model, {text}").write_parquet(sys.ar
 """
 
 
-def measure(*command: object) -> tuple[float, float]:
-    """Seconds, and the most megabytes that the command and its children held at once."""
-    start, most = time.perf_counter(), 0
-    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+class Cost(NamedTuple):
+    seconds: float
+    cpu: float
+    # The most that the command and its children held at once.
+    megabytes: float
+
+
+def measure(*command: object, **options: Any) -> Cost:
+    """The `options` are Popen's."""
+    start, cpu, most = time.perf_counter(), sum(os.times()[2:4]), 0
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, **options)
     while True:
         with contextlib.suppress(psutil.NoSuchProcess):
             most = max(most, sum(member.memory_info().rss for member in (process, *process.children(recursive=True))))
         with contextlib.suppress(psutil.TimeoutExpired):
-            if process.wait(0.1):
+            if process.wait(0.05):
                 sys.exit(f"failed: {command}")
-            return time.perf_counter() - start, most / 1e6
+            return Cost(time.perf_counter() - start, sum(os.times()[2:4]) - cpu, most / 1e6)
 
 
 def show(name: str, *command: object) -> None:
-    print("{:24} {:7.2f} s {:6.0f} MB".format(name, *measure(*command)), flush=True)
+    print("{:24} {:7.2f} s {:7.2f} CPU s {:6.0f} MB".format(name, *measure(*command)), flush=True)
 
 
 def race(logs: Path, scratch: Path, repeats: str = "5") -> None:
@@ -51,9 +60,10 @@ def race(logs: Path, scratch: Path, repeats: str = "5") -> None:
     for repeat in range(int(repeats)):
         ours.append(measure(HOLDOVER, "run", logs, "--store", scratch / str(repeat)))
         theirs.append(measure(sys.executable, "-c", CONVERT, logs / "*.jsonl", scratch / "converted.parquet"))
-    seconds = [statistics.median(taken for taken, _ in side) for side in (ours, theirs)]
-    print(f"holdover {seconds[0]:.2f} s, {max(most for _, most in ours):.0f} MB; DuckDB {seconds[1]:.2f} s")
-    print(f"ratio {seconds[0] / seconds[1]:.2f}")
+    medians = [Cost(*map(statistics.median, zip(*side, strict=True))) for side in (ours, theirs)]
+    for name, cost in zip(("holdover", "DuckDB"), medians, strict=True):
+        print("{:10} {:7.2f} s {:7.2f} CPU s {:6.0f} MB".format(name, *cost))
+    print(f"ratio {medians[0].seconds / medians[1].seconds:.2f}, of CPU {medians[0].cpu / medians[1].cpu:.2f}")
 
 
 def nightly(logs: Path, scratch: Path) -> None:

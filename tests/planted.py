@@ -7,6 +7,7 @@ from call_logs import Agent, assistant, chat, user
 from harnesses import as_lines
 from holdover.readers import read_log
 from holdover.readers.frames import to_frames
+from holdover.readers.model import iso_time
 from holdover.score import score
 from holdover.settings import Settings
 from logs import ClaudeLog
@@ -20,6 +21,7 @@ class Step(NamedTuple):
     does: str
     what: object
     error: str | None = None
+    output: str = "done"
 
 
 def idle(steps):
@@ -76,7 +78,7 @@ DETAILS = {
 
 
 def _time(at):
-    return f"2026-03-02T10:{at // 60:02d}:{at % 60:02d}.120Z"
+    return iso_time(1772445600120 + 1000 * at)
 
 
 def _stamped(records, **names):
@@ -106,7 +108,7 @@ def claude_log(script, log=None):
             continue
         log.tool(
             *_call(step, "Read Edit Bash TodoWrite", "file_path"),
-            f"Exit code 1\n{step.error}" if step.error else "done",
+            f"Exit code 1\n{step.error}" if step.error else step.output,
         )
         log.records[-1]["message"]["content"][0]["is_error"] = bool(step.error)
     return log
@@ -134,9 +136,8 @@ def codex(script):
                 call |= {"name": "update_plan", "arguments": json.dumps({"plan": _todos(step, "step")})}
             else:
                 call["arguments"] = json.dumps({"cmd": f"cat {step.what}" if step.does == "read" else step.what})
-            output = (
-                f"Wall time: 0.1 seconds\nProcess exited with code {int(bool(step.error))}\nOutput:\n{step.error or ''}"
-            )
+            output = f"Wall time: 0.1 seconds\nProcess exited with code {int(bool(step.error))}\nOutput:\n"
+            output += step.error or step.output
             result = {"type": f"{call['type']}_output", "output": output}
             payloads += [("response_item", item | {"call_id": f"c{at}"}) for item in (call, result)]
     return _stamped({"type": kind, "payload": payload} for kind, payload in payloads)
@@ -162,7 +163,7 @@ def pi(script, tools="read edit bash todo"):
             message("assistant", {"type": "toolCall", "id": f"c{at}", "name": tool, "arguments": arguments})
             details = {"todos": [{"text": task, "done": done} for task, done in step.what]} if tool == "todo" else {}
             fields = {"toolCallId": f"c{at}", "isError": bool(step.error), "details": details}
-            message("toolResult", step.error or "done", **fields)
+            message("toolResult", step.error or step.output, **fields)
     chained = [entry | {"parentId": f"e{at - 1}" if at else None} for at, entry in enumerate(entries)]
     return [{"type": "session", "version": 3, "id": "pi-1", "cwd": FOLDER}, *_stamped(chained, id="e")]
 
@@ -178,8 +179,8 @@ def opencode(script):
 
     def message(role, part, **info):
         at = len(messages)
-        info = {"id": f"msg_{at:03d}", "role": role, "time": {"created": 1772445600000 + at}, **info}
-        messages.append({"info": info, "parts": [{"id": f"prt_{at:03d}", **part}]})
+        info = {"id": f"msg_{at:06d}", "role": role, "time": {"created": 1772445600000 + at}, **info}
+        messages.append({"info": info, "parts": [{"id": f"prt_{at:06d}", **part}]})
 
     for step in script:
         if step.does == "cut":
@@ -189,7 +190,11 @@ def opencode(script):
             message(role, {"type": "text", "text": step.what})
         else:
             tool, arguments = _call(step, "read edit bash todowrite", "filePath")
-            state = {"input": arguments, "output": step.error or "done", "metadata": {"exit": int(bool(step.error))}}
+            state = {
+                "input": arguments,
+                "output": step.error or step.output,
+                "metadata": {"exit": int(bool(step.error))},
+            }
             message("assistant", {"type": "tool", "tool": tool, "state": {"status": "completed", **state}})
     return [{"info": {"id": "ses_1", "directory": FOLDER, "version": "1.19.5"}, "messages": messages}]
 
@@ -207,7 +212,7 @@ def copilot(script):
             if step.does == "plan":
                 arguments = {"todos": "\n".join(f"- [{'x' if done else ' '}] {task}" for task, done in step.what)}
             request = {"toolCallId": f"c{at}", "name": tool, "arguments": arguments}
-            output = f"{step.error or 'done'}\n<exited with exit code {int(bool(step.error))}>"
+            output = f"{step.error or step.output}\n<exited with exit code {int(bool(step.error))}>"
             events += [
                 ("assistant.message", {"content": "", "toolRequests": [request]}),
                 ("tool.execution_start", {"toolCallId": f"c{at}", "toolName": tool, "arguments": arguments}),
@@ -217,7 +222,7 @@ def copilot(script):
 
 
 def _gemini_result(step, at, tool):
-    output = f"Output: {step.error}\nExit Code: 1" if step.error else "Output: done"
+    output = f"Output: {step.error}\nExit Code: 1" if step.error else f"Output: {step.output}"
     return {"functionResponse": {"id": f"c{at}", "name": tool, "response": {"output": output}}}
 
 
@@ -288,7 +293,7 @@ def plain(script):
                 if step.does == "plan"
                 else {"target": step.what}
             )
-            messages = [call, {"speaker": "tool", "text": step.error or "done", "failed": bool(step.error)}]
+            messages = [call, {"speaker": "tool", "text": step.error or step.output, "failed": bool(step.error)}]
         for number, message in enumerate(messages):
             ids.append(f"p{at}.{number}")
             records.append({"type": "message", "id": ids[-1], **message})
@@ -308,7 +313,7 @@ def calls(script):
             tool, arguments = _call(step, "read_file edit_file bash write_todos", "path")
             function = {"name": tool, "arguments": json.dumps(arguments)}
             agent.send(assistant(None) | {"tool_calls": [{"id": f"c{at}", "type": "function", "function": function}]})
-            output = f"Exit code 1\n{step.error}" if step.error else "done"
+            output = f"Exit code 1\n{step.error}" if step.error else step.output
             agent.history = [*agent.history, {"role": "tool", "tool_call_id": f"c{at}", "content": output}]
     return [chat(at, call) for at, call in enumerate(agent.calls)]
 
