@@ -25,13 +25,18 @@ def command(target: str | None, last: bool, out: str, store: str | None, redact:
     Statements and details are marked as kept or lost. The page is one file that works offline. If the log is gone, the
     session comes from the store, which also gives the judge's labels.
     """
-    from holdover.session.view import view
+    from holdover.privacy.masking import repository_names
+    from holdover.session.view import masked, view
     from holdover.store.state import is_store, locate
     from holdover.store.tables import Tables
     from holdover.views.round_page import round_page
 
     tables = Tables(store) if store or is_store(locate(store)) else None
-    write_file(out, round_page(view(_rows(target, last, tables, redact), tables, masked=redact)), private=not redact)
+    rows = _rows(target, last, tables, redact)
+    page = view(rows, tables)
+    if redact:
+        [page] = masked([page], rows.events, repository_names(rows.rounds["project"]))
+    write_file(out, round_page(page), private=not redact)
     show(out)
 
 

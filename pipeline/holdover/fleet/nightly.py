@@ -1,4 +1,4 @@
-"""All that the nightly report says, as one JSON-like document."""
+"""The nightly report's figures. `views.report` adds its examples and round pages, which need `session` too."""
 
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
@@ -8,20 +8,21 @@ import msgspec
 import polars as pl
 
 from holdover.fleet import rates
-from holdover.fleet.alarms import check_for_drops
+from holdover.fleet.alarms import MUST_SHOW, Change, Changes, check_for_drops, with_details
 from holdover.fleet.audit import find_audit
 from holdover.fleet.chance import chance_floor
-from holdover.fleet.rates import tally_rounds
+from holdover.fleet.details import detail_rates, tally_details
+from holdover.fleet.factors import rank_factors
+from holdover.fleet.feed import CLOCK_SLACK, Feed, check_feed
+from holdover.fleet.overview import AuditNote, Row, describe_audit
 from holdover.fleet.recurring import recurring_losses
-from holdover.fleet.redacted import redact_for_fleet
-from holdover.fleet.why import kept_what_lost_why
-from holdover.privacy.tables import project_aliases
+from holdover.fleet.rework import rework_rates
+from holdover.fleet.why import LostWhys, kept_what_lost_why
+from holdover.fleet.worst import WorstRound, worst_rounds
 from holdover.stats.contrast import ALL
 from holdover.store.tables import Tables
-from holdover.survival.fates import LOST
 
-EXAMPLES, TREND_DAYS, ROUNDS_SHOWN = 4, 90, 6
-_ROUNDS_FOR_EXAMPLES = 40
+EXAMPLES, TREND_DAYS, ROUNDS_SHOWN = 2, 90, 6
 
 
 @dataclass(frozen=True)
@@ -31,119 +32,140 @@ class Request:
     days: int | None = None
     baseline_days: int | None = None
     stale_after: float = 2
+    judge: str | None = None
     redact: bool = True
     numbers_only: bool = False
 
 
-def nightly(store: Tables, request: Request) -> dict[str, Any]:
-    now = datetime.now(UTC)
-    rounds = rates.select_rounds(store, request.since, request.until)
-    if request.redact or request.numbers_only:
-        rounds = rounds.with_columns(pl.col("project").replace(project_aliases(rounds["project"])))
-    tallied = tally_rounds(store, rounds)
+class Period(msgspec.Struct):
+    since: rates.When
+    until: rates.When
+
+
+class Recurring(msgspec.Struct):
+    text: str
+    classes: list[str]
+    address: str
+    sessions: int
+    projects: int
+    losses: int
+    sessions_searched: int
+
+
+class Loss(msgspec.Struct):
+    text: str
+    # The question or heading that it stood under.
+    lead: str | None
+    role: str
+    classes: list[str]
+    speaker: str
+    p_conveyed: float | None
+    passage: str | None
+    address: str
+    # Who confirmed that it was lost.
+    judge: str | None
+
+
+class LostDetail(msgspec.Struct):
+    kind: str
+    text: str
+    address: str
+    page: str
+
+
+class Report(msgspec.Struct, kw_only=True):
+    """`report.json`. A `Row` is one of the table that `holdover rates` or the Python API gives."""
+
+    status: str
+    generated_at: datetime
+    feed: Feed
+    rounds: rates.Coverage
+    # The cuts that left no summary, or an empty one.
+    total_losses: int
+    # The statements that the summariser's logged call did not hold.
+    never_shown: int
+    audit: AuditNote | None
+    rates: list[Row]
+    gap: Row | None
+    chance_floor: list[Row]
+    details: list[Row]
+    rework: list[Row]
+    alarms: list[Change]
+    change: Changes
+    factors: list[Row]
+    by_round: list[Row]
+    by_age: list[Row]
+    by_day: list[Row]
+    worst_rounds: list[WorstRound]
+    kept_what_lost_why: LostWhys
+    recurring: list[Recurring]
+    lost: list[Loss] = []
+    lost_details: list[LostDetail] = []
+    # For each quoted statement's address, the link to it in its round page.
+    links: dict[str, str] = {}
+    period: Period
+    settings: dict[str, Any]
+    redacted: bool
+    numbers_only: bool
+
+
+def nightly(store: Tables, every_round: pl.DataFrame, request: Request) -> Report:
+    """Of the period's `select_rounds`. Nothing is masked yet."""
+    now, rounds = datetime.now(UTC), rates.own_work(every_round)
+    end = min(now, rates.moment(request.until, end=True)) if request.until else now
+    feed = check_feed(store, end, request.stale_after)
+    audit = find_audit(store, every_round, request.judge)
+    tallied, details = rates.tally_rounds(store, rounds), tally_details(store, rounds, ["round_id", "kind"])
+    alarms, changes = check_for_drops(rounds, with_details(tallied, details), now, request.days, request.baseline_days)
     by_class = tallied.filter(pl.col("class") != ALL)
-    placed = by_class.join(rounds.select("round_id", "round", "day"), on="round_id")
-    feed = _feed(store, min(now, rates.moment(request.until, end=True)) if request.until else now, request.stale_after)
-    changes = check_for_drops(rounds, tallied, now, request.days, request.baseline_days)
-    dated = placed.filter(pl.col("day") <= now.date() + timedelta(days=2))
-    recent = dated.filter(pl.col("day") > pl.col("day").max() - timedelta(days=TREND_DAYS))
+
+    def by(column: str, theirs: pl.DataFrame) -> list[Row]:
+        placed = by_class.join(theirs.select("round_id", column), on="round_id")
+        return rates.table(store, theirs, placed, ["class", column], audit).to_dicts()
+
+    dated = rounds.filter(pl.col("day") <= (now + CLOCK_SLACK).date(), status="scored")
+    aged = rates.tally(store, rounds, ["class", "age"])
     quotations = 0 if request.numbers_only else EXAMPLES
-    audit = find_audit(store, rounds)
-    document = {
-        "status": _status(feed, changes),
-        "generated_at": now,
-        "feed": feed,
-        "rounds": msgspec.to_builtins(rates.coverage(rounds)),
-        "rates": rates.table(store, rounds, by_class, ["class"], audit).to_dicts(),
-        "gap": next(iter(rates.gap_table(store, rounds, by_class, [], audit).to_dicts()), None),
-        "chance_floor": chance_floor(store, rounds).to_dicts(),
-        "alarms": changes.pop("alarms"),
-        "change": changes,
-        "by_round": rates.summarise(placed.filter(pl.col("round") <= ROUNDS_SHOWN), ["class", "round"]).to_dicts(),
-        "by_age": rates.summarise(rates.tally(store, rounds, ["class", "age"]), ["class", "age"]).to_dicts(),
-        "by_day": rates.summarise(recent, ["class", "day"]).to_dicts(),
-        "kept_what_lost_why": msgspec.to_builtins(kept_what_lost_why(store, rounds, quotations)),
-        "recurring": recurring_losses(store, rounds, quotations).to_dicts() if quotations else [],
-        "lost": _lost_statements(store, rounds, quotations),
-        "period": {"since": request.since, "until": request.until},
-        "settings": {name: value for name, value in asdict(store.settings).items() if name != "cue_words"},
-        "redacted": request.redact or request.numbers_only,
-        "numbers_only": request.numbers_only,
-    }
-    return redact_for_fleet(store, document) if document["redacted"] else document
-
-
-def _feed(store: Tables, now: datetime, stale_after: float) -> dict[str, Any]:
-    """The last run, and the newest log. Each `problem` means that quiet numbers prove nothing."""
-    # Scoring the store again says nothing of the feed, and must not hide a run that failed before it.
-    read_nothing = pl.col("rescored") & (pl.col("files") == 0) & pl.col("status").eq_missing("ok")
-    runs = (
-        store.scan("runs")
-        .sort(~read_nothing.fill_null(False), "started")
-        .last()
-        .with_columns(pl.selectors.integer().fill_null(0))
-        .collect()
+    recurring = recurring_losses(store, rounds, quotations).to_dicts() if quotations else []
+    worst = worst_rounds(rounds, tallied, details)
+    unnamed = [msgspec.structs.replace(row, round_id=None, store_id=None) for row in worst]
+    return Report(
+        status=_status(feed, alarms, changes),
+        generated_at=now,
+        feed=feed,
+        rounds=rates.coverage(every_round),
+        total_losses=every_round.filter(status="scored", summary_chars=0).height,
+        never_shown=_never_shown(store, rounds),
+        audit=audit and describe_audit(store, rounds, audit),
+        rates=rates.table(store, rounds, by_class, ["class"], audit).to_dicts(),
+        gap=next(iter(rates.gap_table(store, rounds, by_class, [], audit).to_dicts()), None),
+        chance_floor=chance_floor(store, rounds).to_dicts(),
+        details=detail_rates(store, rounds, ["kind"]).to_dicts(),
+        rework=rework_rates(rounds).to_dicts(),
+        alarms=alarms,
+        change=changes,
+        factors=rank_factors(store, rounds).to_dicts(),
+        by_round=by("round", rounds.filter(pl.col("round") <= ROUNDS_SHOWN)),
+        by_age=rates.table(store, rounds, aged, ["class", "age"], audit).to_dicts(),
+        by_day=by("day", dated.filter(pl.col("day") > pl.col("day").max() - timedelta(days=TREND_DAYS))),
+        worst_rounds=unnamed if request.numbers_only else worst,
+        kept_what_lost_why=kept_what_lost_why(store, rounds, quotations),
+        recurring=msgspec.convert(recurring, list[Recurring]),
+        period=Period(request.since, request.until),
+        settings={name: value for name, value in asdict(store.settings).items() if name != "cue_words"},
+        redacted=request.redact or request.numbers_only,
+        numbers_only=request.numbers_only,
     )
-    last = next(iter(runs.to_dicts()), None)
-    broke = bool(last and last["status"] in ("refused", "failed"))
-    ended = pl.col("ended").filter(pl.col("ended") <= datetime.now(UTC) + timedelta(days=2))
-    sessions, newest = store.scan("sessions").select(pl.col("store_id").n_unique(), ended.max()).collect().row(0)
-    limit = now - timedelta(days=stale_after)
-    problems = {
-        "no_logs": not sessions,
-        "no_recent_run": bool(sessions) and (last is None or last["started"] < limit),
-        "no_recent_log": bool(sessions) and (newest is None or newest < limit),
-        "last_run_saw_no_log": bool(sessions and last and not last["sessions"] and not last["rescored"] and not broke),
-        "store_needs_repair": store.disagreement() is not None,
-        "last_run_killed": store.last_run_was_killed(),
-        "last_run_failed": broke,
-        "missing_paths": bool(last and last["missing"]),
-        "failed_files": bool(last and last["failed"]),
-    }
-    counts = (
-        "started",
-        "files",
-        "files_read",
-        "damaged",
-        "skipped",
-        "failed",
-        "sessions",
-        "new_sessions",
-        "new_rounds",
-        "status",
-        "error",
-        "missing",
-        "unchecked",
-    )
-    return {
-        "problems": [name for name, found in problems.items() if found],
-        "sessions": sessions,
-        "newest_log": newest,
-        "days_since_newest_log": newest and max(0, (now - newest).days),
-        "last_run": last and {name: last[name] for name in counts},
-    }
 
 
-def _status(feed: dict[str, Any], changes: dict[str, Any]) -> str:
-    if set(feed["problems"]) - {"failed_files"}:
+def _never_shown(store: Tables, rounds: pl.DataFrame) -> int:
+    unseen = store.scan("statements").filter(~pl.col("shown")).join(rounds.lazy(), on="round_id", how="semi")
+    return int(unseen.select(pl.len()).collect().item())
+
+
+def _status(feed: Feed, alarms: list[Change], changes: Changes) -> str:
+    if feed.is_dead:
         return "dead_feed"
-    return "regression" if changes["alarms"] else "ok" if changes["tested"] else "too_little_data"
-
-
-def _lost_statements(store: Tables, rounds: pl.DataFrame, limit: int) -> list[dict[str, Any]]:
-    """Recent losses, one a session: first those that someone had to say again, then the most surely lost."""
-    newest = rounds.filter(status="scored").top_k(_ROUNDS_FOR_EXAMPLES, by=["timestamp", "round_id"])
-    theirs = pl.col("round_id").is_in(newest["round_id"].implode())
-    lost = store.scan_around("fates", newest).filter(theirs, LOST, age=0).select("item_id", "p_conveyed", "passage")
-    return (
-        store.scan_around("statements", newest)
-        .filter(theirs, pl.col("text").str.len_chars().is_between(30, 220))
-        .join(lost, on="item_id")
-        .sort(pl.col("passage").is_null(), "p_conveyed", "item_id")
-        .unique("store_id", keep="first", maintain_order=True)
-        .unique("text", keep="first", maintain_order=True)
-        .head(limit)
-        .select("text", "classes", "speaker", "p_conveyed", "passage", "address")
-        .collect()
-        .to_dicts()
-    )
+    if alarms:
+        return "regression"
+    return "ok" if changes.could_show is not None and changes.could_show <= MUST_SHOW else "too_little_data"

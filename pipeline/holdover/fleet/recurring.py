@@ -64,7 +64,8 @@ def _losses(store: Tables, rounds: pl.DataFrame) -> pl.DataFrame:
     )
     return (
         store.scan_around("statements", newest.join(lost, on="round_id", how="semi"))
-        .filter(pl.col("item_id").is_in(lost["item_id"].implode()))
+        # A line that only opens a list, such as "I recommend this because:", recurs and says nothing.
+        .filter(pl.col("item_id").is_in(lost["item_id"].implode()), ~pl.col("text").str.contains(r":\W*$"))
         .select("item_id", "store_id", "text", "classes", "address")
         .collect(engine="streaming")
         .join(lost.select("item_id", "project"), on="item_id")

@@ -13,15 +13,27 @@ T = TypeVar("T")
 
 def redact_for_fleet(store: Tables, document: T) -> T:
     """Mask secrets, and the name of any of the fleet's repositories."""
-    projects = pl.concat(store.scan(table).select("project") for table in ("sessions", "rounds")).unique().collect()
-    # A fleet can have thousands of names, and the pattern needs only those that may occur.
-    strings = strings_in(document)
-    said = "".join(filter(str.isalnum, "".join(strings).lower()))
-    names = [
-        name for name in repository_names(projects["project"]) if "".join(filter(str.isalnum, name.lower())) in said
-    ]
-    aliases = project_aliases(projects.filter(pl.col("project").is_in(strings))["project"])
-    return redact_document(document, names, aliases, _messages_quoted(store, addresses_in(document)))
+    projects, strings = fleet_projects(store), strings_in(document)
+    aliases = project_aliases(projects.filter(projects.is_in(strings)))
+    quoted = _messages_quoted(store, addresses_in(document))
+    return redact_document(document, names_in(projects, pl.Series(strings, dtype=pl.String)), aliases, quoted)
+
+
+def fleet_projects(store: Tables) -> pl.Series:
+    projects = pl.concat(store.scan(table).select("project") for table in ("sessions", "rounds"))
+    return projects.unique().collect()["project"]
+
+
+def names_in(projects: pl.Series, texts: pl.Series) -> list[str]:
+    """The projects' names that may occur in the texts. A fleet can have thousands, and a pattern of all is slow."""
+
+    def letters(text: pl.Series) -> pl.Series:
+        return text.str.to_lowercase().str.replace_all(r"[\W_]+", "")
+
+    names = pl.Series(repository_names(projects), dtype=pl.String)
+    spelled = letters(names)
+    found = letters(texts).str.extract_many(spelled.filter(spelled != "").to_list(), overlapping=True).explode()
+    return names.filter(spelled.is_in(found.implode()) | (spelled == "")).to_list()
 
 
 def _messages_quoted(store: Tables, addresses: list[str]) -> list[str]:

@@ -6,12 +6,16 @@ import polars as pl
 
 from holdover import schema
 from holdover.errors import UsageError
-from holdover.privacy.masking import redact, repository_names
+from holdover.privacy.masking import redact
+from holdover.privacy.secrets import secrets_in
+from holdover.privacy.words import mask_known
 from holdover.readers.locate import choose_id
 from holdover.session.scored import ScoredSession, iso
 from holdover.settings import ORIGINAL
 from holdover.store.tables import Tables
 from holdover.survival.fates import LOST
+
+_MASKED = {"rounds": ["summary"], "entries": ["text", "question", "tool"], "marks": ["text", "passage", "judge"]}
 
 
 class Rows(NamedTuple):
@@ -29,7 +33,7 @@ class SessionView(NamedTuple):
     redacted: bool
     # Each has its `summary`.
     rounds: pl.DataFrame
-    # The events of the spans, each with the `round` that cut it.
+    # The events of the spans, each with the `round_id` that cut it and the `anchor` that a link lands on.
     entries: pl.DataFrame
     # The statements and details, each with the `sequence` of its event and the `anchor` that a link lands on.
     marks: pl.DataFrame
@@ -51,7 +55,7 @@ def stored_rounds(store: Tables, wanted: str) -> pl.DataFrame:
 
 
 def stored_rows(store: Tables, rounds: pl.DataFrame) -> Rows:
-    """What the store has of these rounds, which are of one session."""
+    """What the store has of these rounds, with all the events of their sessions."""
     ids = rounds["round_id"].implode()
     events = store.scan_around("events", rounds).join(rounds.lazy(), on=schema.READING, how="semi")
     theirs = (store.scan_around(name, rounds).filter(pl.col("round_id").is_in(ids)) for name in Rows._fields[2:])
@@ -59,19 +63,26 @@ def stored_rows(store: Tables, rounds: pl.DataFrame) -> Rows:
     return Rows(found[0], rounds.select(schema.ROUNDS.schema.names()), *found[1:])
 
 
-def statement_anchor() -> pl.Expr:
-    """Of a row of `statements`: what follows the `#` in a link to it."""
-    return pl.col("item_id")
+def of_round(rows: Rows, round_id: str) -> Rows:
+    """One round's rows. Its events are its span and its summary."""
+    theirs = Rows(rows.events, *(table.filter(round_id=round_id) for table in rows[1:]))
+    number = theirs.rounds["round"].item()
+    is_summary = (pl.col("kind") == "summary") & (pl.col("epoch") == number)
+    events = rows.events.filter(pl.col("cut_round").eq_missing(number) | is_summary)
+    return theirs._replace(events=events.join(theirs.rounds, on=schema.READING, how="semi", maintain_order="left"))
 
 
 def detail_anchor() -> pl.Expr:
-    """The same of a row of `details`. One event can have several, and the link must not give their text away."""
+    """What follows the `#` in a link to a row of `details`, which must not give its text away.
+
+    A link to a statement or a message has its `item_id`.
+    """
     number = pl.col("text").rank("ordinal").over("round_id", "address", "kind")
     return pl.format("{}-{}-{}", pl.col("address").str.extract(r"/([0-9a-f]{16})~"), "kind", number)
 
 
-def view(rows: Rows, store: Tables | None = None, *, masked: bool = False) -> SessionView:
-    """The `store` gives the judge's labels."""
+def view(rows: Rows, store: Tables | None = None, judge: str | None = None) -> SessionView:
+    """The `store` gives the labels: this judge's, or else each sentence's newest."""
     rounds = schema.with_summaries(rows.rounds, rows.events).sort("timestamp", "round")
     key = [*schema.READING, "cut_round"]
     entries = (
@@ -80,43 +91,56 @@ def view(rows: Rows, store: Tables | None = None, *, masked: bool = False) -> Se
         .sort("sequence")
         .select(
             *("round_id", "sequence", "speaker", "kind", "tool", "via", "question", "failed"),
+            anchor="item_id",
             text=pl.coalesce("text", pl.concat_str("target", "error", "tasks", separator="\n", ignore_nulls=True)),
         )
     )
-    marks = pl.concat([_statements(rows, store), _details(rows)], how="diagonal_relaxed")
+    marks = pl.concat([_statements(rows, _labels(store, rows.rounds, judge)), _details(rows)], how="diagonal_relaxed")
     shown = rounds.select(
         *("round_id", "round", "unknown_reason", "trigger", "model", "span_chars", "summary_chars", "summary"),
         iso(pl.col("timestamp")),
     )
-    if masked:
-        shown, entries, marks = _masked(shown, entries, marks, repository_names(rounds["project"]))
     store_id = rows.events["store_id"].first() if rows.events.height else ""
-    return SessionView(str(store_id), masked, shown, entries, marks)
+    return SessionView(str(store_id), False, shown, entries, marks)
 
 
-def _statements(rows: Rows, store: Tables | None) -> pl.DataFrame:
+def _statements(rows: Rows, labels: pl.DataFrame) -> pl.DataFrame:
+    """With those that only the judge found. Where there is a verdict, it decides whether one is `kept`."""
     fates = rows.fates.filter(age=0).select("item_id", "quoted", "p_conveyed", "passage")
+    found = rows.statements.join(fates, on="item_id", how="left").join(
+        labels.select("item_id", "judge", "judged_as"), on="item_id", how="left"
+    )
+    missed = (
+        labels.drop_nulls("judged_as")
+        .join(rows.statements, on="item_id", how="anti")
+        .join(rows.events.select("sequence", event_id="item_id").unique("event_id"), on="event_id")
+    )
     return (
-        rows.statements.join(fates, on="item_id", how="left")
-        .join(_labels(store, rows.rounds), on="item_id", how="left")
-        .sort("sequence", "position")
+        pl.concat([found, missed], how="diagonal_relaxed")
+        .sort("sequence", "position", "item_id")
         .select(
             *("round_id", "sequence", "text", "classes", "address", "quoted", "passage", "judge", "judged_as"),
             pl.col("p_conveyed").round(2),
-            anchor=statement_anchor(),
-            kept=~LOST,
+            anchor="item_id",
+            kept=pl.coalesce(pl.col("judged_as") == "kept", ~LOST),
         )
     )
 
 
-def _labels(store: Tables | None, rounds: pl.DataFrame) -> pl.DataFrame:
-    """Each sentence's newest label, with the judge who gave it."""
-    labels = store.scan("labels") if store else schema.LABELS.empty().lazy()
+def _labels(store: Tables | None, rounds: pl.DataFrame, judge: str | None) -> pl.DataFrame:
+    theirs = pl.col("round_id").is_in(rounds["round_id"].implode())
+    labels, draws = (
+        (store.scan(name) if store else schema.TABLES[name].empty().lazy()).filter(theirs)
+        for name in ("labels", "draws")
+    )
     return (
-        labels.filter(pl.col("round_id").is_in(rounds["round_id"].implode()), summariser=ORIGINAL)
+        labels.filter(pl.col("judge") == judge if judge else True, summariser=ORIGINAL)
+        .join(draws.select("sample", "address", "item_id", "event_id", "text", "position"), on=["sample", "address"])
         .sort("made")
-        .select("judge", item_id=pl.col("address").str.extract(r"/([^/~]+)~"), judged_as="verdict")
         .unique("item_id", keep="last")
+        .select(
+            "round_id", "item_id", "event_id", "text", "position", "classes", "address", "judge", judged_as="verdict"
+        )
         .collect()
     )
 
@@ -130,29 +154,37 @@ def _details(rows: Rows) -> pl.DataFrame:
     )
 
 
-def _masked(
-    rounds: pl.DataFrame, entries: pl.DataFrame, marks: pl.DataFrame, names: list[str]
-) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """A secret is often known only by what stands around it. So a piece is shown only if its masked whole has it."""
-
-    def mask(*columns: str) -> list[pl.Expr]:
-        return [redact(pl.col(name), names) for name in columns]
-
-    rounds, entries = rounds.with_columns(mask("summary")), entries.with_columns(mask("text", "question"))
-    return (
-        rounds,
-        entries,
-        marks.with_columns(mask("text", "passage", "judge"))
-        .join(
-            entries.select("round_id", "sequence", whole="text"),
-            on=["round_id", "sequence"],
-            how="left",
-            maintain_order="left",
+def masked(views: list[SessionView], events: pl.DataFrame, names: list[str]) -> list[SessionView]:
+    """Without these names, or any secret: those too that only others of the sessions' `events` give away."""
+    known = secrets_in(pl.concat(events[name] for name in ("text", "target")).drop_nulls().unique())
+    texts = pl.concat(getattr(one, table)[name] for one in views for table, named in _MASKED.items() for name in named)
+    texts = texts.drop_nulls().unique()
+    left = texts.to_frame("text").select(redact(pl.col("text"), names)).to_series()
+    if known:
+        rows = left.str.contains_any(list(known)).arg_true()
+        left = left.scatter(rows, [mask_known(text, known) for text in left.gather(rows)]) if len(rows) else left
+    old, new = texts.filter(texts != left), left.filter(texts != left)
+    changed = (
+        one._replace(
+            **{
+                table: getattr(one, table).with_columns(pl.col(named).replace(old, new))
+                for table, named in _MASKED.items()
+            }
         )
-        .join(rounds.select("round_id", "summary"), on="round_id", maintain_order="left")
+        for one in views
+    )
+    return [one._replace(redacted=True, marks=_in_masked_wholes(one)) for one in changed]
+
+
+def _in_masked_wholes(session: SessionView) -> pl.DataFrame:
+    """A secret is often known only by what stands around it. So a piece is shown only if its masked whole has it."""
+    wholes = session.entries.select("round_id", "sequence", whole="text")
+    return (
+        session.marks.join(wholes, on=["round_id", "sequence"], how="left", maintain_order="left")
+        .join(session.rounds.select("round_id", "summary"), on="round_id", maintain_order="left")
         .with_columns(
             pl.when(pl.col(whole).str.contains(pl.col(piece), literal=True)).then(piece)
             for piece, whole in (("text", "whole"), ("passage", "summary"))
         )
-        .drop("whole", "summary"),
+        .drop("whole", "summary")
     )

@@ -1,8 +1,11 @@
 """Self-contained pages: Jinja2 templates, and Altair charts drawn to inline SVG. Nothing here uses the network."""
 
+import base64
+import hashlib
 import re
 from collections.abc import Mapping
 from functools import cache
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 import jinja2
@@ -24,6 +27,12 @@ def svg(chart: "TopLevelMixin") -> Markup:
     # Vega numbers clips and gradients from 1 in each drawing, and the drawings of a page share one set of ids.
     prefix = f"c{xxh32_hexdigest(drawn.encode())}"
     return Markup(re.sub(r'( id="|="url\(#)(?=clip|gradient)', rf"\1{prefix}", text.safe(drawn)))
+
+
+def script(name: str) -> dict[str, str]:
+    """A `script` of `templates/`, and the `script_hash` by which a page's policy lets it, and no other, run."""
+    code = files("holdover.views").joinpath("templates", name).read_text(encoding="utf-8")
+    return {"script": Markup(code), "script_hash": base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()}
 
 
 def _printable(value: Any) -> Any:

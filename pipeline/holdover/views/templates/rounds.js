@@ -9,7 +9,9 @@ const rowsOf = (columns) => {
 const rounds = rowsOf(tables.rounds).map((round) => ({ ...round, entries: new Map(), marks: [] }));
 const roundsById = new Map(rounds.map((round) => [round.round_id, round]));
 const marks = new Map();
+const roundOfEntry = new Map();
 for (const entry of rowsOf(tables.entries)) {
+  roundOfEntry.set(entry.anchor, roundsById.get(entry.round_id));
   roundsById.get(entry.round_id).entries.set(entry.sequence, { ...entry, marks: [] });
 }
 for (const mark of rowsOf(tables.marks)) {
@@ -102,7 +104,9 @@ function entryElement(entry, wanted) {
   const said = [entry.speaker, entry.kind === "thinking" && "thinking", VIA[entry.via]].filter(Boolean).join(", ");
   const head = entry.tool ? entry.tool + (entry.failed ? " (failed)" : "") : said + (entry.question ? `: ${entry.question}` : "");
   const below = apart.length ? element("div", "apart", ...apart) : null;
-  return element("div", `entry ${entry.speaker} ${entry.kind}`, element("small", "", head), words, below);
+  const made = element("div", `entry ${entry.speaker} ${entry.kind}`, element("small", "", head), words, below);
+  made.id = entry.anchor;
+  return made;
 }
 
 function tally(round, isDetail, noun) {
@@ -130,6 +134,7 @@ function draw() {
     current.unknown_reason ? `unknown: ${spaced(current.unknown_reason)}` : sizes,
     tally(current, false, "statement"),
     tally(current, true, "detail"),
+    ...new Set(current.marks.map((mark) => mark.judge && `judge: ${mark.judge}`)),
   ].filter(Boolean).join(" · ");
 
   const span = document.createDocumentFragment();
@@ -176,6 +181,7 @@ function drawSummary(passage) {
 function verdict(mark) {
   if (mark.fate === "unknown") return "Unknown";
   if (mark.is_detail) return mark.kept ? "Kept" : "Lost";
+  if (mark.judged_as) return { kept: "Kept", partial: "Partly lost", lost: "Lost" }[mark.judged_as];
   if (mark.quoted) return "Kept, nearly word for word";
   return `Probably ${mark.fate} (${Math.round(100 * mark.p_conveyed)}% that it is conveyed)`;
 }
@@ -197,7 +203,7 @@ function select(mark) {
       element("p", "", element("b", { kept: "good", lost: "bad" }[mark.fate], verdict(mark)), ` · ${mark.classes.map(spaced).join(", ")}`),
       mark.needed && element("p", "", "The agent used it again soon after the cut."),
       mark.judge && element("p", "", `The judge (${mark.judge}) says: `, element("b", "", mark.judged_as ?? "it has no class")),
-      mark.fate !== "unknown" && element("small", "", passage ? "Closest in the summary" : "No passage of the summary comes close."),
+      mark.fate !== "unknown" && (mark.is_detail || mark.p_conveyed !== null) && element("small", "", passage ? "Closest in the summary" : "No passage of the summary comes close."),
       passage && element("blockquote", "", ...readable(passage)),
       element("p", "note", link, " · ", element("code", "", mark.address)),
     ].filter(Boolean),
@@ -212,14 +218,19 @@ function select(mark) {
 function follow() {
   const anchor = location.hash.slice(1);
   const mark = marks.get(anchor);
-  const round = mark?.round ?? rounds.find((one) => anchor === `round-${one.round}`) ?? current;
-  const hidden = mark && !filter().mark(mark);
+  const round = mark?.round ?? roundOfEntry.get(anchor) ?? rounds.find((one) => anchor === `round-${one.round}`) ?? current;
+  const hidden = mark ? !filter().mark(mark) : roundOfEntry.has(anchor) && filter().active;
   if (hidden) byId("controls").reset();
   if (hidden || round !== current || !byId("span").firstChild) {
     current = round;
     draw();
   }
+  byId("span").querySelector(".entry[aria-current]")?.removeAttribute("aria-current");
   if (mark) select(mark);
+  else if (roundOfEntry.has(anchor)) {
+    byId(anchor)?.setAttribute("aria-current", "true");
+    byId(anchor)?.scrollIntoView({ block: "center" });
+  }
 }
 
 function go(anchor) {

@@ -1,0 +1,113 @@
+"""Joins the report's figures to their evidence: examples, and a page for each round that it names."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import polars as pl
+from xxhash import xxh3_64_hexdigest
+
+from holdover.fleet import rates
+from holdover.fleet.nightly import Loss, LostDetail, Report, Request, nightly
+from holdover.fleet.redacted import fleet_projects, names_in, redact_for_fleet
+from holdover.fleet.worst import recent_rounds
+from holdover.session.view import Rows, SessionView, masked, of_round, stored_rows, view
+from holdover.store.tables import Tables
+from holdover.views.report import examples
+from holdover.views.round_page import OF_A_REPORT
+
+PAGES = "report-rounds"
+# Examples are sought in this many of the worst rounds, as ranking a round takes far longer than drawing it.
+_SEARCHED = 10
+
+
+class Evidenced(NamedTuple):
+    report: Report
+    # By their paths, relative to the report.
+    pages: dict[str, SessionView]
+
+
+def report_with_evidence(store: Tables, request: Request) -> Evidenced:
+    rounds = rates.select_rounds(store, request.since, request.until)
+    report = nightly(store, rounds, request)
+    judge = report.audit.judge if report.audit else None
+    worst = [row.round_id for row in report.worst_rounds if row.round_id]
+    if not worst:
+        return Evidenced(redact_for_fleet(store, report) if report.redacted else report, {})
+
+    judged = examples.judged_rounds(store, recent_rounds(rates.own_work(rounds)), judge)
+    quoted = _rounds_of(store, [row.address for row in (*report.kept_what_lost_why.examples, *report.recurring)])
+    named = rounds.filter(pl.col("round_id").is_in([*worst, *judged, *quoted.values()]))
+    stored = stored_rows(store, named)
+    rows = {round_id: of_round(stored, round_id) for round_id in sorted(named["round_id"])}
+    searched = list(dict.fromkeys([*judged, *worst]))[:_SEARCHED]
+    said, details = examples.candidates(store, [rows[round_id] for round_id in searched], judge)
+    views = {round_id: view(theirs, store, judge) for round_id, theirs in rows.items()}
+    if report.redacted:
+        views = _masked(store, views, stored)
+        said, details = _as_the_pages_show(said, views), _as_the_pages_show(details, views)
+    said, details = examples.one_a_session(said, examples.LOSSES), examples.one_a_session(details, examples.DETAILS)
+
+    report.lost = msgspec.convert(said.select(Loss.__struct_fields__).to_dicts(), list[Loss])
+    report.lost_details = [
+        LostDetail(kind, text, address, f"{_path(round_id)}#{anchor}")
+        for kind, text, address, round_id, anchor in details["kind", "text", "address", "round_id", "anchor"].rows()
+    ]
+    for row in report.worst_rounds:
+        row.page = row.round_id and _path(row.round_id)
+    if report.redacted:
+        report = redact_for_fleet(store, report)
+    quoted |= dict(said["address", "round_id"].rows())
+    report.links = {address: f"{_path(round_id)}#{_item_id(address)}" for address, round_id in quoted.items()}
+    linked = {*worst, *quoted.values(), *details["round_id"]}
+    return Evidenced(report, {_path(round_id): page for round_id, page in views.items() if round_id in linked})
+
+
+def earlier_pages(folder: Path) -> Iterator[Path]:
+    """The round pages that reports wrote here. Each has both the name and the mark of one: no file of a user's does."""
+    for path in (folder / PAGES).glob(f"{'[0-9a-f]' * 16}.html"):
+        if path.is_file() and not path.is_symlink():
+            with path.open("rb") as page:
+                is_ours = OF_A_REPORT.encode() in page.read(500)
+            if is_ours:
+                yield path
+
+
+def _path(round_id: str) -> str:
+    return f"{PAGES}/{xxh3_64_hexdigest(round_id.encode())}.html"
+
+
+def _item_id(address: str) -> str:
+    return address.rpartition("/")[2].partition("~")[0]
+
+
+def _rounds_of(store: Tables, addresses: list[str]) -> dict[str, str]:
+    """The id of the round that cut each statement."""
+    sessions = store.scan("sessions").filter(pl.col("store_id").is_in([one.rsplit("/", 2)[0] for one in addresses]))
+    found = store.scan_around("statements", sessions.collect()).filter(pl.col("address").is_in(addresses))
+    return dict(found.select("address", "round_id").sort("address").collect().rows())
+
+
+def _masked(store: Tables, views: dict[str, SessionView], stored: Rows) -> dict[str, SessionView]:
+    """A session may name any repository of the fleet, and use a secret that it told of in another round."""
+    texts = pl.concat([stored.events[name] for name in ("text", "question", "tool", "target", "error", "tasks")])
+    names = names_in(fleet_projects(store), texts)
+    return dict(zip(views, masked(list(views.values()), stored.events, names), strict=True))
+
+
+def _as_the_pages_show(losses: pl.DataFrame, views: dict[str, SessionView]) -> pl.DataFrame:
+    """Only what the masked pages have word for word, as a secret may be known by nothing but its surroundings."""
+    texts = {
+        round_id: "\n".join([*page.entries["text"].drop_nulls(), *page.entries["question"].drop_nulls()])
+        + str(page.rounds["summary"].item())
+        for round_id, page in views.items()
+    }
+
+    def shown(column: str) -> pl.Expr:
+        is_shown = [bool(text) and text in texts[round_id] for text, round_id in losses[column, "round_id"].rows()]
+        return pl.when(pl.Series(is_shown, dtype=pl.Boolean)).then(column)
+
+    withheld = pl.col("passage").is_not_null() & shown("passage").is_null()
+    passage = pl.when(withheld).then(pl.lit("[masked]")).otherwise("passage")
+    return losses.with_columns(shown("text"), shown("lead"), passage=passage).drop_nulls("text")
