@@ -11,9 +11,10 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from holdover.fleet.alarms import check_for_drops
+from holdover.fleet.alarms import check_for_drops, with_details
 from holdover.fleet.compare import checks, tallies
 from holdover.fleet.compare.classes import by_class
+from holdover.schema.details import KINDS
 from holdover.stats.contrast import stratum
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
@@ -133,7 +134,20 @@ def report(seed: int, drop: float, sessions: int = 200) -> bool:
     before, night = rounds_of(random, 2 * sessions, "before"), rounds_of(random, sessions, "night")
     before = before.with_columns(timestamp=NOW - timedelta(days=1) * (1 + pl.col("session") % 28))
     tallied = pl.concat([tally(random, before, 0), tally(random, night, drop)])
-    return bool(check_for_drops(pl.concat([before, night.with_columns(timestamp=NOW)]), tallied, NOW)["alarms"])
+    rounds = pl.concat([before, night.with_columns(timestamp=NOW)])
+    alarms, _ = check_for_drops(rounds, with_details(tallied, details_of(random, rounds)), NOW)
+    return any(alarm.measure == "conveyed" or not drop for alarm in alarms)
+
+
+def details_of(random: np.random.Generator, rounds: pl.DataFrame) -> pl.DataFrame:
+    frames = []
+    for kind in KINDS:
+        *shape, rate = DETAILS[kind]
+        total = _counts(random, rounds, *shape)
+        kept = random.binomial(total, _rates(random, rate, rounds["level"].to_numpy()))
+        counts = pl.DataFrame({"kind": kind, "details": total, "kept": kept})
+        frames.append(rounds.select("store_id", "round_id").hstack(counts))
+    return pl.concat(frames).filter(pl.col("details") > 0)
 
 
 if __name__ == "__main__":

@@ -36,4 +36,4 @@ def test_a_large_fleet_is_tested_a_column_at_a_time_with_the_same_result(monkeyp
     monkeypatch.setattr(alarms, "_ROUNDS_IN_ONE_PASS", 100)
     assert alarms.check_for_drops(rounds, tallied, simulate.NOW) == at_once
     assert set(columns) == {1}
-    assert {None, "model"} <= {alarm["column"] for alarm in at_once["alarms"]}
+    assert {None, "model"} <= {alarm.column for alarm in at_once[0]}

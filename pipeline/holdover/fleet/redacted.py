@@ -32,7 +32,8 @@ def names_in(projects: pl.Series, texts: pl.Series) -> list[str]:
 
     names = pl.Series(repository_names(projects), dtype=pl.String)
     spelled = letters(names)
-    found = letters(texts).str.extract_many(spelled.filter(spelled != "").to_list(), overlapping=True).explode()
+    sought = spelled.filter(spelled != "").to_list()
+    found = letters(texts).str.extract_many(sought, overlapping=True).explode() if sought else spelled
     return names.filter(spelled.is_in(found.implode()) | (spelled == "")).to_list()
 
 

@@ -12,6 +12,7 @@ from holdover.fleet import rates
 from holdover.fleet.nightly import Loss, LostDetail, Report, Request, nightly
 from holdover.fleet.redacted import fleet_projects, names_in, redact_for_fleet
 from holdover.fleet.worst import recent_rounds
+from holdover.privacy.masking import redact
 from holdover.session.view import Rows, SessionView, masked, of_round, stored_rows, view
 from holdover.store.tables import Tables
 from holdover.views.report import examples
@@ -20,6 +21,7 @@ from holdover.views.round_page import OF_A_REPORT
 PAGES = "report-rounds"
 # Examples are sought in this many of the worst rounds, as ranking a round takes far longer than drawing it.
 _SEARCHED = 10
+_TEXTS = ("text", "question", "tool", "target", "error", "tasks")
 
 
 class Evidenced(NamedTuple):
@@ -45,8 +47,10 @@ def report_with_evidence(store: Tables, request: Request) -> Evidenced:
     said, details = examples.candidates(store, [rows[round_id] for round_id in searched], judge)
     views = {round_id: view(theirs, store, judge) for round_id, theirs in rows.items()}
     if report.redacted:
-        views = _masked(store, views, stored)
-        said, details = _as_the_pages_show(said, views), _as_the_pages_show(details, views)
+        # A session may name any repository of the fleet.
+        names = names_in(fleet_projects(store), pl.concat(stored.events[name] for name in _TEXTS))
+        views = dict(zip(views, masked(list(views.values()), stored.events, names), strict=True))
+        said, details = (_as_the_pages_show(losses, views, names) for losses in (said, details))
     said, details = examples.one_a_session(said, examples.LOSSES), examples.one_a_session(details, examples.DETAILS)
 
     report.lost = msgspec.convert(said.select(Loss.__struct_fields__).to_dicts(), list[Loss])
@@ -89,15 +93,9 @@ def _rounds_of(store: Tables, addresses: list[str]) -> dict[str, str]:
     return dict(found.select("address", "round_id").sort("address").collect().rows())
 
 
-def _masked(store: Tables, views: dict[str, SessionView], stored: Rows) -> dict[str, SessionView]:
-    """A session may name any repository of the fleet, and use a secret that it told of in another round."""
-    texts = pl.concat([stored.events[name] for name in ("text", "question", "tool", "target", "error", "tasks")])
-    names = names_in(fleet_projects(store), texts)
-    return dict(zip(views, masked(list(views.values()), stored.events, names), strict=True))
-
-
-def _as_the_pages_show(losses: pl.DataFrame, views: dict[str, SessionView]) -> pl.DataFrame:
+def _as_the_pages_show(losses: pl.DataFrame, views: dict[str, SessionView], names: list[str]) -> pl.DataFrame:
     """Only what the masked pages have word for word, as a secret may be known by nothing but its surroundings."""
+    losses = losses.with_columns(redact(pl.col(name), names) for name in ("text", "lead", "passage"))
     texts = {
         round_id: "\n".join([*page.entries["text"].drop_nulls(), *page.entries["question"].drop_nulls()])
         + str(page.rounds["summary"].item())
