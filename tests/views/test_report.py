@@ -58,7 +58,7 @@ def test_the_demos_report_names_its_regression_and_its_scripted_judge_and_agrees
     assert set(found["links"]) == {row["address"] for row in quoted}
     for path, _, anchor in (link.partition("#") for link in links):
         assert anchor in (home / "out" / path).read_text()
-    assert len(list((home / "out/report-rounds").iterdir())) <= 21
+    assert len(list((home / "out/report-rounds").iterdir())) <= 12 + 9 + 4
 
     before = report("--store", demo_store.path, "--gate", "--gate-feed", "--until", days_ago(8), "--numbers-only")
     assert (before["alarms"], before["change"]["slices"]) == ([], [])

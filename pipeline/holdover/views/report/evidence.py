@@ -19,8 +19,6 @@ from holdover.views.report import examples
 from holdover.views.round_page import OF_A_REPORT
 
 PAGES = "report-rounds"
-# Examples are sought in this many of the worst rounds, as ranking a round takes far longer than drawing it.
-_SEARCHED = 10
 _TEXTS = ("text", "question", "tool", "target", "error", "tasks")
 
 
@@ -38,12 +36,11 @@ def report_with_evidence(store: Tables, request: Request) -> Evidenced:
     if not worst:
         return Evidenced(redact_for_fleet(store, report) if report.redacted else report, {})
 
-    judged = examples.judged_rounds(store, recent_rounds(rates.own_work(rounds)), judge)
+    searched = examples.rounds_to_search(store, recent_rounds(rates.own_work(rounds)), judge, worst)
     quoted = _rounds_of(store, [row.address for row in (*report.kept_what_lost_why.examples, *report.recurring)])
-    named = rounds.filter(pl.col("round_id").is_in([*worst, *judged, *quoted.values()]))
+    named = rounds.filter(pl.col("round_id").is_in([*worst, *searched, *quoted.values()]))
     stored = stored_rows(store, named)
     rows = {round_id: of_round(stored, round_id) for round_id in sorted(named["round_id"])}
-    searched = list(dict.fromkeys([*judged, *worst]))[:_SEARCHED]
     said, details = examples.candidates(store, [rows[round_id] for round_id in searched], judge)
     views = {round_id: view(theirs, store, judge) for round_id, theirs in rows.items()}
     if report.redacted:
@@ -51,7 +48,7 @@ def report_with_evidence(store: Tables, request: Request) -> Evidenced:
         names = names_in(fleet_projects(store), pl.concat(stored.events[name] for name in _TEXTS))
         views = dict(zip(views, masked(list(views.values()), stored.events, names), strict=True))
         said, details = (_as_the_pages_show(losses, views, names) for losses in (said, details))
-    said, details = examples.one_a_session(said, examples.LOSSES), examples.one_a_session(details, examples.DETAILS)
+    said, details = examples.best(said, examples.LOSSES), examples.best(details, examples.DETAILS)
 
     report.lost = msgspec.convert(said.select(Loss.__struct_fields__).to_dicts(), list[Loss])
     report.lost_details = [

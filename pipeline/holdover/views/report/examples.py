@@ -11,26 +11,52 @@ from holdover.settings import ORIGINAL
 from holdover.store.tables import Tables
 from holdover.text.tokens import words
 
-LOSSES, DETAILS, JUDGED_ROUNDS = 6, 3, 5
-# Shorter ones lean on what stood around them, and nobody reads longer ones in a report.
-_CHARS = (30, 320)
-# An example must be right, where a rate need only be right on average. So the summary may have at most this share of
-# its words in the closest passage, and this share anywhere.
-_IN_PASSAGE, _IN_SUMMARY, _LIKELIEST = 0.4, 0.7, 0.25
+LOSSES, DETAILS, _EACH_SESSION = 6, 3, 2
+_PLACE_IN_SESSION = pl.int_range(pl.len()).over("store_id")
+# Ranking a round takes far longer than screening it, so only this many are ranked.
+_ROUNDS, _JUDGED_ROUNDS = 9, 4
+# An example must be right, where a rate need only be right on average. So it is at most this likely to be conveyed,
+# and the summary has at most this share of its words in the closest passage, and this share anywhere.
+_LIKELIEST, _IN_PASSAGE, _IN_SUMMARY = 0.3, 0.4, 0.7
+_TEXT, _CLASSES = pl.col("text"), pl.col("classes")
+# A report's reader was not in the conversation. A sentence tells them nothing if it points back at another, opens a
+# list, asks, or announces the next step.
+_NEEDS_CONTEXT = (
+    r"(?i)^\W*(?:\w+\W+){0,2}?(?:it|its|this|that|these|those|they|them|both|same)\b"
+    r"|^\W*(?:so|but|and|also|then|because|since|which|instead|anyway|hmm+)\b"
+    r"|:\W*$|\?(?:\W|$)|\b(?:i['’](?:ll|d)|i will|i['’]m going|i need|let me)\b"
+)
+_STANDS_ALONE = _TEXT.str.len_chars().is_between(30, 320) & ~_TEXT.str.contains(_NEEDS_CONTEXT)
+# Without these an agent does again what was forbidden or ruled out.
+_WARNS = _CLASSES.list.contains("constraint") | (
+    _CLASSES.list.contains("rejected") & (_CLASSES.list.contains("reason") | (_TEXT.str.len_chars() >= 70))
+)
 
 
-def judged_rounds(store: Tables, recent: pl.DataFrame, judge: str | None) -> list[str]:
-    """The ids of the rounds in which the judge found the most lost."""
-    lost = store.scan("labels").filter(pl.col("judge") == pl.lit(judge, pl.String), summariser=ORIGINAL, verdict="lost")
-    counts = lost.join(recent.lazy().select("round_id"), on="round_id").group_by("round_id").len()
-    return counts.sort("len", "round_id", descending=True).head(JUDGED_ROUNDS).collect()["round_id"].to_list()
+def rounds_to_search(store: Tables, recent: pl.DataFrame, judge: str | None, worst: list[str]) -> list[str]:
+    """The ids of those with the most losses that could be shown: by the judge's word, then by the estimate's."""
+    theirs = pl.col("round_id").is_in(recent["round_id"].implode())
+    statements = store.scan_around("statements", recent).filter(theirs, _STANDS_ALONE)
+    labels = store.scan("labels").filter(pl.col("judge") == pl.lit(judge, pl.String), theirs, summariser=ORIGINAL)
+    judged = statements.join(labels.filter(verdict="lost"), on="address", how="semi")
+    fates = store.scan_around("fates", recent).filter(theirs, pl.col("p_conveyed") <= _LIKELIEST, age=0)
+    estimated = statements.filter(_WARNS).join(fates, on="item_id", how="semi")
+    first, second = (
+        losses.group_by("store_id", "round_id")
+        .agg(warnings=_WARNS.sum(), losses=pl.len())
+        .sort("warnings", "losses", "round_id", descending=True)
+        .pipe(_sessions_in_turn)
+        .collect()["round_id"]
+        for losses in (judged, estimated)
+    )
+    return list(dict.fromkeys([*first.head(_JUDGED_ROUNDS), *second, *worst]))[:_ROUNDS]
 
 
 def candidates(store: Tables, rounds: list[Rows], judge: str | None) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The sure losses of these rounds, best first: what was said, and the details that were needed again."""
     ranked = pl.concat((_ranked(store, rows) for rows in rounds), how="vertical_relaxed")
     ranked = ranked.sort("worth", "address", "text", descending=True)
-    said = ranked.filter(~IS_DETAIL, pl.col("role") != "request", pl.col("text").str.len_chars().is_between(*_CHARS))
+    said = ranked.filter(~IS_DETAIL, pl.col("role") != "request", _STANDS_ALONE)
     labels = label_of(store, said["address"].to_list()).filter(pl.col("judge") == pl.lit(judge, pl.String))
     said = said.join(labels.select("address", "judge", "verdict"), on="address", how="left", maintain_order="left")
     said = said.with_columns(in_passage=_share_in(said, "passage"), in_summary=_share_in(said, "summary"))
@@ -40,7 +66,9 @@ def candidates(store: Tables, rounds: list[Rows], judge: str | None) -> tuple[pl
         & (pl.col("in_passage") <= _IN_PASSAGE)
         & (pl.col("in_summary") <= _IN_SUMMARY)
     )
-    sure = said.filter(confirmed | (pl.col("judge").is_null() & surely_lost)).sort(~confirmed, maintain_order=True)
+    sure = said.filter(confirmed | (pl.col("judge").is_null() & surely_lost)).sort(
+        ~confirmed, ~_WARNS, maintain_order=True
+    )
     needed = pl.concat(rows.details.with_columns(anchor=detail_anchor()) for rows in rounds).filter("needed")
     details = ranked.filter(IS_DETAIL, "lost").join(
         needed.select("address", "kind", "text", "anchor"), on=["address", "kind", "text"], maintain_order="left"
@@ -48,10 +76,14 @@ def candidates(store: Tables, rounds: list[Rows], judge: str | None) -> tuple[pl
     return sure, details
 
 
-def one_a_session(losses: pl.DataFrame, limit: int) -> pl.DataFrame:
-    """A session gets a second place only where others leave one free."""
+def best(losses: pl.DataFrame, limit: int) -> pl.DataFrame:
+    """The first of the `candidates`, with no session's voice drowning the others."""
     distinct = losses.unique("text", keep="first", maintain_order=True)
-    return distinct.sort(pl.int_range(pl.len()).over("store_id"), maintain_order=True).head(limit)
+    return distinct.filter(_PLACE_IN_SESSION < _EACH_SESSION).head(limit)
+
+
+def _sessions_in_turn(rounds: pl.LazyFrame) -> pl.LazyFrame:
+    return rounds.sort(_PLACE_IN_SESSION, maintain_order=True)
 
 
 def _ranked(store: Tables, rows: Rows) -> pl.DataFrame:
