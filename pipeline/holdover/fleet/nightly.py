@@ -22,7 +22,9 @@ from holdover.fleet.worst import WorstRound, worst_rounds
 from holdover.stats.contrast import ALL
 from holdover.store.tables import Tables
 
-EXAMPLES, TREND_DAYS, ROUNDS_SHOWN = 2, 90, 6
+RECURRING, TREND_DAYS, ROUNDS_SHOWN = 2, 90, 6
+# The report picks its examples of lost reasons from this many.
+_LOST_WHYS = 20
 
 
 @dataclass(frozen=True)
@@ -125,8 +127,7 @@ def nightly(store: Tables, every_round: pl.DataFrame, request: Request) -> Repor
 
     dated = rounds.filter(pl.col("day") <= (now + CLOCK_SLACK).date(), status="scored")
     aged = rates.tally(store, rounds, ["class", "age"])
-    quotations = 0 if request.numbers_only else EXAMPLES
-    recurring = recurring_losses(store, rounds, quotations).to_dicts() if quotations else []
+    recurring = [] if request.numbers_only else recurring_losses(store, rounds, RECURRING).to_dicts()
     worst = worst_rounds(rounds, tallied, details)
     unnamed = [msgspec.structs.replace(row, round_id=None, store_id=None) for row in worst]
     return Report(
@@ -149,7 +150,7 @@ def nightly(store: Tables, every_round: pl.DataFrame, request: Request) -> Repor
         by_age=rates.table(store, rounds, aged, ["class", "age"], audit).to_dicts(),
         by_day=by("day", dated.filter(pl.col("day") > pl.col("day").max() - timedelta(days=TREND_DAYS))),
         worst_rounds=unnamed if request.numbers_only else worst,
-        kept_what_lost_why=kept_what_lost_why(store, rounds, quotations),
+        kept_what_lost_why=kept_what_lost_why(store, rounds, 0 if request.numbers_only else _LOST_WHYS),
         recurring=msgspec.convert(recurring, list[Recurring]),
         period=Period(request.since, request.until),
         settings={name: value for name, value in asdict(store.settings).items() if name != "cue_words"},

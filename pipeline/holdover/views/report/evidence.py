@@ -13,7 +13,7 @@ from holdover.fleet.nightly import Loss, LostDetail, Report, Request, nightly
 from holdover.fleet.redacted import fleet_projects, names_in, redact_for_fleet
 from holdover.fleet.worst import recent_rounds
 from holdover.privacy.masking import redact
-from holdover.session.view import Rows, SessionView, masked, of_round, stored_rows, view
+from holdover.session.view import SessionView, masked, of_round, stored_rows, view
 from holdover.store.tables import Tables
 from holdover.views.report import examples
 from holdover.views.round_page import OF_A_REPORT
@@ -31,13 +31,15 @@ class Evidenced(NamedTuple):
 def report_with_evidence(store: Tables, request: Request) -> Evidenced:
     rounds = rates.select_rounds(store, request.since, request.until)
     report = nightly(store, rounds, request)
+    whys = report.kept_what_lost_why
+    whys.examples = examples.telling_whys(whys.examples)
     judge = report.audit.judge if report.audit else None
     worst = [row.round_id for row in report.worst_rounds if row.round_id]
     if not worst:
         return Evidenced(redact_for_fleet(store, report) if report.redacted else report, {})
 
     searched = examples.rounds_to_search(store, recent_rounds(rates.own_work(rounds)), judge, worst)
-    quoted = _rounds_of(store, [row.address for row in (*report.kept_what_lost_why.examples, *report.recurring)])
+    quoted = _rounds_of(store, [row.address for row in (*whys.examples, *report.recurring)])
     named = rounds.filter(pl.col("round_id").is_in([*worst, *searched, *quoted.values()]))
     stored = stored_rows(store, named)
     rows = {round_id: of_round(stored, round_id) for round_id in sorted(named["round_id"])}

@@ -1,9 +1,12 @@
 """The losses that the report quotes: the hand-back's ranking, in a few rounds, less all that may not be lost."""
 
+from itertools import compress
+
 import polars as pl
 
 from holdover import schema
 from holdover.fleet.audit import label_of
+from holdover.fleet.why import LostWhy
 from holdover.session.stems import content_stems
 from holdover.session.view import Rows, detail_anchor
 from holdover.session.worth import IS_DETAIL, UNSETTLED, rank_by_round
@@ -11,13 +14,17 @@ from holdover.settings import ORIGINAL
 from holdover.store.tables import Tables
 from holdover.text.tokens import words
 
-LOSSES, DETAILS, _EACH_SESSION = 6, 3, 2
+LOSSES, DETAILS, WHYS, _EACH_SESSION = 6, 2, 2, 2
 _PLACE_IN_SESSION = pl.int_range(pl.len()).over("store_id")
 # Ranking a round takes far longer than screening it, so only this many are ranked.
 _ROUNDS, _JUDGED_ROUNDS = 9, 4
 # An example must be right, where a rate need only be right on average. So it is at most this likely to be conveyed,
 # and the summary has at most this share of its words in the closest passage, and this share anywhere.
 _LIKELIEST, _IN_PASSAGE, _IN_SUMMARY = 0.3, 0.4, 0.7
+# Half a sentence gives the estimate less to go on.
+_WHY_LIKELIEST = 0.2
+# Fewer examples are better than trivial ones. This is the worth of a lost choice with its reason.
+_WORTH = 2.5
 _TEXT, _CLASSES = pl.col("text"), pl.col("classes")
 # A report's reader was not in the conversation. A sentence tells them nothing if it points back at another, opens a
 # list, asks, or announces the next step.
@@ -62,7 +69,8 @@ def candidates(store: Tables, rounds: list[Rows], judge: str | None) -> tuple[pl
     said = said.with_columns(in_passage=_share_in(said, "passage"), in_summary=_share_in(said, "summary"))
     confirmed = pl.col("verdict").eq_missing("lost")
     surely_lost = (
-        (pl.col("p_conveyed") <= _LIKELIEST)
+        (_WARNS | (pl.col("worth") >= _WORTH))
+        & (pl.col("p_conveyed") <= _LIKELIEST)
         & (pl.col("in_passage") <= _IN_PASSAGE)
         & (pl.col("in_summary") <= _IN_SUMMARY)
     )
@@ -70,10 +78,21 @@ def candidates(store: Tables, rounds: list[Rows], judge: str | None) -> tuple[pl
         ~confirmed, ~_WARNS, maintain_order=True
     )
     needed = pl.concat(rows.details.with_columns(anchor=detail_anchor()) for rows in rounds).filter("needed")
-    details = ranked.filter(IS_DETAIL, "lost").join(
+    # A command is mostly one that any agent knows, such as the test runner's, unless it is the `fix` that worked.
+    details = ranked.filter(IS_DETAIL, "lost", pl.col("role") != "command").join(
         needed.select("address", "kind", "text", "anchor"), on=["address", "kind", "text"], maintain_order="left"
     )
     return sure, details
+
+
+def telling_whys(whys: list[LostWhy]) -> list[LostWhy]:
+    halves = pl.DataFrame(
+        [(one.what, one.why, one.p_why) for one in whys],
+        {"text": pl.String, "why": pl.String, "p_why": pl.Float64},
+        orient="row",
+    )
+    tells = halves.select(_STANDS_ALONE & (pl.col("p_why") <= _WHY_LIKELIEST) & (pl.col("why").str.len_chars() >= 30))
+    return list(compress(whys, tells.to_series()))[:WHYS]
 
 
 def best(losses: pl.DataFrame, limit: int) -> pl.DataFrame:
