@@ -7,7 +7,7 @@ from holdover.store.tables import Tables
 from logs import CHOICE, REJECTION, ClaudeLog
 
 
-def test_the_factor_that_was_planted_ranks_first_and_one_that_was_not_is_within_noise(home):
+def test_the_factor_that_was_planted_ranks_first_and_one_that_was_not_is_within_noise(home, cli):
     for number in range(24):
         terse, trigger = number % 2, "auto" if number // 2 % 2 else "manual"
         log = ClaudeLog(str(number), model="terse" if terse else "thorough").assistant(CHOICE).assistant(REJECTION)
@@ -23,3 +23,7 @@ def test_the_factor_that_was_planted_ranks_first_and_one_that_was_not_is_within_
     assert list(ranked).index("model") < list(ranked).index("trigger")
     assert not ranked["trigger"]["clear"]
     assert "project" not in ranked
+    cli("report", "--out", "out", "--numbers-only")
+    page = (home / "out/report.html").read_text()
+    assert 'Trigger <span class="tag">within noise' in page
+    assert 'Model <span class="tag">within noise' not in page

@@ -111,7 +111,7 @@ def _rows(frame: pl.DataFrame, name: str) -> alt.Chart:
 
 
 def _share(name: str) -> alt.X:
-    return alt.X(f"{name}:Q").title(None).scale(domain=[0, 1]).axis(format="%", tickCount=4)
+    return alt.X(f"{name}:Q").title(None).scale(domain=[0, 1]).axis(format="%", values=[0, 0.5, 1])
 
 
 def lines(rates: pl.DataFrame, x: str, measure: str = "conveyed") -> alt.LayerChart:

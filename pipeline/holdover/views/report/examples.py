@@ -73,6 +73,7 @@ def candidates(store: Tables, rounds: list[Rows], judge: str | None) -> tuple[pl
         & (pl.col("p_conveyed") <= _LIKELIEST)
         & (pl.col("in_passage") <= _IN_PASSAGE)
         & (pl.col("in_summary") <= _IN_SUMMARY)
+        & (_phrases("text").list.set_intersection(_phrases("passage")).list.len() == 0)
     )
     sure = said.filter(confirmed | (pl.col("judge").is_null() & surely_lost)).sort(
         ~confirmed, ~_WARNS, maintain_order=True
@@ -109,6 +110,13 @@ def _ranked(store: Tables, rows: Rows) -> pl.DataFrame:
     round_row = schema.with_summaries(rows.rounds, rows.events).select("round_id", "store_id", "summary")
     ranked = rank_by_round(rows, store.settings).filter(~UNSETTLED, ~pl.col("folded"))
     return ranked.join(round_row, how="cross")
+
+
+def _phrases(column: str) -> pl.Expr:
+    """Each run of three words."""
+    word = pl.element()
+    runs = pl.concat_str(word, word.shift(-1), word.shift(-2), separator=" ").drop_nulls()
+    return words(pl.col(column).fill_null("")).list.eval(runs)
 
 
 def _share_in(said: pl.DataFrame, column: str) -> pl.Series:
