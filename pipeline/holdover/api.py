@@ -16,6 +16,7 @@ from holdover.errors import UsageError
 from holdover.experiments.shortlist import judge_of
 from holdover.fleet import chance, rates, recurring, why
 from holdover.fleet.details import detail_floor, detail_groups, detail_rates
+from holdover.fleet.factors import rank_factors
 from holdover.fleet.rates import When
 from holdover.fleet.rework import rework_rates
 from holdover.llm import Model
@@ -129,6 +130,11 @@ class Store:
     def recurring_losses(self, limit: int = 20, *, since: When = None, until: When = None) -> pl.DataFrame:
         """Like statements that several sessions lost, among the newest rounds."""
         return recurring.recurring_losses(self._tables, self._rounds(since, until), limit)
+
+    @_from_one_commit
+    def factors(self, *, since: When = None, until: When = None) -> pl.DataFrame:
+        """What goes with loss: each factor's lowest and highest value, and their difference with an interval."""
+        return rank_factors(self._tables, self._rounds(since, until))
 
     def _rounds(self, since: When, until: When) -> pl.DataFrame:
         return rates.own_work(rates.select_rounds(self._tables, since, until))
