@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from holdover.survival.encoding import Encoded
-from holdover.text.bags import Ints, ranges
+from holdover.text.bags import Bags, Ints, ranges
 
 Floats = NDArray[np.float64]
 
@@ -30,6 +30,8 @@ RUN = 8
 USUAL_STEMS = 1400
 STOP_WORD_WEIGHT = 0.7
 BLOCK_CELLS = 1 << 21
+# To index a summary costs about as much as to compare this many statements with it.
+_INDEX_COST = 64
 
 
 def measure_overlap(passages: pl.DataFrame, pairs: pl.DataFrame, encoded: Encoded) -> pl.DataFrame:
@@ -41,104 +43,135 @@ def measure_overlap(passages: pl.DataFrame, pairs: pl.DataFrame, encoded: Encode
     found `anywhere`; in the `first`, `second` and `third` best sentence; in the best run of 8 stems (`near`), and
     in the best two runs in a row (`around`).
     """
-    sentences_of = dict(_rows_by_summary(passages))
     statement = pairs["statement"].to_numpy().astype(np.int64)
     first_passage = len(encoded.tokens.sizes) - passages.height
+    summaries = max(frame["round_row"].to_numpy().astype(np.int64).max(initial=-1) for frame in (passages, pairs)) + 1
+    sentences_of, pairs_of = (_rows_by_summary(frame, summaries) for frame in (passages, pairs))
+    stems = np.bincount(passages["round_row"].to_numpy(), encoded.stems.sizes[first_passage:], summaries)
+    cells = np.maximum(stems.astype(np.int64), sentences_of.sizes)
     measured = np.zeros((len(OVERLAPS), pairs.height))
-    for summary, rows in _rows_by_summary(pairs):
-        if summary not in sentences_of:
-            continue
-        index = _Summary(encoded, sentences_of[summary] + first_passage)
+    for group in _groups(cells, pairs_of.sizes):
+        summary, sentences = sentences_of.take(group)
+        index = _Summaries(encoded, summary, sentences + first_passage)
+        summary, rows = pairs_of.take(group)
         # A summary can be as long as its span, so the statements go through in blocks.
-        step = max(1, BLOCK_CELLS // index.cells)
-        for block in (rows[start : start + step] for start in range(0, len(rows), step)):
-            measured[:, block] = index.compare(statement[block])
+        step = max(1, BLOCK_CELLS // cells[group].max())
+        for block in (slice(start, start + step) for start in range(0, len(rows), step)):
+            measured[:, rows[block]] = index.compare(statement[rows[block]], summary[block])
     closest = pl.when(pl.col("anywhere") > 0).then(pl.col("closest") - first_passage).cast(pl.UInt32)
     return pl.DataFrame(dict(zip(OVERLAPS, measured, strict=True))).with_columns(closest=closest)
 
 
-def _rows_by_summary(frame: pl.DataFrame) -> Iterator[tuple[int, Ints]]:
-    summary = frame["round_row"].to_numpy()
+def _rows_by_summary(frame: pl.DataFrame, summaries: int) -> Bags:
+    summary = frame["round_row"].to_numpy().astype(np.int64)
     order = summary.argsort(kind="stable")
-    names, starts = np.unique(summary[order], return_index=True)
-    return zip(names.tolist(), np.split(order, starts)[1:], strict=True)
+    return Bags.of(summary[order], order, summaries)
 
 
-def _order(values: Ints, most: int) -> Ints:
-    """A stable sort of 16 bits or fewer is by radix, and several times as quick."""
-    return values.astype(np.min_scalar_type(most)).argsort(kind="stable")
+def _groups(cells: Ints, pairs: Ints) -> list[Ints]:
+    """The summaries with something to compare. Those of like length go together, or calls would cost more than work."""
+    wanted = np.flatnonzero(cells * pairs)
+    wanted = wanted[cells[wanted].argsort(kind="stable")]
+    work = (cells * (pairs + _INDEX_COST))[wanted].cumsum()
+    group = work // BLOCK_CELLS + np.log2(cells[wanted]).astype(np.int64)
+    return np.split(wanted, np.flatnonzero(np.diff(group, prepend=-1)))[1:]
+
+
+def _places(owner: Ints) -> Ints:
+    """Each row's place among the rows of its owner, which are together."""
+    sizes = np.bincount(owner)
+    return ranges(np.zeros_like(sizes), sizes)
 
 
 class _Postings:
-    """For each id, the sentences of one summary that hold it."""
+    """For each summary and id, the places that hold it. One less than `apart` after another is left out."""
 
-    def __init__(self, sentence: Ints, ids: Ints, vocabulary: int, sentences: int) -> None:
-        self.counts = np.bincount(ids, minlength=vocabulary)
-        self.starts = self.counts.cumsum() - self.counts
-        self.sentence = sentence[_order(ids, vocabulary)]
-        self.sentences = sentences
+    def __init__(self, summary: Ints, ids: Ints, place: Ints, shape: tuple[int, int], apart: int = 0) -> None:
+        summaries, vocabulary = shape
+        # The ids that these summaries use are numbered from 1, as a table of all the batch's would be mostly empty.
+        self._local = np.zeros(vocabulary, np.int32)
+        self._local[ids] = 1
+        used = np.flatnonzero(self._local)
+        self._local[used], self._width = np.arange(1, len(used) + 1), len(used) + 1
+        keys = self.keys(summary, ids)
+        # A stable sort of 16 bits or fewer is by radix, and several times as quick.
+        order = keys.astype(np.min_scalar_type(summaries * self._width)).argsort(kind="stable")
+        keys, self._place = keys[order], place[order]
+        if apart:
+            kept = np.flatnonzero(np.diff(keys << 32 | self._place, prepend=-apart) >= apart)
+            keys, self._place = keys[kept], self._place[kept]
+        self.counts = np.bincount(keys, minlength=summaries * self._width)
+        self._starts = self.counts.cumsum() - self.counts
 
-    def shared(self, row: Ints, ids: Ints, rows: int, weights: Floats | None = None) -> Floats:
-        """Statements by sentences: the count, or the weight, of the ids that both hold."""
-        counts = self.counts[ids]
-        cell = np.repeat(row * self.sentences, counts) + self.sentence[ranges(self.starts[ids], counts)]
+    def keys(self, summary: Ints, ids: Ints) -> Ints:
+        return summary * self._width + self._local.take(ids)
+
+    def places(self, keys: Ints) -> tuple[Ints, Ints]:
+        """How many places each key has, and all those places."""
+        counts = self.counts[keys]
+        return counts, self._place[ranges(self._starts[keys], counts)]
+
+    def shared(self, row: Ints, keys: Ints, shape: tuple[int, int], weights: Floats | None = None) -> Floats:
+        """Statements by places: the count, or the weight, of the ids that both hold."""
+        counts, cell = self.places(keys)
+        cell += np.repeat(row * shape[1], counts)
         each = None if weights is None else np.repeat(weights, counts)
-        return np.bincount(cell, each, rows * self.sentences).reshape(rows, -1).astype(np.float64, copy=False)
+        return np.bincount(cell, each, shape[0] * shape[1]).reshape(shape).astype(np.float64, copy=False)
 
 
-class _Summary:
-    def __init__(self, encoded: Encoded, sentences: Ints) -> None:
-        self.encoded, self.sentences = encoded, sentences
-        self.tokens = _Postings(*encoded.tokens.take(sentences), len(encoded.vocabulary), len(sentences))
-        sentence, terms = encoded.terms.take(sentences)
-        self.terms = _Postings(sentence, terms >> 1, len(encoded.vocabulary), len(sentences))
-        _, stems = encoded.stems.take(sentences)
-        self.scale = USUAL_STEMS / max(USUAL_STEMS, len(stems))
-        self.cells = max(len(stems), len(sentences))
-        # A stem's place in the postings serves as its row in a table of weights; one more row stays zero.
-        self.blank = len(terms)
-        self.slots = _without_repeats(self.terms.starts[stems], self.blank)
+class _Summaries:
+    """An index of some summaries, from their `sentences` and the number of the `summary` that each belongs to."""
 
-    def compare(self, statements: Ints) -> list[Floats | Ints]:
-        """The OVERLAPS of some statements."""
-        count = len(statements)
+    def __init__(self, encoded: Encoded, summary: Ints, sentences: Ints) -> None:
+        self.encoded = encoded
+        place, shape = _places(summary), (summary[-1] + 1, len(encoded.vocabulary))
+        self.first = np.flatnonzero(place == 0)
+        self.sentences = sentences
+        self.sizes = np.zeros((shape[0], place.max() + 1))
+        self.sizes[summary, place] = encoded.tokens.sizes[sentences]
+        row, tokens = encoded.tokens.take(sentences)
+        self.tokens = _Postings(summary[row], tokens, place[row], shape)
+        row, terms = encoded.terms.take(sentences)
+        self.terms = _Postings(summary[row], terms >> 1, place[row], shape)
+        row, stems = encoded.stems.take(sentences)
+        # No run may count a stem twice.
+        self.stems = _Postings(summary[row], stems, _places(summary[row]), shape, apart=RUN)
+        self.lengths = np.bincount(summary[row], minlength=shape[0])
+
+    def compare(self, statements: Ints, summary: Ints) -> list[Floats | Ints]:
+        """The OVERLAPS of some statements, each with its `summary`."""
+        count, _ = shape = len(statements), self.sizes.shape[1]
         row, terms = self.encoded.terms.take(statements)
-        stems = terms >> 1
-        uses = self.terms.counts[stems]
-        rarity = 6.4 * np.log1p(60 / (np.arange(uses.max(initial=0) + 1) * self.scale + 1)) ** 0.6
-        weights = np.rint(rarity[uses] * np.where(terms & 1, STOP_WORD_WEIGHT, 1)).clip(1)
+        keys = self.terms.keys(summary[row], terms >> 1)
+        uses = self.terms.counts[keys]
+        scale = USUAL_STEMS / self.lengths.clip(USUAL_STEMS)
+        rarity = 6.4 * np.log1p(60 / (np.arange(uses.max(initial=0) + 1) * scale[:, None] + 1)) ** 0.6
+        weights = np.rint(rarity[summary[row], uses] * np.where(terms & 1, STOP_WORD_WEIGHT, 1)).clip(1)
         total = np.bincount(row, weights, count).clip(1)
         found = np.flatnonzero(uses)
-        row, stems, weights = row[found], stems[found], weights[found]
+        row, keys, weights = row[found], keys[found], weights[found]
 
-        covered = self.terms.shared(row, stems, count, weights)
-        tokens = self.encoded.tokens
-        shared = self.tokens.shared(*tokens.take(statements), count)
-        ours, theirs = tokens.sizes[statements].clip(1), tokens.sizes[self.sentences]
-        jaccard = shared / (ours[:, None] + theirs - shared)
+        covered = self.terms.shared(row, keys, shape, weights)
+        of, tokens = self.encoded.tokens.take(statements)
+        shared = self.tokens.shared(of, self.tokens.keys(summary[of], tokens), shape)
+        ours = self.encoded.tokens.sizes[statements].clip(1)
+        jaccard = shared / (ours[:, None] + self.sizes[summary] - shared)
         closest = (covered + jaccard * total[:, None]).argmax(axis=1)
-        table = np.zeros((self.blank + 1, count), np.uint8)
-        table[self.terms.starts[stems], row] = weights
-        anywhere, runs = np.bincount(row, weights, count), _runs(table.take(self.slots, axis=0))
+        # Terms and stems have the same ids, and so the same keys.
+        counts, places = self.stems.places(keys)
+        in_order = np.zeros((self.lengths.max() + 2 * RUN, count), np.uint8)
+        in_order.ravel()[places * count + np.repeat(row, counts)] = np.repeat(weights.astype(np.uint8), counts)
+        anywhere, runs = np.bincount(row, weights, count), _runs(in_order)
         # A stem that stands in both runs counts twice, so their sum needs a ceiling.
         around = np.minimum(_highest(runs[:-RUN] + runs[RUN:]), anywhere)
         shares = [anywhere, *_largest(covered, 3), _highest(runs), around]
         return [
             jaccard.max(axis=1),
-            self.sentences[closest],
-            shared[np.arange(count), closest] / np.minimum(ours, theirs[closest]).clip(1),
+            self.sentences[self.first[summary] + closest],
+            shared[np.arange(count), closest] / np.minimum(ours, self.sizes[summary, closest]).clip(1),
             self.encoded.terms.sizes[statements],
             *(share / total for share in shares),
         ]
-
-
-def _without_repeats(slots: Ints, blank: int) -> Ints:
-    """Blank each stem that also stands just before, so that no run counts it twice, and pad the last runs."""
-    order = _order(slots, blank)
-    keys = slots[order] << 32 | order
-    padded = np.concatenate([slots, np.full(2 * RUN, blank)])
-    padded[keys[1:][keys[1:] - keys[:-1] < RUN] & 0xFFFFFFFF] = blank
-    return padded
 
 
 def _runs(weights: NDArray[np.uint8]) -> NDArray[np.uint8]:
