@@ -32,6 +32,13 @@ def follow(
     statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, rounds: pl.DataFrame, settings: Settings
 ) -> pl.DataFrame:
     """The rows of `fates` for these pairs."""
+    return describe_fates(measure_fates(statements, passages, pairs, settings), statements, rounds, settings)
+
+
+def measure_fates(
+    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, settings: Settings
+) -> pl.DataFrame:
+    """Add to these pairs all that a fate measures."""
     # The halves of "X because Y" are measured along with the statements, as each summary is then indexed once.
     halves = why.half_sentences(statements, pairs)
     columns = ("text", "words", "classes")
@@ -43,7 +50,13 @@ def follow(
         settings,
     )
     halves = halves.with_columns(measured["p_conveyed"][pairs.height :])
-    fates = why.with_what_and_why(measured.head(pairs.height), statements, halves)
+    return why.with_what_and_why(measured.head(pairs.height), statements, halves)
+
+
+def describe_fates(
+    fates: pl.DataFrame, statements: pl.DataFrame, rounds: pl.DataFrame, settings: Settings
+) -> pl.DataFrame:
+    """The rows of `fates`, from the output of `measure_fates`."""
     of_statement = statements.select(
         "item_id",
         cut_round_id="round_id",
