@@ -5,7 +5,7 @@ import polars as pl
 
 from holdover import schema
 from holdover.extract import learned
-from holdover.extract.learned.network import places
+from holdover.extract.learned.network import OUTPUTS, places
 from holdover.session.history import History
 from holdover.session.worth import wordings
 from holdover.settings import Settings
@@ -14,11 +14,13 @@ from holdover.settings import Settings
 _WHOLE_CHARS = 400
 # Anything shorter, such as "stop" or "Right.", explains nothing.
 _TELLING_CHARS = 20
+# The extractor gives a class from a margin of 0, or below it to the class that comes closest.
+_SURE_MARGIN = 0.5
 
 
 def said_items(history: History, sentences: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """A row for each statement and each of the user's short messages that corrects or answers, with its `role`."""
-    statements = _with_roles(_placed(history, sentences.with_columns(sure=_sureness(sentences, settings))))
+    statements = _with_roles(_placed(history, _with_sureness(sentences, settings)))
     rules = statements.filter(role="rule")["sequence"].implode()
     # A message stands for its statements, but a rule stands alone.
     replies = _replies(history, sentences).filter(~pl.col("sequence").is_in(rules))
@@ -30,16 +32,17 @@ def said_items(history: History, sentences: pl.DataFrame, settings: Settings) ->
     return pl.concat([statements, replies], how="diagonal_relaxed")
 
 
-def _sureness(sentences: pl.DataFrame, settings: Settings) -> pl.Series:
-    """From 0 to 1: how sure the extractor is that each sentence is a statement. A fixed wording leaves no doubt."""
+def _with_sureness(sentences: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """Add how `sure` the extractor is, from 0 to 1, that each is a statement, and whether it `surely_decides`."""
     if sentences.is_empty() or settings.extractor != "learned" or settings.language:
-        return pl.Series(np.ones(sentences.height))
+        return sentences.with_columns(sure=1.0, surely_decides=True)
     where = places(sentences, sentences.unique("block", keep="first", maintain_order=True)).to_numpy(order="c")
-    margins = learned.fitted_margins(sentences["text"].str.head(learned.MAX_CHARS), where, sentences["block"])[:, 0]
-    sure = pl.Series(0.25 + 0.75 * np.tanh(margins.clip(0) / 3), dtype=pl.Float64)
-    return sentences.select(
-        pl.when(pl.col("text").str.contains(wordings.SETTLES)).then(sure.clip(0.7)).otherwise(sure)
-    ).to_series()
+    margins = learned.fitted_margins(sentences["text"].str.head(learned.MAX_CHARS), where, sentences["block"])
+    sure = pl.Series(0.25 + 0.75 * np.tanh(margins[:, 0].clip(0) / 3), dtype=pl.Float64)
+    return sentences.with_columns(
+        sure=pl.when(pl.col("text").str.contains(wordings.SETTLES)).then(sure.clip(0.7)).otherwise(sure),
+        surely_decides=pl.Series(margins[:, OUTPUTS.index("decision")] >= _SURE_MARGIN),
+    )
 
 
 def _placed(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
@@ -48,7 +51,7 @@ def _placed(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
     before = pl.when(pl.col("breaks") == 0).then(text.shift())
     placed = sentences.select(
         *("sequence", "turn", "closing", "edited", "offered", "is_option", "chosen", "accepted"),
-        *("pasted", "is_output", "typed", "is_heading", "layout", "lead", "topic", "sure"),
+        *("pasted", "is_output", "typed", "is_heading", "layout", "lead", "topic", "sure", "surely_decides"),
         offset=pl.col("offset").cast(pl.Int64),
         before=before,
         hedged=text.str.contains(wordings.HEDGED) | before.str.contains(wordings.HEDGED).fill_null(False),
@@ -80,7 +83,8 @@ def _with_roles(statements: pl.DataFrame) -> pl.DataFrame:
     outdated = pl.col("sequence") < pl.when(explains & ~by_user).then("sequence").max().over("turn")
     unsure = pl.col("hedged") | (in_mid_turn & (pl.col("offered") | (outdated & ~chooses)))
     # The extractor also takes advice and description for a choice. One that was made left some trace.
-    made = by_user | settles | pl.col("edited") | pl.col("chosen") | pl.col("accepted") | in_mid_turn
+    acted_on = ((pl.col("edited") | in_mid_turn) & ~says(wordings.URGES)) | pl.col("accepted")
+    made = by_user | settles | pl.col("chosen") | (acted_on & (pl.col("surely_decides") | rejects))
     stands = constrains & (
         says(wordings.STANDS) | (text.str.len_chars() < 80) & says(r"^\p{Lu}") & ~says(wordings.REMARKS)
     )

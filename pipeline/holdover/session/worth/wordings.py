@@ -19,6 +19,7 @@ PROPOSES = (
     r"|my (?:pick|vote|take)"
     r"|next steps?|(?:we|you|i) can|if (?:needed|desired))\b|\b(?:i|we|you)['’]d\b|^\W*if\b"
 )
+URGES = r"^\W*(?:Add|Use|Switch|Move|Make|Replace|Remove|Drop|Keep|Extract|Split|Rename|Create|Try|Put|Change) "
 _UNSURE = r"might|maybe|perhaps|probabl[ye]|possibl[ye]|guess|not sure|i wonder|i['’]m thinking"
 HEDGED = (
     rf"(?i)\b(?:{_UNSURE}|may|likely|seems?|appears?|looks like|suspect\w*|i think|i bet|could be|must (?:be|have)"
@@ -49,6 +50,7 @@ AGREES = (
 )
 REFUSES = (
     r"(?i)^\W*(?:(?:no|stop|wait)\s*(?:[^\w\s]|$)|(?:nope|nah|neither|none of|hold on|no thanks|no need|revert|undo)\b"
+    r"|no (?:we|i|you|that|this|it|instead|let|do|don|please|just|use)\b"
     r"|(?:don['’]?t|do not|not|let['’]?s not)(?: \w+)? ?(?:that|this|it|yet|now|\W*$))"
 )
 # The few words that a denial is about.
