@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -194,11 +195,18 @@ def _deliveries(draft: Draft, job: Job, inputs: list[Input]) -> Generator[Delive
     if job.engine == "local" and job.workers is None and sum(map(plan.cost, inputs)) < plan.POOL_FROM_BYTES:
         workers = 0 if plan.is_safe_here(inputs) else 1
     tags = json.dumps(dict(sorted(job.tags.items())))
-    template = tasks.Conversion(draft.root, draft.settings, tags, Erased(draft.state.erased), [])
+    settings, erased = draft.settings, Erased(draft.state.erased)
+
+    def conversion(batch: list[Input]) -> tasks.Conversion:
+        paths = pl.Series([tasks.stored_path(item.path, settings) for item in batch])
+        # Copies, as a commit changes a part while its task still waits.
+        earlier = [copy(draft.state.parts[name]) for name in draft.parts_with(paths)]
+        return tasks.Conversion(draft.root, settings, tags, erased, batch, earlier)
+
     batches = plan.batches(inputs, workers or 1)
     while batches:
         job.progress(done, total)
-        planned, batches = [template._replace(inputs=batch) for batch in batches], []
+        planned, batches = list(map(conversion, batches)), []
         with closing(engines.map_tasks(job.engine, tasks.convert, planned, workers)) as results:
             for task, result in results:
                 if not isinstance(result, engines.Crash):

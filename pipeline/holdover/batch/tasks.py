@@ -14,12 +14,13 @@ from holdover.readers import Outcome, read_log
 from holdover.readers.actions import with_actions
 from holdover.readers.frames import Frames, to_frames
 from holdover.readers.model import Session
-from holdover.score import Scored, score
+from holdover.score import Scored, memo_of, score
+from holdover.score.memo import Memo
 from holdover.settings import Settings
 from holdover.store import parquet
 from holdover.store.erased import Erased
 from holdover.store.intake import Delivery
-from holdover.store.parts import COLUMNS, COPIES, SEEN
+from holdover.store.parts import COLUMNS, COPIES, SEEN, reading_key
 from holdover.store.state import Part
 
 # Scoring takes some thirty times the memory of the text that it reads. Most batches have less than this.
@@ -32,6 +33,8 @@ class Conversion(NamedTuple):
     tags: str
     erased: Erased
     inputs: list[Input]
+    # The parts that may hold what earlier runs made of these files.
+    earlier: list[Part]
 
 
 class Rescoring(NamedTuple):
@@ -63,9 +66,25 @@ def convert(task: Conversion) -> Delivery:
     found = to_frames(sessions())
     if task.settings.redact:
         found = Frames(*redact_sessions(*found))
-    scored = score_in_slices(found.events, found.rounds.with_columns(tags=pl.lit(task.tags)), task.settings)
+    rounds = found.rounds.with_columns(tags=pl.lit(task.tags))
+    scored = score_in_slices(found.events, rounds, task.settings, _earlier_memo(task, rounds["source_path"]))
     written = parquet.write_all(task.root, {"events": found.events, **scored._asdict()})
     return Delivery(Part(written, READERS_VERSION), found.sessions, _sources(rows, task.settings), passed_over)
+
+
+def _earlier_memo(task: Conversion, paths: pl.Series) -> Memo | None:
+    """From the store's rows for these files. A fork's share of history lies among the copies."""
+
+    def read(parts: list[Part], table: str, paths: pl.Series) -> pl.DataFrame:
+        held = (file for part in parts for folder, file in part.files.items() if folder in (table, COPIES.get(table)))
+        return (
+            parquet.scan(task.root, held, table).filter(pl.col(reading_key(table)[0]).is_in(paths.implode())).collect()
+        )
+
+    if not task.earlier or (paths := read(task.earlier, "rounds", paths)["source_path"].unique()).is_empty():
+        return None
+    scored = Scored(*(read(task.earlier, table, paths) for table in Scored._fields))
+    return memo_of(read(task.earlier, "events", paths), scored, task.settings)
 
 
 def rescore(task: Rescoring) -> Part:
@@ -85,7 +104,7 @@ def rescore(task: Rescoring) -> Part:
     return Part(kept | parquet.write_all(task.root, changed | scored._asdict()), task.part.readers)
 
 
-def score_in_slices(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Scored:
+def score_in_slices(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, memo: Memo | None = None) -> Scored:
     """Score some sessions at a time, so that memory does not depend on how much of a batch is prose."""
     is_split = pl.col("cut_round").is_not_null() & is_read(settings) | (pl.col("kind") == "summary")
     size = pl.col("size") * is_split
@@ -96,9 +115,9 @@ def score_in_slices(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settin
         .unique("slice", keep="first", maintain_order=True)["row"]
     )
     if len(starts) < 2:
-        return score(events, rounds, settings)
+        return score(events, rounds, settings, memo)
     slices = (events[start:end] for start, end in pairwise([*starts, events.height]))
-    scored = [score(part, rounds.join(part, on=schema.READING, how="semi"), settings) for part in slices]
+    scored = [score(part, rounds.join(part, on=schema.READING, how="semi"), settings, memo) for part in slices]
     return Scored(*map(pl.concat, zip(*scored, strict=True)))
 
 

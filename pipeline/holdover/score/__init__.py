@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import polars as pl
+from xxhash import xxh3_64_intdigest
 
 from holdover import extract, schema
 from holdover.extract import learned
@@ -13,11 +14,13 @@ from holdover.extract.rework import with_rework
 from holdover.extract.sizes import describe_rounds
 from holdover.extract.spans import number_spans
 from holdover.extract.statements import find_statements
+from holdover.score.memo import Memo, Recall, take_down
 from holdover.settings import Settings
 from holdover.survival import conveyed
 from holdover.survival.details import with_kept
-from holdover.survival.fates import follow, measure
+from holdover.survival.fates import describe_fates, measure, measure_fates
 from holdover.survival.pairs import pair_with_summaries
+from holdover.version import VERSION
 
 # Raise this when a change to any stage changes results, so that stores are scored again and never mix methods.
 RULES_VERSION = "4"
@@ -30,25 +33,38 @@ class Scored(NamedTuple):
     details: pl.DataFrame
 
 
-def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Scored:
-    """Score whole sessions. Each session's events are together and in order."""
+def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, memo: Memo | None = None) -> Scored:
+    """Score whole sessions. Each session's events are together and in order. A `memo` saves work, and changes no row."""
     tables = [schema.TABLES[name] for name in Scored._fields]
     if rounds.is_empty():
         return Scored(*(table.empty() for table in tables))
     events, rounds = number_spans(events, rounds)
-    blocks = events.filter(extract.is_read(settings), pl.col("round_row").is_not_null())
+    recall = Recall.of(memo, events, rounds, _seed(settings))
+    blocks = recall.new(events.filter(extract.is_read(settings), pl.col("round_row").is_not_null()))
 
-    sentences, passages = extract.split_all(blocks, rounds, settings)
+    sentences, passages = extract.split_all(blocks, recall.new(rounds), settings)
     sentences = extract.classify(sentences, blocks, settings)
-    statements = find_statements(sentences, events, rounds)
-    statements = with_halves(statements.with_columns(link_reasons(statements, events["text"])))
-    fates = follow(statements, passages, pair_with_summaries(statements, rounds, events), rounds, settings)
+    statements = find_statements(recall.sentences(sentences, settings), events, rounds)
+    statements = with_halves(recall.statements(statements.with_columns(link_reasons(statements, events["text"]))))
+    pairs = pair_with_summaries(statements, rounds, events)
+    fates = recall.fates(measure_fates(statements, passages, recall.new(pairs), settings), pairs, statements)
+    fates = describe_fates(fates, statements, rounds, settings)
 
     activity = trace_activity(events, rounds)
-    details = with_kept(find_details(activity, events, rounds), rounds)
+    details = recall.details(find_details(activity, events, rounds), with_kept)
 
-    rounds = with_rework(describe_rounds(rounds, events, sentences, passages, settings), activity)
+    rounds = with_rework(recall.counts(describe_rounds(rounds, events, sentences, passages, settings)), activity)
     return Scored(*map(schema.Table.conform, tables, (rounds, statements, fates, details)))
+
+
+def memo_of(events: pl.DataFrame, scored: Scored, settings: Settings) -> Memo:
+    """What `score` can use again of sessions that this version scored with these settings."""
+    return take_down(*number_spans(events, scored.rounds), scored, _seed(settings))
+
+
+def _seed(settings: Settings) -> int:
+    """Another method's memo matches no round. Polars' digests may change with its version."""
+    return xxh3_64_intdigest(repr((settings, method(settings), VERSION, pl.__version__)).encode())
 
 
 def score_against(statements: pl.DataFrame, summaries: pl.DataFrame, settings: Settings) -> pl.DataFrame:

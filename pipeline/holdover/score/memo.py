@@ -7,7 +7,7 @@ Left out is what a later line can change: `repeated`, as an earlier saying may b
 details there are, with `needed` and rework, as one full path can show that two spellings were one file.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ class Memo(NamedTuple):
     kept: pl.DataFrame
 
 
-def keys_of(events: pl.DataFrame, rounds: pl.DataFrame, seed: int) -> pl.Series:
+def _round_keys(events: pl.DataFrame, rounds: pl.DataFrame, seed: int) -> pl.Series:
     """For each round, a digest of its span, its summary, what was injected before it, and all this of earlier rounds."""
     columns = [pl.col(name).cast(dtype) for name, dtype in schema.EVENTS.schema.items() if name not in _PASSING]
     next_round = (pl.col("first_round_row") + pl.col("epoch")).cast(pl.UInt32)
@@ -62,7 +62,7 @@ def _detail_keys(details: pl.DataFrame, rounds: pl.DataFrame, seed: int) -> pl.S
 def take_down(events: pl.DataFrame, rounds: pl.DataFrame, scored: Iterable[pl.DataFrame], seed: int) -> Memo:
     """The memo of sessions' rows of `rounds`, `statements`, `fates` and `details`. Their spans are numbered."""
     counted, statements, fates, details = scored
-    rounds = rounds.with_columns(keys_of(events, rounds, seed))
+    rounds = rounds.with_columns(_round_keys(events, rounds, seed))
     # Copies of a session have the same keys, and one of them serves.
     place = [*schema.READING, "round_id"]
     firsts = rounds.unique("key").select(*place, "key", "round_row")
@@ -100,7 +100,7 @@ class Recall:
     def of(cls, memo: Memo | None, events: pl.DataFrame, rounds: pl.DataFrame, seed: int) -> "Recall":
         known = rounds.select("session", "round_row").clear()
         if memo:
-            keyed = rounds.select("session", "round_row", keys_of(events, rounds, seed))
+            keyed = rounds.select("session", "round_row", _round_keys(events, rounds, seed))
             known = keyed.filter(pl.col("key").is_in(memo.rounds["key"].implode()))
         return cls(memo, events, rounds, known, seed)
 
@@ -148,12 +148,17 @@ class Recall:
         columns = (*pairs.columns, *_NUMBERS, "passage")
         return pl.concat([new.select(columns), old.select(columns)], how="vertical_relaxed").sort("statement", "age")
 
-    def kept(self, details: pl.DataFrame) -> pl.Series:
-        """For each detail, whether its summary has it, or null if that is still to be found."""
+    def details(self, details: pl.DataFrame, with_kept: Callable[..., pl.DataFrame]) -> pl.DataFrame:
+        """Add `kept`. Only the summaries that have a new detail are searched."""
         if not self.memo:
-            return pl.repeat(None, details.height, dtype=pl.Boolean, eager=True).alias("kept")
+            return with_kept(details, self.rounds)
         keys = _detail_keys(details, self.rounds, self.seed).to_frame()
-        return keys.join(self.memo.kept, on="key", how="left", maintain_order="left")["kept"]
+        kept = keys.join(self.memo.kept, on="key", how="left", maintain_order="left")["kept"]
+        rows = (kept.is_null() & self.rounds["summary"].is_not_null().gather(details["round_row"])).arg_true()
+        if len(rows):
+            new = details[rows]
+            kept = kept.scatter(rows, with_kept(new, self.rounds[new["round_row"].unique().sort()])["kept"])
+        return details.with_columns(kept)
 
     def counts(self, rounds: pl.DataFrame) -> pl.DataFrame:
         if not self.memo:

@@ -15,7 +15,8 @@ from holdover.privacy.secrets import secrets_in
 from holdover.readers.frames import to_frames
 from holdover.readers.locate import Found
 from holdover.readers.model import Round, Session
-from holdover.score import score
+from holdover.score import memo_of, score
+from holdover.session.cache import Cache
 from holdover.session.history import current_round, current_summary
 from holdover.settings import Settings
 
@@ -95,9 +96,13 @@ def said_in(session: Session) -> list[str]:
     return [event.text for event in session.events if event.text and event.kind in ("text", "thinking", "summary")]
 
 
-def score_session(found: Found, settings: Settings) -> ScoredSession:
-    read = to_frames([(found.path, found.session)])
-    return ScoredSession(found, settings, read.events, *score(read.events, read.rounds, settings))
+def score_session(found: Found, settings: Settings, cache: Cache | None = None) -> ScoredSession:
+    """With a `cache`, the rounds that were scored the last time are not scored again."""
+    _, events, rounds = to_frames([(found.path, found.session)])
+    scored = score(events, rounds, settings, cache.get(found.session.store_id) if cache else None)
+    if cache and rounds.height:
+        cache.put(found.session.store_id, memo_of(events, scored, settings))
+    return ScoredSession(found, settings, events, *scored)
 
 
 def with_pending_round(found: Found) -> Found:

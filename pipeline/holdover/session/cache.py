@@ -1,0 +1,77 @@
+"""Where a session's memo waits for the next question about it: in a server's memory, or in the hook's folder."""
+
+import contextlib
+import io
+import os
+import time
+from typing import Protocol
+
+import msgspec
+import polars as pl
+from xxhash import xxh3_64_digest, xxh3_64_hexdigest
+
+from holdover import files
+from holdover.score.memo import Memo
+from holdover.version import VERSION
+
+MOST_SESSIONS, MOST_BYTES, MOST_SECONDS = 32, 32 << 20, 7 * 24 * 3600
+
+
+class Cache(Protocol):
+    def get(self, store_id: str) -> Memo | None: ...
+    def put(self, store_id: str, memo: Memo) -> None: ...
+
+
+class MemoryCache:
+    def __init__(self) -> None:
+        self._memos: dict[str, Memo] = {}
+
+    def get(self, store_id: str) -> Memo | None:
+        return self._memos.get(store_id)
+
+    def put(self, store_id: str, memo: Memo) -> None:
+        others = [item for item in self._memos.items() if item[0] != store_id]
+        self._memos = dict([*others, (store_id, memo)][-MOST_SESSIONS:])
+
+
+class FolderCache:
+    """A file for each session, below the hook's state folder. One that cannot be read or written is done without."""
+
+    def __init__(self, state: str) -> None:
+        self._folder = os.path.join(state, "memos")
+
+    def get(self, store_id: str) -> Memo | None:
+        try:
+            check, tables = msgspec.msgpack.decode(files.read(self._path(store_id)), type=tuple[bytes, list[bytes]])
+        except (OSError, msgspec.DecodeError):
+            return None
+        return Memo(*map(pl.read_ipc_stream, tables)) if check == _check(tables) else None
+
+    def put(self, store_id: str, memo: Memo) -> None:
+        tables = [_as_bytes(table) for table in memo]
+        with contextlib.suppress(OSError):
+            files.make_private_folder(self._folder)
+            files.write(self._path(store_id), msgspec.msgpack.encode((_check(tables), tables)))
+            self._prune()
+
+    def _path(self, store_id: str) -> str:
+        return os.path.join(self._folder, xxh3_64_hexdigest(store_id.encode()))
+
+    def _prune(self) -> None:
+        held = [(entry.stat(), entry.path) for entry in os.scandir(self._folder)]
+        size = 0
+        for count, (found, path) in enumerate(sorted(held, key=lambda file: -file[0].st_mtime_ns), 1):
+            size += found.st_size
+            if count > MOST_SESSIONS or size > MOST_BYTES or found.st_mtime < time.time() - MOST_SECONDS:
+                files.remove(path)
+
+
+def _as_bytes(table: pl.DataFrame) -> bytes:
+    # A string column of Polars' own layout can bring along the whole buffer that it was cut from.
+    table.write_ipc_stream(buffer := io.BytesIO(), compression="lz4", compat_level=pl.CompatLevel.oldest())
+    return buffer.getvalue()
+
+
+def _check(tables: list[bytes]) -> bytes:
+    """Another version's file, whose columns may differ, fails it as a damaged one does."""
+    return xxh3_64_digest(msgspec.msgpack.encode((VERSION, pl.__version__, tables)))
