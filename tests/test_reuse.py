@@ -1,0 +1,174 @@
+"""A log that grows gives the rows of one fresh reading, and its scored rounds are not scored again."""
+
+import random
+from pathlib import Path
+
+import pytest
+from polars.testing import assert_frame_equal
+
+import holdover
+from harnesses import FORMATS, as_lines
+from holdover import extract, score
+from holdover.readers import read_log
+from holdover.readers.frames import to_frames
+from holdover.readers.locate import find_session
+from holdover.session.cache import FolderCache, MemoryCache
+from holdover.session.scored import score_session, with_pending_round
+from holdover.settings import INJECTION_TAG, MAX_AGE, Settings
+from logs import CHOICE, REJECTION, RULE, TAIL, ClaudeLog, ferry
+from programs import rows
+
+SECRET = "ghp_" + "aB3dE5fG7h" * 4
+SAYINGS = [CHOICE, REJECTION, RULE, TAIL, f"I chose the token {SECRET} because the old one is revoked."]
+SAYINGS += ["We decided on `parseFare` for the café → kiosk. The reason is that the old parser drops cents."]
+SAYINGS += ["Wir haben uns für die Fähre entschieden, weil sie schneller ist. ``` und entschieden ist entschieden."]
+SAYINGS += ["The timeout is 30 seconds now.", "Thanks, that looks fine."]
+GERMAN = Settings(language="de", cue_words={"decision": ["entschieden", "decided"], "reason": ["weil", "because"]})
+
+
+def wandering_log(seed, steps=70):
+    """With kept tails, user's messages that outlast cuts, rewinds, late or missing summaries, and hand-backs."""
+    chance, log = random.Random(seed), ClaudeLog(f"session {seed}").user(RULE)
+
+    def some_sayings():
+        return " ".join(chance.sample(SAYINGS, chance.randint(1, 3)))
+
+    def cut():
+        log.boundary(keep=[record["uuid"] for record in log.records[-chance.randint(1, 6) :]] * chance.randint(0, 1))
+        if chance.random() < 0.9:
+            log.summary(f"- {some_sayings()}\n- Edited src/index.py; ran `pytest tests/search`")
+
+    def rewind():
+        log.last = chance.choice(log.records[-15:])["uuid"]
+        log.user(some_sayings())
+
+    def hand_back():
+        found = score_session(find_session(str(log.write(Path("scratch.jsonl")))), Settings()).statements
+        text = f"<{INJECTION_TAG}>{' '.join(found['item_id'][::2])}</{INJECTION_TAG}>"
+        log.add("attachment", attachment={"type": "hook_additional_context", "content": [text]})
+
+    paths = ["src/index.py", "/srv/ferry/app/src/index.py", "/srv/ferry/index.py"]
+    moves = {
+        lambda: log.user(some_sayings()): 3,
+        lambda: log.assistant(some_sayings()): 5,
+        lambda: log.tool(chance.choice(["Read", "Edit"]), {"file_path": chance.choice(paths)}): 2,
+        lambda: log.tool("Bash", {"command": "pytest tests/search"}, "Error: no fares", failed=chance.random() < 0.5): 1,
+        cut: 2.5,
+        rewind: 0.6,
+    }
+    for step, move in enumerate(chance.choices(list(moves), list(moves.values()), k=steps)):
+        move()
+        if step == steps // 2:
+            hand_back()
+    return log
+
+
+@pytest.fixture(scope="module")
+def grown_logs(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("scratch"))
+        logs = [wandering_log(seed) for seed in range(8)]
+    return [*logs, logs[0].fork("fork").assistant(TAIL).compact(), logs[1].fork("copy", whole=True).compact(RULE)]
+
+
+def write_part(folder, logs, share):
+    folder.mkdir(exist_ok=True)
+    for number, records in enumerate(logs):
+        (folder / f"{number}.jsonl").write_text(as_lines(records[: round(len(records) * share)]), encoding="utf-8")
+    return sorted(map(str, folder.iterdir()))
+
+
+@pytest.mark.parametrize(
+    "settings", [Settings(), Settings(extractor="cues", candidates="exact"), GERMAN], ids=["learned", "cues", "German"]
+)
+def test_a_memo_changes_no_row_however_the_logs_grow(settings, grown_logs, home):
+    logs = [log.records for log in grown_logs] + [make() for make in FORMATS.values()]
+    memo = None
+    for share in (0.3, 0.45, 0.6, 0.8, 0.9, 0.97, 1, 0.7):
+        paths = write_part(home / "logs", logs, share)
+        _, events, rounds = to_frames((path, session) for path in paths for session in read_log(path).sessions)
+        helped = score.score(events, rounds, settings, memo)
+        for ours, fresh in zip(helped, score.score(events, rounds, settings), strict=True):
+            assert_frame_equal(ours, fresh, check_exact=True)
+        memo = score.memo_of(events, helped, settings)
+    assert helped.fates["age"].max() == MAX_AGE and helped.statements["repeated"].any()
+
+
+@pytest.mark.parametrize("options", [{}, {"redact": True}], ids=["plain", "redacted"])
+def test_a_store_that_followed_the_growth_equals_a_fresh_one(options, grown_logs, home):
+    for share in (0.4, 0.7, 0.95, 1):
+        write_part(home / "logs", [log.records for log in grown_logs], share)
+        holdover.run("logs", store="grown", **options)
+    holdover.run("logs", store="fresh", **options)
+    assert rows("grown") == rows("fresh")
+
+
+def test_an_old_statement_becomes_a_repeat_once_its_first_saying_is_cut(home):
+    log, cache = ClaudeLog().user(RULE), MemoryCache()
+    first = log.last
+    log.user(RULE).compact(keep=[first])
+    assert score_session(find_session(str(log.write(home))), Settings(), cache).statements["repeated"].to_list() == [
+        False
+    ]
+    grown = score_session(find_session(str(log.user("On.").compact().write(home))), Settings(), cache)
+    assert grown.statements["repeated"].to_list() == [False, True]
+
+
+@pytest.fixture
+def worked_on(monkeypatch):
+    """The texts that were split, classified, measured against or searched for details since it was last cleared."""
+    texts = set()
+
+    def watch(module, name, place, column):
+        real = getattr(module, name)
+
+        def watched(*arguments, **options):
+            texts.update(arguments[place][column].drop_nulls())
+            return real(*arguments, **options)
+
+        monkeypatch.setattr(module, name, watched)
+
+    watch(extract, "split", 0, "text")
+    watch(extract, "classify", 0, "text")
+    watch(score, "follow", 1, "text")
+    watch(score, "with_kept", 1, "summary")
+    return texts
+
+
+@pytest.mark.parametrize("door", ["run", "run --redact", "memory", "folder"])
+def test_a_scored_round_is_not_split_classified_or_measured_again(door, worked_on, home):
+    memory = MemoryCache()
+
+    def look_at(log):
+        worked_on.clear()
+        path = str(log.write(home / "logs"))
+        if door.startswith("run"):
+            holdover.run("logs", redact="redact" in door)
+        else:
+            score_session(find_session(path), Settings(), memory if door == "memory" else FolderCache("state"))
+        return worked_on
+
+    log = ferry()
+    assert CHOICE in look_at(log)
+    assert look_at(log.user("Use the blue printer.")) == set()
+    assert look_at(log.compact("All is well.")) == {TAIL, "Use the blue printer.", "All is well."}
+
+
+def test_a_pending_round_is_scored_on_top_of_the_old_ones(worked_on, home):
+    found, cache = find_session(str(ferry().write(home))), FolderCache("state")
+    score_session(found, Settings(), cache)
+    worked_on.clear()
+    helped = score_session(with_pending_round(found), Settings(), cache)
+    assert worked_on == {TAIL}
+    assert_frame_equal(helped.statements, score_session(with_pending_round(found), Settings()).statements)
+
+
+def test_a_memo_of_other_settings_or_other_words_is_not_used(home):
+    cache, log = MemoryCache(), ferry()
+    path = log.write(home)
+    score_session(find_session(str(path)), Settings(extractor="cues"), cache)
+    assert RULE in score_session(find_session(str(path)), Settings(), cache).statements["text"]
+    path.write_text(log.text().replace(RULE, "The weather in the harbour is lovely.."))
+    assert score_session(find_session(str(path)), Settings(), cache).statements["speaker"].unique().to_list() == [
+        "assistant"
+    ]
