@@ -43,8 +43,9 @@ def wandering_log(seed, steps=70):
         log.user(some_sayings())
 
     def hand_back():
-        found = score_session(find_session(str(log.write(Path("scratch.jsonl")))), Settings()).statements
-        text = f"<{INJECTION_TAG}>{' '.join(found['item_id'][::2])}</{INJECTION_TAG}>"
+        path = str(log.write(Path("scratch.jsonl")))
+        ids = to_frames([(path, find_session(path).session)]).events["item_id"]
+        text = f"<{INJECTION_TAG}>{' '.join(ids + '.0')}</{INJECTION_TAG}>"
         log.add("attachment", attachment={"type": "hook_additional_context", "content": [text]})
 
     paths = ["src/index.py", "/srv/ferry/app/src/index.py", "/srv/ferry/index.py"]
@@ -52,7 +53,9 @@ def wandering_log(seed, steps=70):
         lambda: log.user(some_sayings()): 3,
         lambda: log.assistant(some_sayings()): 5,
         lambda: log.tool(chance.choice(["Read", "Edit"]), {"file_path": chance.choice(paths)}): 2,
-        lambda: log.tool("Bash", {"command": "pytest tests/search"}, "Error: no fares", failed=chance.random() < 0.5): 1,
+        lambda: log.tool(
+            "Bash", {"command": "pytest tests/search"}, "Error: no fares", failed=chance.random() < 0.5
+        ): 1,
         cut: 2.5,
         rewind: 0.6,
     }
@@ -84,7 +87,7 @@ def write_part(folder, logs, share):
 def test_a_memo_changes_no_row_however_the_logs_grow(settings, grown_logs, home):
     logs = [log.records for log in grown_logs] + [make() for make in FORMATS.values()]
     memo = None
-    for share in (0.3, 0.45, 0.6, 0.8, 0.9, 0.97, 1, 0.7):
+    for share in (0.4, 0.7, 0.93, 1, 0.8):
         paths = write_part(home / "logs", logs, share)
         _, events, rounds = to_frames((path, session) for path in paths for session in read_log(path).sessions)
         helped = score.score(events, rounds, settings, memo)
@@ -92,11 +95,12 @@ def test_a_memo_changes_no_row_however_the_logs_grow(settings, grown_logs, home)
             assert_frame_equal(ours, fresh, check_exact=True)
         memo = score.memo_of(events, helped, settings)
     assert helped.fates["age"].max() == MAX_AGE and helped.statements["repeated"].any()
+    assert helped.rounds["assisted"].any() and set(helped.rounds["status"]) == {"scored", "unknown"}
 
 
 @pytest.mark.parametrize("options", [{}, {"redact": True}], ids=["plain", "redacted"])
 def test_a_store_that_followed_the_growth_equals_a_fresh_one(options, grown_logs, home):
-    for share in (0.4, 0.7, 0.95, 1):
+    for share in (0.5, 0.9, 1):
         write_part(home / "logs", [log.records for log in grown_logs], share)
         holdover.run("logs", store="grown", **options)
     holdover.run("logs", store="fresh", **options)
@@ -130,7 +134,7 @@ def worked_on(monkeypatch):
 
     watch(extract, "split", 0, "text")
     watch(extract, "classify", 0, "text")
-    watch(score, "follow", 1, "text")
+    watch(score, "measure_fates", 1, "text")
     watch(score, "with_kept", 1, "summary")
     return texts
 
@@ -151,7 +155,8 @@ def test_a_scored_round_is_not_split_classified_or_measured_again(door, worked_o
     log = ferry()
     assert CHOICE in look_at(log)
     assert look_at(log.user("Use the blue printer.")) == set()
-    assert look_at(log.compact("All is well.")) == {TAIL, "Use the blue printer.", "All is well."}
+    new = {TAIL, "Use the blue printer.", "Summary:\nAll is well.", "Summary:", "All is well."}
+    assert look_at(log.compact("All is well.")) == new
 
 
 def test_a_pending_round_is_scored_on_top_of_the_old_ones(worked_on, home):

@@ -34,7 +34,7 @@ class Scored(NamedTuple):
 
 
 def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, memo: Memo | None = None) -> Scored:
-    """Score whole sessions. Each session's events are together and in order. A `memo` saves work, and changes no row."""
+    """Score whole sessions. Each session's events are together and in order. A `memo` only saves work."""
     tables = [schema.TABLES[name] for name in Scored._fields]
     if rounds.is_empty():
         return Scored(*(table.empty() for table in tables))
@@ -47,7 +47,7 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, memo: 
     statements = find_statements(recall.sentences(sentences, settings), events, rounds)
     statements = with_halves(recall.statements(statements.with_columns(link_reasons(statements, events["text"]))))
     pairs = pair_with_summaries(statements, rounds, events)
-    fates = recall.fates(measure_fates(statements, passages, recall.new(pairs), settings), pairs, statements)
+    fates = recall.fates(pairs, statements, lambda new: measure_fates(statements, passages, new, settings))
     fates = describe_fates(fates, statements, rounds, settings)
 
     activity = trace_activity(events, rounds)

@@ -35,7 +35,7 @@ class Memo(NamedTuple):
 
 
 def _round_keys(events: pl.DataFrame, rounds: pl.DataFrame, seed: int) -> pl.Series:
-    """For each round, a digest of its span, its summary, what was injected before it, and all this of earlier rounds."""
+    """A digest of each round's span, its summary, what was injected before it, and all this of earlier rounds."""
     columns = [pl.col(name).cast(dtype) for name, dtype in schema.EVENTS.schema.items() if name not in _PASSING]
     next_round = (pl.col("first_round_row") + pl.col("epoch")).cast(pl.UInt32)
     spans = (
@@ -70,9 +70,11 @@ def take_down(events: pl.DataFrame, rounds: pl.DataFrame, scored: Iterable[pl.Da
     size = pl.col("text").str.len_bytes()
 
     fates = fates.join(firsts, left_on=["read_from", "read_as", "round_id"], right_on=place)
-    passages = fates.select("round_row", text="passage").drop_nulls().unique()
-    found_at = pl.lit(rounds["summary"].gather(passages["round_row"])).str.find(pl.col("text"), literal=True)
-    passages = passages.select("round_row", passage="text", offset=found_at, size=size)
+    passages = fates.select("round_row", "passage").drop_nulls().unique()
+    # Polars' own search counts characters.
+    summaries = rounds["summary"].cast(pl.Binary).to_list()
+    places = [summaries[row].index(passage.encode()) for row, passage in passages.iter_rows()]
+    passages = passages.with_columns(offset=pl.Series(places, dtype=pl.UInt32), size=pl.col("passage").str.len_bytes())
 
     details = details.join(firsts, on=place)
     return Memo(
@@ -138,17 +140,23 @@ class Recall:
             pl.when(known.is_null()).then(name).otherwise(known.struct.field(name)) for name in _OF_SPAN
         )
 
-    def fates(self, new: pl.DataFrame, pairs: pl.DataFrame, statements: pl.DataFrame) -> pl.DataFrame:
+    def fates(
+        self, pairs: pl.DataFrame, statements: pl.DataFrame, measure: Callable[[pl.DataFrame], pl.DataFrame]
+    ) -> pl.DataFrame:
+        """The pairs with their measures. Only those with a new summary are measured."""
         if not self.memo:
-            return new
+            return measure(pairs)
         old = pairs.with_columns(statements["item_id"].gather(pairs["statement"])).join(
             self.memo.fates.join(self.known, on="key"), on=["round_row", "item_id"]
         )
         old = old.with_columns(text=self.rounds["summary"].gather(old["round_row"])).with_columns(passage=_PIECE)
+        found = [old, measure(new)] if (new := self.new(pairs)).height else [old]
         columns = (*pairs.columns, *_NUMBERS, "passage")
-        return pl.concat([new.select(columns), old.select(columns)], how="vertical_relaxed").sort("statement", "age")
+        return pl.concat((rows.select(columns) for rows in found), how="vertical_relaxed").sort("statement", "age")
 
-    def details(self, details: pl.DataFrame, with_kept: Callable[..., pl.DataFrame]) -> pl.DataFrame:
+    def details(
+        self, details: pl.DataFrame, with_kept: Callable[[pl.DataFrame, pl.DataFrame], pl.DataFrame]
+    ) -> pl.DataFrame:
         """Add `kept`. Only the summaries that have a new detail are searched."""
         if not self.memo:
             return with_kept(details, self.rounds)
