@@ -1,6 +1,7 @@
 """Times holdover on any logs. Run it on an idle machine; it needs the `test` extra.
 
 usage: python benchmarks/measure.py race FOLDER [REPEATS]    a run, beside DuckDB's conversion of the *.jsonl alone
+       python benchmarks/measure.py peers FOLDER             a run, beside agentsview's sync and Inspect Scout's import
        python benchmarks/measure.py nightly FOLDER           a first run, one with nothing new, and one with 1% new
        python benchmarks/measure.py questions FOLDER         a run, then rates, compare and report on its store
        python benchmarks/measure.py session FILE             a run, and `session forgotten`
@@ -66,6 +67,16 @@ def race(logs: Path, scratch: Path, repeats: str = "5") -> None:
     print(f"ratio {medians[0].seconds / medians[1].seconds:.2f}, of CPU {medians[0].cpu / medians[1].cpu:.2f}")
 
 
+def peers(logs: Path, scratch: Path) -> None:
+    """Each gets a scratch home that holds the Claude Code logs. Run this with no network."""
+    folder = scratch / ".claude/projects/timed"
+    shutil.copytree(logs, folder)
+    home = ("env", "-i", f"HOME={scratch}", f"PATH={os.environ['PATH']}", "AGENTSVIEW_NO_DAEMON=1")
+    show("holdover run", *home, HOLDOVER, "run", "--store", scratch / "store")
+    show("agentsview sync", *home, "agentsview", "sync")
+    show("scout import", *home, "scout", "import", "claude_code", "-P", f"path={folder}", "-T", scratch / "scout")
+
+
 def nightly(logs: Path, scratch: Path) -> None:
     """The logs are copied into a scratch folder, where the last 1% can arrive late."""
     paths, copied = sorted(path for path in logs.rglob("*") if path.is_file()), scratch / "logs"
@@ -92,7 +103,7 @@ def session(log: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    trials = {trial.__name__: trial for trial in (race, nightly, questions, session)}
+    trials = {trial.__name__: trial for trial in (race, peers, nightly, questions, session)}
     if len(sys.argv) < 3 or sys.argv[1] not in trials:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as folder:
