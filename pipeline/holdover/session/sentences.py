@@ -6,6 +6,7 @@ import polars as pl
 from holdover import extract, schema
 from holdover.session.addresses import short
 from holdover.session.items import structs
+from holdover.session.once import once
 from holdover.session.scored import ScoredSession, last_unclear_round
 from holdover.session.stems import content_stems, weighed
 from holdover.session.worth.standing import place_sentences
@@ -37,6 +38,7 @@ class Matches(msgspec.Struct):
     matches: list[Match]
 
 
+@once
 def placed_events(session: ScoredSession) -> pl.DataFrame:
     """The events that were ever in context, and their `place` now: `dropped`, `context`, or null if that is unknown."""
     kind, epoch = pl.col("kind"), pl.col("epoch")
@@ -67,8 +69,8 @@ def all_sentences(session: ScoredSession, events: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def search_dropped(session: ScoredSession, query: str, limit: int = 10) -> Matches:
-    """The dropped sentences and tool calls that share most with the query, rare words counting most."""
+@once
+def _searchable(session: ScoredSession) -> tuple[pl.DataFrame, pl.DataFrame]:
     events = placed_events(session).filter(place="dropped")
     columns: tuple[str, ...] = (
         "text",
@@ -88,6 +90,12 @@ def search_dropped(session: ScoredSession, query: str, limit: int = 10) -> Match
         "sentence"
     )
     stems = content_stems(pieces, "sentence")
+    return pieces, stems
+
+
+def search_dropped(session: ScoredSession, query: str, limit: int = 10) -> Matches:
+    """The dropped sentences and tool calls that share most with the query, rare words counting most."""
+    pieces, stems = _searchable(session)
     asked = content_stems(pl.select(query=0, words=words(pl.lit(query))), "query")
     asked = weighed(asked, stems, pieces.height).filter(pl.col("uses") > 0)
     share = pl.col("weight").sum() / asked["weight"].sum()

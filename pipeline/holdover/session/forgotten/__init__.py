@@ -22,6 +22,7 @@ from holdover.session.forgotten.answer import (
 from holdover.session.forgotten.headline import headline, notes
 from holdover.session.items import T, items_of, structs
 from holdover.session.judged import Judge, checked
+from holdover.session.once import once
 from holdover.session.scored import ScoredSession, iso
 from holdover.session.worth import IS_DETAIL, UNSETTLED, rank_by_round
 from holdover.settings import CLASSES, DEFAULT_LIMIT, MAX_LIMIT, ORDERS, SURVIVAL_RULES, check_choice
@@ -61,7 +62,7 @@ def forgotten(session: ScoredSession, question: Question, judge: Judge | None = 
     """The limit shortens the lists, never the totals. The judge bears only on the shortlist."""
     limit = min(question.limit, MAX_LIMIT)
     rounds = session.rounds if question.round is None else session.rounds.filter(round=question.round)
-    ranked = rank_by_round(session, session.settings).filter(pl.col("round").is_in(rounds["round"].implode()))
+    ranked = _ranked(session).filter(pl.col("round").is_in(rounds["round"].implode()))
     statements = (
         session.statements.filter(_has_class(question.classes))
         .join(rounds.select("round_id", "round", "status", "unknown_reason"), on="round_id")
@@ -110,6 +111,17 @@ def forgotten(session: ScoredSession, question: Question, judge: Judge | None = 
         notes=notes(session.rounds.height, rounds, dropped.height, lost.height, question.round),
     )
     return session.redact(answer) if question.redact else answer
+
+
+@once
+def _ranked(session: ScoredSession) -> pl.DataFrame:
+    return rank_by_round(session, session.settings)
+
+
+@once
+def _summary_passages(session: ScoredSession) -> pl.DataFrame:
+    texts = with_summaries(session.rounds, session.events).with_columns(round_row=pl.col("round").cast(pl.UInt32))
+    return extract.classify_summaries(texts, session.settings)
 
 
 def _has_class(classes: Sequence[str]) -> pl.Expr:
@@ -192,8 +204,7 @@ def _rounds(
     events, sequence = session.events, pl.col("sequence")
     spans = events.group_by(round="cut_round").agg(start_seq=sequence.min(), end_seq=sequence.max())
     summaries = events.filter(kind="summary").group_by(round="epoch").agg(summary_seq=sequence.min())
-    texts = with_summaries(rounds, events).with_columns(round_row=pl.col("round").cast(pl.UInt32))
-    passages = extract.classify_summaries(texts, session.settings)
+    passages = _summary_passages(session)
     held = passages.group_by(round=pl.col("round_row").cast(pl.Int64)).agg(summary_total=_has_class(classes).sum())
     counts = dropped.group_by("round").agg(dropped_total=pl.len(), forgotten_total=(~pl.col("survived")).sum())
     for described in (spans, summaries, held, counts):

@@ -7,9 +7,9 @@ from holdover.score import score_against
 from holdover.session.addresses import short
 from holdover.session.items import structs
 from holdover.session.judged import Judge, Quotation
+from holdover.session.once import once
 from holdover.session.scored import Receipt, ScoredSession, unknown_reasons
-from holdover.session.sentences import all_sentences, placed_events
-from holdover.session.verify.evidence import alike_passages, find_evidence, unframed
+from holdover.session.verify.evidence import alike_passages, find_evidence, searchable, unframed
 from holdover.session.worth import IS_DETAIL, rank, to_hand_back
 from holdover.session.worth.wordings import HEDGED
 
@@ -65,10 +65,10 @@ class Verified(msgspec.Struct):
 
 
 def verify(session: ScoredSession, claims: list[str], redact: bool = False, judge: Judge | None = None) -> Verified:
-    events = placed_events(session)
-    sentences, asked = all_sentences(session, events), unframed(claims)
-    alike = alike_passages(asked, sentences)
-    evidence = find_evidence(asked, alike, sentences, events)
+    log, asked = searchable(session), unframed(claims)
+    sentences = log.sentences
+    alike = alike_passages(asked, sentences, log.stems)
+    evidence = find_evidence(asked, alike, log)
     evidence = evidence.with_columns(whole=pl.Series(claims).gather(evidence["claim"]))
     nearest = alike.unique("claim", keep="first").select("claim", nearest="text")
     found = asked.join(_best(evidence), on="claim", how="left").join(nearest, on="claim", how="left").sort("claim")
@@ -78,7 +78,7 @@ def verify(session: ScoredSession, claims: list[str], redact: bool = False, judg
     ).sort("claim")
     checked = _with_verdicts(_against_the_summary(found, session, judge)).with_columns(claim=pl.Series(claims))
 
-    lost = to_hand_back(rank(session, session.settings, session.current_summary)).filter("lost", ~IS_DETAIL)
+    lost = _lost(session)
     proved = evidence.drop_nulls("first").select(sentence=pl.int_ranges("first", pl.col("last") + 1))
     named = sentences.select("item_id", "event_id")[proved.explode("sentence")["sentence"].drop_nulls()]
     left_out = lost.filter(~pl.col("item_id").is_in(pl.concat([named["item_id"], named["event_id"]]).implode()))
@@ -93,6 +93,11 @@ def verify(session: ScoredSession, claims: list[str], redact: bool = False, judg
         notes=unknown_reasons(session.rounds) + ["no_compactions_in_this_session"] * session.rounds.is_empty(),
     )
     return session.redact(answer) if redact else answer
+
+
+@once
+def _lost(session: ScoredSession) -> pl.DataFrame:
+    return to_hand_back(rank(session, session.settings, session.current_summary)).filter("lost", ~IS_DETAIL)
 
 
 def _best(evidence: pl.DataFrame) -> pl.DataFrame:

@@ -1,8 +1,13 @@
 """Finds the passages that prove a claim. A wrong address is far worse than none, so every doubt counts against it."""
 
+from typing import NamedTuple
+
 import polars as pl
 
 from holdover import schema
+from holdover.session.once import once
+from holdover.session.scored import ScoredSession
+from holdover.session.sentences import all_sentences, placed_events
 from holdover.session.stems import FRAMING_WORDS, content_stems, weighed
 from holdover.session.verify.rewording import is_rewording
 from holdover.text.negation import contradicts
@@ -22,22 +27,56 @@ _FRAME = (
 )
 
 
-def find_evidence(
-    asked: pl.DataFrame, alike: pl.DataFrame, sentences: pl.DataFrame, events: pl.DataFrame
-) -> pl.DataFrame:
+class Searchable(NamedTuple):
+    """A session's side of each search. `spaced` is a text's words with a blank around each."""
+
+    sentences: pl.DataFrame
+    stems: pl.DataFrame
+    # Each message's `spaced`, and the byte of it at which each sentence starts.
+    blocks: pl.DataFrame
+    starts: pl.DataFrame
+    tools: pl.DataFrame
+
+
+@once
+def searchable(session: ScoredSession) -> Searchable:
+    events = placed_events(session)
+    sentences = all_sentences(session, events)
+    size = pl.col("words").list.join(" ").str.len_bytes().cast(pl.Int64) + 1
+    placed = sentences.filter(pl.col("words").list.len() > 0).with_columns(start=(size.cum_sum() - size).over("block"))
+    blocks = (
+        placed.group_by("block", maintain_order=True)
+        .agg(pl.col("words").explode())
+        .with_columns(_spaced(pl.col("words")))
+    )
+    tools = events.filter(pl.col("kind").is_in(["tool_call", "tool_result"])).drop_nulls("text").with_row_index("block")
+    # A call's input is JSON, in which a line break is spelled with a letter.
+    text = pl.when(kind="tool_call").then(pl.col("text").str.replace_all(r"\\[nrt]", " ")).otherwise("text")
+    spaced = pl.format(" {} ", text.str.to_lowercase().str.replace_all(r"[^\p{L}\p{N}\p{M}]+", " "))
+    return Searchable(
+        sentences,
+        content_stems(sentences, "sentence"),
+        blocks.select("block", spaced="words"),
+        placed.select("block", "sentence", "start").sort("start"),
+        tools.with_columns(spaced=spaced),
+    )
+
+
+def find_evidence(asked: pl.DataFrame, alike: pl.DataFrame, log: Searchable) -> pl.DataFrame:
     """A row for each `claim` that is `unframed` and each passage that says it, best first.
 
     A passage is the sentences from `first` to `last`, or a whole tool event. `coverage` is 1 if it is `verbatim`.
     """
+    sentences = log.sentences
     reworded = alike.filter(is_rewording(alike)).select("claim", "first", "last", "coverage", "text", verbatim=False)
-    passages = pl.concat([_undenied(_verbatim(asked, sentences), asked, sentences), reworded], how="diagonal_relaxed")
+    passages = pl.concat([_undenied(_verbatim(asked, log), asked, sentences), reworded], how="diagonal_relaxed")
     # Either of two sentences may be the option.
     standing = (
         pl.lit(sentences[name]).gather(pl.col("first")) | pl.lit(sentences[name]).gather(pl.col("last"))
         for name in ("offered", "is_option")
     )
     passages = passages.hstack(sentences.select("address", *_OF_EVENT)[passages["first"]]).with_columns(*standing)
-    found = pl.concat([passages, _in_tool_text(asked, events)], how="diagonal_relaxed")
+    found = pl.concat([passages, _in_tool_text(asked, log)], how="diagonal_relaxed")
     return found.sort("claim", ~pl.col("verbatim"), -pl.col("coverage"), pl.col("last") - pl.col("first"), "line")
 
 
@@ -58,19 +97,11 @@ def _spaced(listed: pl.Expr) -> pl.Expr:
     return pl.format(" {} ", listed.list.join(" "))
 
 
-def _verbatim(asked: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
+def _verbatim(asked: pl.DataFrame, log: Searchable) -> pl.DataFrame:
     """Where a claim's words stand in order in one event, whatever the punctuation and the sentence ends."""
-    size = pl.col("words").list.join(" ").str.len_bytes().cast(pl.Int64) + 1
-    placed = sentences.filter(pl.col("words").list.len() > 0).with_columns(start=(size.cum_sum() - size).over("block"))
-    blocks = (
-        placed.group_by("block", maintain_order=True)
-        .agg(pl.col("words").explode())
-        .with_columns(_spaced(pl.col("words")))
-    )
-    hits = _occurrences(asked.filter(pl.col("words").list.len() >= _MIN_WORDS), blocks.select("block", spaced="words"))
-    starts = placed.select("block", "sentence", "start").sort("start")
+    hits = _occurrences(asked.filter(pl.col("words").list.len() >= _MIN_WORDS), log.blocks)
     for name, at in (("first", "at"), ("last", "end")):
-        hits = hits.sort(at).join_asof(starts, left_on=at, right_on="start", by="block", check_sortedness=False)
+        hits = hits.sort(at).join_asof(log.starts, left_on=at, right_on="start", by="block", check_sortedness=False)
         hits = hits.drop("start").rename({"sentence": name})
     return hits.select("claim", "first", "last", coverage=1.0, verbatim=True)
 
@@ -98,24 +129,19 @@ def _occurrences(asked: pl.DataFrame, texts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _in_tool_text(asked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+def _in_tool_text(asked: pl.DataFrame, log: Searchable) -> pl.DataFrame:
     """Tool output is long and says all sorts of things, so only a word-for-word claim counts there."""
-    tools = events.filter(pl.col("kind").is_in(["tool_call", "tool_result"])).drop_nulls("text").with_row_index("block")
-    # A call's input is JSON, in which a line break is spelled with a letter.
-    text = pl.when(kind="tool_call").then(pl.col("text").str.replace_all(r"\\[nrt]", " ")).otherwise("text")
-    spaced = pl.format(" {} ", text.str.to_lowercase().str.replace_all(r"[^\p{L}\p{N}\p{M}]+", " "))
-    hits = _occurrences(
-        asked.filter(pl.col("words").list.len() >= _MIN_WORDS_OF_TOOL), tools.select("block", spaced=spaced)
-    )
+    tools = log.tools
+    hits = _occurrences(asked.filter(pl.col("words").list.len() >= _MIN_WORDS_OF_TOOL), tools.select("block", "spaced"))
     # A question's options and a plan stand in a call whether or not the user took them up.
     proposes = pl.col("action").is_in(["ask", "plan"]).fill_null(False)
     found = tools.select(schema.address().alias("address"), *_OF_EVENT, offered=proposes, is_option=proposes)
     return found[hits["block"]].with_columns(hits["claim"], coverage=1.0, verbatim=True)
 
 
-def alike_passages(asked: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
+def alike_passages(asked: pl.DataFrame, sentences: pl.DataFrame, stems: pl.DataFrame | None = None) -> pl.DataFrame:
     """For each `claim`, the passages of one or two sentences that are most like what it `said`, with their `text`."""
-    stems = content_stems(sentences, "sentence").drop("word")
+    stems = (content_stems(sentences, "sentence") if stems is None else stems).drop("word")
     wanted = weighed(
         content_stems(asked, "claim").filter(~pl.col("word").is_in(FRAMING_WORDS)), stems, sentences.height
     )
