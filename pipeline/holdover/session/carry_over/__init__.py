@@ -7,6 +7,7 @@ import polars as pl
 from holdover.errors import UsageError
 from holdover.readers.harnesses.calls import session_of
 from holdover.readers.locate import Found
+from holdover.session.cache import Cache
 from holdover.session.carry_over.text import block, quotations_in
 from holdover.session.history import History, up_to
 from holdover.session.items import Item, items_of
@@ -37,13 +38,14 @@ def hand_back(
     pending: bool,
     redact: bool = False,
     addressed: bool = True,
+    cache: Cache | None = None,
 ) -> str:
     """The text for a session that has just been cut. Empty if there is nothing to give.
 
     If the cut is `pending`, the log does not have it yet, and all that is in context counts as cut. Otherwise it is the
     log's current round, whose own summary serves unless another is given.
     """
-    session = score_session(with_pending_round(found) if pending else found, Settings())
+    session = score_session(with_pending_round(found) if pending else found, Settings(), cache)
     ranked = rank(session, session.settings, summary if pending or summary is not None else session.current_summary)
     return _text(_AFTER, to_hand_back(ranked), session, max_chars, _mask(session, redact), addressed)
 
@@ -75,9 +77,9 @@ def from_messages(messages: Iterable[object], summary: str | None, max_chars: in
     return hand_back(Found("messages", session, []), summary, max_chars, pending=True, redact=redact, addressed=False)
 
 
-def pinned(found: Found, max_chars: int = 2000, *, redact: bool = False) -> str:
+def pinned(found: Found, max_chars: int = 2000, *, redact: bool = False, cache: Cache | None = None) -> str:
     """For the prompt of a summariser that is about to run: the user's rules, and rejections with their reasons."""
-    session = score_session(with_pending_round(found), Settings())
+    session = score_session(with_pending_round(found), Settings(), cache)
     classes = pl.col("classes")
     explained = classes.list.contains("rejected") & (classes.list.contains("reason") | pl.col("why").is_not_null())
     chosen = to_hand_back(rank(session, session.settings, None)).filter(

@@ -20,7 +20,8 @@ _SURE_MARGIN = 0.5
 
 def said_items(history: History, sentences: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """A row for each statement and each of the user's short messages that corrects or answers, with its `role`."""
-    statements = _with_roles(_placed(history, _with_sureness(sentences, settings)))
+    beside_statements = sentences.filter(pl.col("sequence").is_in(history.statements["sequence"].implode()))
+    statements = _with_roles(_placed(history, _with_sureness(beside_statements, settings)))
     rules = statements.filter(role="rule")["sequence"].implode()
     # A message stands for its statements, but a rule stands alone.
     replies = _replies(history, sentences).filter(~pl.col("sequence").is_in(rules))
