@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from holdover.errors import HoldoverError, UsageError
-from holdover.hook.setup import jsonc
+from holdover.hook.setup import jsonc, toml
 
 Table = MutableMapping[str, Any]
 _BOM = "\ufeff"
@@ -57,26 +57,19 @@ class Changes:
 
     @contextlib.contextmanager
     def toml(self, path: Path) -> Iterator[Table]:
-        import tomlkit
-
         text = self.read(path)
         try:
             found = tomllib.loads(text)
         except tomllib.TOMLDecodeError as error:
             raise _refusal(path, str(error)) from None
-        wanted, document = copy.deepcopy(found), tomlkit.parse(text)
+        wanted = copy.deepcopy(found)
         with _naming(path):
             yield wanted
         if wanted == found:
             return
-        _bring_up_to(document, found, wanted, inline=False)
-        after = tomlkit.dumps(document).replace("\r\n", "\n").rstrip("\n")
-        after = f"{after}\n".replace("\n", "\r\n" if "\r\n" in text else "\n")
-        with contextlib.suppress(tomllib.TOMLDecodeError):
-            if tomllib.loads(after) == wanted:
-                self.write(path, after)
-                return
-        raise _refusal(path, "its tables are laid out in a way that cannot be edited safely")
+        if (after := toml.edited(text, wanted)) is None:
+            raise _refusal(path, "its tables are laid out in a way that cannot be edited safely")
+        self.write(path, after)
 
     def make(self) -> None:
         for path in self.after:
@@ -133,37 +126,6 @@ def _refusal(path: Path, cause: str) -> UsageError:
 
 def _text(path: Path) -> str:
     return path.read_bytes().decode() if path.exists() else ""
-
-
-def _bring_up_to(document: Any, found: Table, wanted: Table, *, inline: bool) -> None:
-    import tomlkit
-
-    for key in found.keys() - wanted.keys():
-        comments = _closing_comments(document[key])
-        del document[key]
-        for comment in comments:
-            document.add(comment)
-    for key, value in wanted.items():
-        if isinstance(value, dict) and isinstance(found.get(key), dict):
-            within = inline or isinstance(document[key], tomlkit.items.InlineTable)
-            _bring_up_to(document[key], found[key], value, inline=within)
-        elif isinstance(value, dict) and inline:
-            document[key] = tomlkit.inline_table()
-            _bring_up_to(document[key], {}, value, inline=True)
-        elif found.get(key) != value:
-            document[key] = value
-
-
-def _closing_comments(table: Any) -> list[Any]:
-    """The parser gives a table the comments that stand above the next one."""
-    import tomlkit
-
-    if not isinstance(table, tomlkit.items.Table):
-        return []
-    comments: list[Any] = []
-    for key, item in table.value.body:
-        comments = _closing_comments(item) if key else comments + [item] * isinstance(item, tomlkit.items.Comment)
-    return comments
 
 
 def _save(target: Path, content: bytes) -> None:
