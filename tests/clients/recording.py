@@ -19,6 +19,7 @@ if "hook" in sys.orig_argv:
 _LEFT_OUT = {"rendered", "usage", "usageMetadata", "slug", "gitBranch", "entrypoint", "userType", "promptId", "path"}
 _LEFT_OUT |= {"prompt_id", "permission_mode", "permissionMode", "internal_chat_message_metadata_passthrough", "tokens"}
 _LEFT_OUT |= {"toolUses", "effort", "stdout", "command", "toolUseResult", "toolCallResult", "base_instructions"}
+_LEFT_OUT |= {"latest_token_usage_record", "guardian_history", "retained_context", "metadata", "time_zone"}
 _WHOLE_TYPES = {"user", "assistant", "tool_result", "response_item", "compacted", "session_meta"}
 _LINKS = ("type", "subtype", "uuid", "parentUuid", "isSidechain")
 _OURS = re.compile(r"<state_snapshot>\nFerry.*?</state_snapshot>|<holdover-history.*?</holdover-history>", re.DOTALL)
@@ -68,7 +69,7 @@ def _rows(home):
 
 
 def _needed(record):
-    if record["type"] in _WHOLE_TYPES or record.get("subtype") in ("compact_boundary", "chat_compression"):
+    if record.get("type") in _WHOLE_TYPES or record.get("subtype") in ("compact_boundary", "chat_compression"):
         return record
     if "attachment" in record and "<holdover-history" in json.dumps(record["attachment"]):
         return record

@@ -12,7 +12,6 @@ import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import Mock, Reply
 
 import recording
 from conversation import (
@@ -27,6 +26,7 @@ from conversation import (
     SUMMARY,
 )
 from drivers import CLIENTS
+from mock_model import Mock, Reply
 
 import holdover
 

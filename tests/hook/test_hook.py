@@ -53,8 +53,9 @@ def test_rules_and_rejections_are_pinned_as_plain_text(home):
 
 
 def test_the_previous_summary_is_never_taken_for_the_new_one(home):
-    log = ClaudeLog().user("Hello.").compact(f"{CHOICE}\n{RULE}").user(RULE).assistant(CHOICE)
-    injected = hook(home, log.write(home))
+    log = ClaudeLog().user("Hello.")
+    hook(home, log.write(home))
+    injected = hook(home, log.compact(f"{CHOICE}\n{RULE}").user(RULE).assistant(CHOICE).write(home))
     assert RULE in injected
     assert CHOICE in injected
 

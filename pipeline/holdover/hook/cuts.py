@@ -9,6 +9,7 @@ from holdover.hook.events import AFTER_CUT, BEFORE_CUT, MOD_AFTER, Event, Output
 from holdover.hook.manifests import record
 from holdover.hook.notes import HELD, PINNED, UNMARKED, WAITING, Notes
 from holdover.readers.locate import Found, find_session
+from holdover.readers.model import Session
 
 # Pinned text takes from a summary's own room.
 _MOST_PINNED = 2000
@@ -58,9 +59,7 @@ def _after(found: Found, notes: Notes, options: Options) -> str:
     session = found.session
     if session.harness == "claude-code":
         return _after_claude_codes_cut(found, notes, options, None)
-    rounds = len(session.rounds)
-    went_on = any(e.epoch == rounds and e.speaker == "assistant" and not e.aside for e in session.events)
-    if not rounds or (went_on and session.harness != "opencode"):
+    if not (session.rounds if session.harness == "opencode" else _ends_at_a_cut(session)):
         # These clients log a cut before they tell of it, so this one was a subagent's that did not say so.
         return ""
     text = _hand_back(found, notes, options, None, pending=False)
@@ -72,11 +71,18 @@ def _after(found: Found, notes: Notes, options: Options) -> str:
 
 def _after_claude_codes_cut(found: Found, notes: Notes, options: Options, summary: str | None) -> str:
     """It tells of a cut before it logs it, though some versions are quicker."""
-    if logged := boundary_arrived(found.path, notes):
+    arrived = boundary_arrived(found.path, notes)
+    if logged := arrived and _ends_at_a_cut(found.session):
         record(found, notes)
-    elif notes.number(WAITING) is None:
+    elif arrived or notes.number(WAITING) is None:
         record(found, notes, size_at_cut=os.path.getsize(found.path))
     return _hand_back(found, notes, options, summary, pending=not logged)
+
+
+def _ends_at_a_cut(session: Session) -> bool:
+    """Whether the agent has not spoken since the log's last round."""
+    last = len(session.rounds)
+    return last > 0 and not any(e.epoch == last and e.speaker == "assistant" and not e.aside for e in session.events)
 
 
 def _hand_back(found: Found, notes: Notes, options: Options, summary: str | None, *, pending: bool) -> str:

@@ -1,0 +1,59 @@
+"""Times the hook and the MCP server on one of Claude Code's logs, in CPU seconds. Usage: hook_and_mcp.py LOG"""
+
+import asyncio
+import json
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from holdover.mcp.server import build_server
+from mcp import Client
+
+HOLDOVER = Path(sys.executable).with_name("holdover")
+
+
+def hook_seconds(log: Path, name: str) -> float:
+    event = json.dumps({"hook_event_name": name, "source": "compact", "transcript_path": str(log)})
+    with tempfile.TemporaryDirectory() as state:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        subprocess.run([HOLDOVER, "hook", "--state", state], input=event.encode(), stdout=subprocess.DEVNULL)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+async def call_seconds(log: Path, calls: list[tuple[str, dict[str, object]]]) -> list[float]:
+    """One after another, to a new server."""
+    seconds = []
+    async with Client(build_server([str(log.parent)])) as client:
+        for tool, arguments in calls:
+            start = time.process_time()
+            result = await client.call_tool(tool, {"session_id": str(log), **arguments})
+            seconds.append(time.process_time() - start)
+            assert not result.is_error, result.content
+    return seconds
+
+
+def main(log: Path) -> None:
+    print(f"{log.stat().st_size / 1e6:.0f} MB")
+    for name, times in (("UserPromptSubmit", 21), ("PreCompact", 3), ("SessionStart", 3)):
+        print(f"hook, {name}: {statistics.median(hook_seconds(log, name) for _ in range(times)):.3f}")
+    # The first server also pays for the imports, as a real one does.
+    for tool, arguments, others in (
+        ("session_forgotten", {}, {"classes": ["rejected"]}),
+        ("session_forgotten", {}, {"classes": ["rejected"]}),
+        ("session_handoff", {}, {"max_lines": 30}),
+        ("session_search", {"query": "cache"}, {"query": "index"}),
+        ("session_verify", {"claims": ["We chose a cache."]}, {"claims": ["We dropped the index."]}),
+    ):
+        first, same, other = asyncio.run(call_seconds(log, [(tool, arguments), (tool, arguments), (tool, others)]))
+        print(f"{tool}: {first:.2f}; again {same / first:.1%} of that; with other arguments {other / first:.1%}")
+
+
+if __name__ == "__main__":
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    main(Path(sys.argv[1]).resolve())

@@ -1,0 +1,79 @@
+"""What real clients gave the hook in `trial.py`, replayed against their logs as they then were."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import holdover
+from clients.conversation import (
+    CHOICE,
+    KEPT_RULE,
+    OTHERS_CHOICE,
+    OTHERS_RULE,
+    REJECTION,
+    RULES,
+    SUBTASK_CHOICE,
+    SUBTASK_RULE,
+)
+from holdover.hook import handle
+from holdover.hook.events import read_event
+
+FIRST, SECOND, SUBAGENT = {CHOICE, REJECTION}, {OTHERS_CHOICE}, {SUBTASK_CHOICE}
+
+
+def add_row(home, table, row):
+    (home / ".local/share/opencode").mkdir(parents=True, exist_ok=True)
+    values = [json.dumps(value) if isinstance(value, dict) else value for value in row.values()]
+    with closing(sqlite3.connect(home / ".local/share/opencode/opencode.db")) as database, database:
+        database.execute("PRAGMA synchronous = OFF")
+        database.execute(f"CREATE TABLE IF NOT EXISTS {table} ({', '.join(row)})")
+        database.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", values)
+
+
+def replay(client, home, without=()):
+    """The texts that were pinned, and those that were handed back."""
+    recording = (Path(__file__).parent / "recordings" / f"{client}.jsonl").read_text(encoding="utf-8")
+    pinned, handed_back = [], []
+    for step in map(json.loads, recording.replace("/home/dev", home.as_posix()).splitlines()):
+        if "log" in step:
+            (log := Path(step["log"])).parent.mkdir(parents=True, exist_ok=True)
+        elif "record" in step:
+            with log.open("a") as stream:
+                print(json.dumps(step["record"]), file=stream)
+        elif "table" in step:
+            add_row(home, **step)
+        elif (name := step["event"]["hook_event_name"]) not in without:
+            output = handle(read_event(json.dumps(step["event"])), str(home / "state"), 6000, False)
+            if output and name not in ("PreToolUse", "UserPromptSubmit"):
+                assert isinstance(output, str) == (client == "claude-code" and name != "SessionStart")
+                text = output if isinstance(output, str) else output["hookSpecificOutput"]["additionalContext"]
+                (pinned if name == "PreCompact" else handed_back).append(text)
+    return pinned, handed_back
+
+
+def held(texts, sentences):
+    return [{sentence for sentence in sentences if sentence in text} for text in texts]
+
+
+@pytest.mark.parametrize("client", ["claude-code", "codex", "qwen-code", "opencode"])
+def test_each_session_is_pinned_and_handed_back_its_own_history_less_what_the_summary_kept(client, home):
+    pinned, handed_back = replay(client, home)
+    expected = [FIRST, SECOND, FIRST, FIRST] + [SUBAGENT] * (client == "claude-code")
+    assert held(handed_back, FIRST | SECOND | SUBAGENT | {KEPT_RULE}) == expected
+    rules = [{*RULES[:1]}, {OTHERS_RULE}, {*RULES[:2]}, {*RULES}] + [{SUBTASK_RULE}] * (client == "claude-code")
+    found = held(pinned, {*RULES, OTHERS_RULE, SUBTASK_RULE})
+    assert found == [] if client == "codex" else all(pin in found for pin in rules if pin != {*RULES[:2]})
+    store = holdover.run()
+    assisted = store.rounds.collect()["assisted"]
+    assert assisted.sum() == len(assisted) >= len(expected)
+    assert not store.events.filter(speaker="user").collect()["text"].str.contains("holdover-history").any()
+
+
+def test_the_three_plain_hooks_alone_serve_claude_code(home):
+    _, handed_back = replay("claude-code", home, without=("ModPreCompact", "ModPostCompact", "PreToolUse"))
+    assert held(handed_back, FIRST | SECOND | SUBAGENT) == [FIRST, SECOND, FIRST, FIRST, SUBAGENT]
+    assert KEPT_RULE in handed_back[0]
+    assert len(list((home / "state").rglob("round-*.json"))) == 4
