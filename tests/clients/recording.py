@@ -19,11 +19,18 @@ if "hook" in sys.orig_argv:
 _LEFT_OUT = {"rendered", "usage", "usageMetadata", "slug", "gitBranch", "entrypoint", "userType", "promptId", "path"}
 _LEFT_OUT |= {"prompt_id", "permission_mode", "permissionMode", "internal_chat_message_metadata_passthrough", "tokens"}
 _LEFT_OUT |= {"toolUses", "effort", "stdout", "command", "toolUseResult", "toolCallResult", "base_instructions"}
-_LEFT_OUT |= {"latest_token_usage_record", "guardian_history", "retained_context", "metadata", "time_zone"}
+_LEFT_OUT |= {
+    "latest_token_usage_record",
+    "guardian_history",
+    "retained_context",
+    "metadata",
+    "time_zone",
+    "originator",
+}
 _WHOLE_TYPES = {"user", "assistant", "tool_result", "response_item", "compacted", "session_meta"}
 _LINKS = ("type", "subtype", "uuid", "parentUuid", "isSidechain")
 _OURS = re.compile(r"<state_snapshot>\nFerry.*?</state_snapshot>|<holdover-history.*?</holdover-history>", re.DOTALL)
-_LONGEST = 100
+_LONGEST = 90
 
 
 def start(home):
@@ -46,7 +53,8 @@ def save(home, target):
             steps.append(rows.pop(0))
         steps += [{"event": event["event"]}] if "event" in event else []
     text = "".join(f"{json.dumps(_scrubbed(step, home), ensure_ascii=False, separators=',:')}\n" for step in steps)
-    text = text.replace(str(home), "/home/dev").replace(str(home).replace("/", "-"), "-home-dev")
+    # A client spells the path in several ways.
+    text = re.sub(re.sub(r"[\W_]", "(.)", str(home)[1:]), lambda found: f"home{found[1]}dev", text)
     assert sys.prefix not in text
     target.write_text(text, encoding="utf-8")
 

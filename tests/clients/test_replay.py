@@ -2,8 +2,10 @@
 
 import json
 import sqlite3
+from collections import deque
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,7 +20,7 @@ from clients.conversation import (
     SUBTASK_CHOICE,
     SUBTASK_RULE,
 )
-from holdover.hook import handle
+from holdover.hook import cuts, handle
 from holdover.hook.events import read_event
 
 FIRST, SECOND, SUBAGENT = {CHOICE, REJECTION}, {OTHERS_CHOICE}, {SUBTASK_CHOICE}
@@ -33,19 +35,30 @@ def add_row(home, table, row):
         database.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", values)
 
 
-def replay(client, home, without=()):
+def replay(client, home, monkeypatch, without=()):
     """The texts that were pinned, and those that were handed back."""
     recording = (Path(__file__).parent / "recordings" / f"{client}.jsonl").read_text(encoding="utf-8")
-    pinned, handed_back = [], []
-    for step in map(json.loads, recording.replace("/home/dev", home.as_posix()).splitlines()):
-        if "log" in step:
-            (log := Path(step["log"])).parent.mkdir(parents=True, exist_ok=True)
-        elif "record" in step:
-            with log.open("a") as stream:
-                print(json.dumps(step["record"]), file=stream)
-        elif "table" in step:
-            add_row(home, **step)
-        elif (name := step["event"]["hook_event_name"]) not in without:
+    steps = deque(map(json.loads, recording.replace("/home/dev", home.as_posix()).splitlines()))
+    pinned, handed_back, logs = [], [], []
+
+    def log_more(seconds=0):
+        if steps and "event" not in steps[0]:
+            step = steps.popleft()
+            if "log" in step:
+                logs.append(Path(step["log"]))
+                logs[-1].parent.mkdir(parents=True, exist_ok=True)
+            elif "record" in step:
+                with logs[-1].open("a") as stream:
+                    print(json.dumps(step["record"]), file=stream)
+            else:
+                add_row(home, **step)
+
+    # While the hook waits, the client goes on writing.
+    monkeypatch.setattr(cuts, "time", SimpleNamespace(sleep=log_more))
+    while steps:
+        if "event" not in steps[0]:
+            log_more()
+        elif (name := (step := steps.popleft())["event"]["hook_event_name"]) not in without:
             output = handle(read_event(json.dumps(step["event"])), str(home / "state"), 6000, False)
             if output and name not in ("PreToolUse", "UserPromptSubmit"):
                 assert isinstance(output, str) == (client == "claude-code" and name != "SessionStart")
@@ -59,21 +72,21 @@ def held(texts, sentences):
 
 
 @pytest.mark.parametrize("client", ["claude-code", "codex", "qwen-code", "opencode"])
-def test_each_session_is_pinned_and_handed_back_its_own_history_less_what_the_summary_kept(client, home):
-    pinned, handed_back = replay(client, home)
+def test_each_session_is_pinned_and_handed_back_its_own_history_less_what_the_summary_kept(client, home, monkeypatch):
+    pinned, handed_back = replay(client, home, monkeypatch)
     expected = [FIRST, SECOND, FIRST, FIRST] + [SUBAGENT] * (client == "claude-code")
     assert held(handed_back, FIRST | SECOND | SUBAGENT | {KEPT_RULE}) == expected
     rules = [{*RULES[:1]}, {OTHERS_RULE}, {*RULES[:2]}, {*RULES}] + [{SUBTASK_RULE}] * (client == "claude-code")
     found = held(pinned, {*RULES, OTHERS_RULE, SUBTASK_RULE})
-    assert found == [] if client == "codex" else all(pin in found for pin in rules if pin != {*RULES[:2]})
+    assert all(pin in found for pin in rules) if client != "codex" else not found
     store = holdover.run()
     assisted = store.rounds.collect()["assisted"]
     assert assisted.sum() == len(assisted) >= len(expected)
     assert not store.events.filter(speaker="user").collect()["text"].str.contains("holdover-history").any()
 
 
-def test_the_three_plain_hooks_alone_serve_claude_code(home):
-    _, handed_back = replay("claude-code", home, without=("ModPreCompact", "ModPostCompact", "PreToolUse"))
+def test_the_three_plain_hooks_alone_serve_claude_code(home, monkeypatch):
+    _, handed_back = replay("claude-code", home, monkeypatch, without=("ModPreCompact", "ModPostCompact", "PreToolUse"))
     assert held(handed_back, FIRST | SECOND | SUBAGENT) == [FIRST, SECOND, FIRST, FIRST, SUBAGENT]
     assert KEPT_RULE in handed_back[0]
     assert len(list((home / "state").rglob("round-*.json"))) == 4

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from typing import NamedTuple
 
 from holdover.hook import marks
@@ -13,6 +14,7 @@ from holdover.readers.model import Session
 
 # Pinned text takes from a summary's own room.
 _MOST_PINNED = 2000
+_LOOKS, _PAUSE_SECONDS = 40, 0.05
 
 
 class Options(NamedTuple):
@@ -32,7 +34,7 @@ def answer(event: Event, state: str, options: Options) -> Output:
     if event.name == BEFORE_CUT:
         return _before(found, size, notes, options)
     if event.name == AFTER_CUT:
-        return as_context(AFTER_CUT, _after(found, notes, options))
+        return as_context(AFTER_CUT, _after(found, size, notes, options))
     record(found, notes)
     return None
 
@@ -55,12 +57,14 @@ def _before(found: Found, size: int, notes: Notes, options: Options) -> Output:
     return as_context(BEFORE_CUT, marks.asking_for_a_mark(text)) if harness == "qwen-code" else text
 
 
-def _after(found: Found, notes: Notes, options: Options) -> str:
+def _after(found: Found, size: int, notes: Notes, options: Options) -> str:
     session = found.session
     if session.harness == "claude-code":
         return _after_claude_codes_cut(found, notes, options, None)
-    if not (session.rounds if session.harness == "opencode" else _ends_at_a_cut(session)):
-        # These clients log a cut before they tell of it, so this one was a subagent's that did not say so.
+    if session.harness != "opencode":
+        found = _once_it_is_logged(found, size)
+    if not (session.rounds if session.harness == "opencode" else _ends_at_a_cut(found.session)):
+        # The cut is not this log's, so it was a subagent's that did not say so.
         return ""
     text = _hand_back(found, notes, options, None, pending=False)
     if text and session.harness == "qwen-code":
@@ -77,6 +81,17 @@ def _after_claude_codes_cut(found: Found, notes: Notes, options: Options, summar
     elif arrived or notes.number(WAITING) is None:
         record(found, notes, size_at_cut=os.path.getsize(found.path))
     return _hand_back(found, notes, options, summary, pending=not logged)
+
+
+def _once_it_is_logged(found: Found, size: int) -> Found:
+    """Qwen Code writes its log in the background, and can tell of a cut a moment before it is there."""
+    for _ in range(_LOOKS):
+        if _ends_at_a_cut(found.session):
+            break
+        time.sleep(_PAUSE_SECONDS)
+        if size != (size := os.path.getsize(found.path)):
+            found = find_session(found.path)
+    return found
 
 
 def _ends_at_a_cut(session: Session) -> bool:
