@@ -76,9 +76,9 @@ def test_each_session_is_pinned_and_handed_back_its_own_history_less_what_the_su
     pinned, handed_back = replay(client, home, monkeypatch)
     expected = [FIRST, SECOND, FIRST, FIRST] + [SUBAGENT] * (client == "claude-code")
     assert held(handed_back, FIRST | SECOND | SUBAGENT | {KEPT_RULE}) == expected
-    rules = [{*RULES[:1]}, {OTHERS_RULE}, {*RULES[:2]}, {*RULES}] + [{SUBTASK_RULE}] * (client == "claude-code")
-    found = held(pinned, {*RULES, OTHERS_RULE, SUBTASK_RULE})
-    assert all(pin in found for pin in rules) if client != "codex" else not found
+    pins = held(pinned, {RULES[0], REJECTION, OTHERS_RULE, SUBTASK_RULE})
+    owners = [{RULES[0], REJECTION}, {OTHERS_RULE}] * (client != "codex") + [{SUBTASK_RULE}] * (client == "claude-code")
+    assert set(map(frozenset, pins)) == set(map(frozenset, owners))
     store = holdover.run()
     assisted = store.rounds.collect()["assisted"]
     assert assisted.sum() == len(assisted) >= len(expected)

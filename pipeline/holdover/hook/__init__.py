@@ -17,8 +17,7 @@ def main(arguments: list[str]) -> None:
             return
     from holdover.hook.command import command
 
-    settings = {"help_option_names": ["-h", "--help"], "obj": event}
-    command.main(arguments, "holdover hook", standalone_mode=False, **settings)
+    command.main(arguments, "holdover hook", standalone_mode=False, help_option_names=["-h", "--help"], obj=event)
 
 
 def handle(event: Event, state: str, max_chars: int, redact: bool) -> Output:
