@@ -9,6 +9,7 @@ from holdover.text.tokens import words_of_lines
 SHARE_OF_WORDS = 0.6
 # Words are compared by this many letters, so that `migrate` finds `migration`.
 _STEM = 5
+_MAY_HOLD_PATH = r"[^ ]*(?:[./\\`]\S|[a-z]file|[A-Z]{4})[^ ]*"
 _PATH_PART = r"""[^\s`'"*,;:<>|=#{}—–→，。：、（）]"""
 
 
@@ -42,11 +43,10 @@ def _files(files: pl.DataFrame, summaries: pl.DataFrame) -> pl.Series:
         ending="/" + pl.col("terms").list.first().str.replace(r"^.*\s", ""),
         path="/" + plain_path(pl.col("text")).str.replace(r"^.*\s", ""),
     )
-    tokens = pl.col("summary").str.replace_all("](", " ", literal=True).str.split(" ")
+    tokens = pl.col("summary").str.replace_all("](", " ", literal=True).str.extract_all(_MAY_HOLD_PATH)
     theirs = (
         summaries.select("round_row", token=tokens)
         .explode("token")
-        .filter(pl.col("token").str.contains(r"[./\\`][^\s]|[a-z]file|[A-Z]{4}"))
         .unique()
         .select("round_row", named=pl.col("token").str.extract_all(f"{_PATH_PART}+"))
         .explode("named")
@@ -94,7 +94,10 @@ def _stem(word: pl.Expr) -> pl.Expr:
 
 def _in_one_line(details: pl.DataFrame, words: pl.DataFrame, share: float) -> pl.DataFrame:
     """Each `detail` and `line_row` where the line has this share of the detail's terms."""
+    # A join on one number is several times as quick as one on a number and a string.
+    key = pl.col("word").hash() + pl.col("round_row")
     terms = details.select("detail", "round_row", word="terms", size=pl.col("terms").list.len()).explode("word")
-    present = words.join(terms, on=["round_row", "word"], how="semi").unique()
-    counted = terms.join(present, on=["round_row", "word"]).group_by("detail", "line_row", "size").len()
+    terms = terms.drop_nulls("word").select("detail", "size", key=key)
+    present = words.select("line_row", key=key).join(terms, on="key", how="semi").unique()
+    counted = terms.join(present, on="key").group_by("detail", "line_row", "size").len()
     return counted.filter(pl.col("len") >= share * pl.col("size"))

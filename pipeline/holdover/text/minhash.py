@@ -100,18 +100,15 @@ def propose_pairs(
     # Nearly every key has no partner. A table of flags weeds those out far faster than the join would.
     places_right = maybe_among(theirs, ours)
     places_left = maybe_among(ours, theirs[places_right])
-
-    def banded(side: pl.DataFrame, grouped: NDArray[np.uint64], places: NDArray[np.intp]) -> pl.LazyFrame:
-        rows: pl.DataFrame = side[places // keys.shape[1]]
-        return rows.with_columns(key=grouped[places]).lazy()
-
-    return (
-        banded(sides[0].select("left", within), ours, places_left)
-        .join(banded(sides[1].select("right", within), theirs, places_right), on=["key", within])
-        .select("left", "right", within)
-        .unique()
-        .collect()
+    met = pl.DataFrame({"key": ours[places_left], "ours": places_left // keys.shape[1]}).join(
+        pl.DataFrame({"key": theirs[places_right], "theirs": places_right // keys.shape[1]}), on="key"
     )
+    # A pair meets in many bands, and its repeats are quickest to drop as one number.
+    pairs = (met["ours"] * (1 << 32) + met["theirs"]).unique().to_numpy()
+    found = (
+        sides[0].select("left", within)[pairs >> 32].hstack(sides[1].select("right", other=within)[pairs & 0xFFFFFFFF])
+    )
+    return found.filter(pl.col(within) == pl.col("other")).select("left", "right", within)
 
 
 def _grouped(keys: NDArray[np.uint64], rows: pl.Series, groups: pl.Series) -> NDArray[np.uint64]:
