@@ -9,6 +9,9 @@ from holdover.text.prose import split_prose
 from holdover.text.sentences import MAX_SENTENCE_BYTES, split_sentences
 from holdover.text.tokens import words, words_of_lines
 
+# Splitting takes ten times the memory of its text, so a long session's blocks go through this much at a time.
+SLICE_BYTES = 8 << 20
+
 
 def is_read(settings: Settings) -> pl.Expr:
     """Which events the extractor reads."""
@@ -19,6 +22,12 @@ def is_read(settings: Settings) -> pl.Expr:
 
 def split(blocks: pl.DataFrame, settings: Settings, *, with_code: bool | pl.Expr = False) -> pl.DataFrame:
     """The sentences of these blocks, in order: `block`, `offset`, `text` and `words`."""
+    slices = pl.col("text").cast(pl.String).str.len_bytes().fill_null(0).cast(pl.Int64).cum_sum() // SLICE_BYTES
+    parts = blocks.with_columns(slice=slices).partition_by("slice") or [blocks]
+    return pl.concat(_split(part, settings, with_code) for part in parts)
+
+
+def _split(blocks: pl.DataFrame, settings: Settings, with_code: bool | pl.Expr) -> pl.DataFrame:
     if settings.language:
         return languages.split_language(blocks, settings.language, with_code=with_code)
     sentences = split_sentences(blocks) if settings.extractor == "cues" else split_prose(blocks, with_code=with_code)

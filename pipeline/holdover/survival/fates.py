@@ -10,6 +10,9 @@ from holdover.survival.encoding import encode
 from holdover.survival.quoted import score_quoted
 from holdover.text import languages
 
+# Pairs and passages take some 2 kB each while they are compared, so a long session's go through this many at a time.
+SLICE_ROWS = 1 << 16
+
 
 def is_conveyed(probability: str = "p_conveyed") -> pl.Expr:
     """A yes or a no for a single statement."""
@@ -23,9 +26,25 @@ LOST = ~SURVIVED["conveyed"]
 
 def measure(statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """Add the MEASURES to each pair of a `statement` (a row of `statements`) and a `round_row` of the passages."""
+    if pairs.is_empty() or pairs.height + passages.height <= SLICE_ROWS:
+        return pairs.hstack(_measures(statements, passages, pairs, settings))
+    ordered = pairs.select("statement", "round_row").with_row_index("pair").sort("round_row")
+    rows_before = pl.int_range(pl.len()) + passages["round_row"].search_sorted(ordered["round_row"])
+    measured = []
+    for part in ordered.with_columns(slice=rows_before // SLICE_ROWS).partition_by("slice"):
+        ours = part["statement"].unique().sort()
+        theirs = passages.filter(pl.col("round_row").is_in(part["round_row"].implode()))
+        renumbered = part.select("round_row", statement=ours.search_sorted(part["statement"]))
+        measured.append(_measures(statements[ours], theirs, renumbered, settings))
+    return pairs.hstack(pl.concat(measured)[ordered["pair"].arg_sort()])
+
+
+def _measures(
+    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, settings: Settings
+) -> pl.DataFrame:
     encoded = encode(statements, passages, languages.stop_words(settings.language) if settings.language else None)
     quoted = score_quoted(pairs, passages, encoded, settings)
-    return pairs.hstack(quoted).hstack(score_conveyed(statements, passages, pairs, encoded))
+    return quoted.hstack(score_conveyed(statements, passages, pairs, encoded))
 
 
 def follow(

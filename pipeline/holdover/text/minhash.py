@@ -105,9 +105,8 @@ def propose_pairs(
     )
     # A pair meets in many bands, and its repeats are quickest to drop as one number.
     pairs = (met["ours"] * (1 << 32) + met["theirs"]).unique().to_numpy()
-    found = (
-        sides[0].select("left", within)[pairs >> 32].hstack(sides[1].select("right", other=within)[pairs & 0xFFFFFFFF])
-    )
+    found: pl.DataFrame = sides[0].select("left", within)[pairs >> 32]
+    found = found.hstack(sides[1].select("right", other=within)[pairs & 0xFFFFFFFF])
     return found.filter(pl.col(within) == pl.col("other")).select("left", "right", within)
 
 
