@@ -27,11 +27,11 @@ _WHY_LIKELIEST = 0.2
 _WORTH = 2.5
 _TEXT, _CLASSES = pl.col("text"), pl.col("classes")
 # A report's reader was not in the conversation. A sentence tells them nothing if it points back at another, opens a
-# list, asks, or announces the next step.
+# list, is a table's row, asks, or announces the next step.
 _NEEDS_CONTEXT = (
     r"(?i)^\W*(?:\w+\W+){0,2}?(?:it|its|this|that|these|those|they|them|both|same)\b"
     r"|^\W*(?:so|but|and|also|then|because|since|which|instead|anyway|hmm+)\b"
-    r"|:\W*$|\?(?:\W|$)|\b(?:i['’](?:ll|d)|i will|i['’]m going|i need|let me)\b"
+    r"| \| |:\W*$|\?(?:\W|$)|\b(?:i['’](?:ll|d)|i will|i['’]m going|i need|let me)\b"
 )
 _STANDS_ALONE = _TEXT.str.len_chars().is_between(30, 320) & ~_TEXT.str.contains(_NEEDS_CONTEXT)
 # Without these an agent does again what was forbidden or ruled out.
@@ -63,14 +63,13 @@ def candidates(store: Tables, rounds: list[Rows], judge: str | None) -> tuple[pl
     """The sure losses of these rounds, best first: what was said, and the details that were needed again."""
     ranked = pl.concat((_ranked(store, rows) for rows in rounds), how="vertical_relaxed")
     ranked = ranked.sort("worth", "address", "text", descending=True)
-    said = ranked.filter(~IS_DETAIL, pl.col("role") != "request", _STANDS_ALONE)
+    said = ranked.filter(~IS_DETAIL, pl.col("role") != "request", _STANDS_ALONE, _WARNS | (pl.col("worth") >= _WORTH))
     labels = label_of(store, said["address"].to_list()).filter(pl.col("judge") == pl.lit(judge, pl.String))
     said = said.join(labels.select("address", "judge", "verdict"), on="address", how="left", maintain_order="left")
     said = said.with_columns(in_passage=_share_in(said, "passage"), in_summary=_share_in(said, "summary"))
     confirmed = pl.col("verdict").eq_missing("lost")
     surely_lost = (
-        (_WARNS | (pl.col("worth") >= _WORTH))
-        & (pl.col("p_conveyed") <= _LIKELIEST)
+        (pl.col("p_conveyed") <= _LIKELIEST)
         & (pl.col("in_passage") <= _IN_PASSAGE)
         & (pl.col("in_summary") <= _IN_SUMMARY)
         & (_phrases("text").list.set_intersection(_phrases("passage")).list.len() == 0)
@@ -79,8 +78,8 @@ def candidates(store: Tables, rounds: list[Rows], judge: str | None) -> tuple[pl
         ~confirmed, ~_WARNS, maintain_order=True
     )
     needed = pl.concat(rows.details.with_columns(anchor=detail_anchor()) for rows in rounds).filter("needed")
-    # A command is mostly one that any agent knows, such as the test runner's, unless it is the `fix` that worked.
-    details = ranked.filter(IS_DETAIL, "lost", pl.col("role") != "command").join(
+    # A bare value means nothing alone, and a command is mostly one that any agent knows, unless its role is `fix`.
+    details = ranked.filter(IS_DETAIL, "lost", ~pl.col("role").is_in(["command", "value"])).join(
         needed.select("address", "kind", "text", "anchor"), on=["address", "kind", "text"], maintain_order="left"
     )
     return sure, details
