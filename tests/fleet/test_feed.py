@@ -31,7 +31,7 @@ def refused(home, cli, monkeypatch):
 
 def failed(home, cli, monkeypatch):
     def full(*arguments):
-        raise OSError("No space left on /home/marguerite/disk")
+        raise OSError("No space left on /srv/logs/marguerite")
 
     monkeypatch.setattr(job, "choose_settings", full)
     cli("run", "logs", code=1)

@@ -1,5 +1,7 @@
 """`holdover session view`"""
 
+from datetime import timedelta
+
 import holdover
 from browser import browser_page
 from logs import CHOICE, REJECTION, RULE, ClaudeLog
@@ -64,6 +66,13 @@ def test_a_redacted_page_shows_no_secret_that_only_its_surroundings_give_away(ho
     assert "Tr0ub4dor" in (home / "raw.html").read_text()
     assert "Tr0ub4dor" not in (home / "masked.html").read_text()
     assert (home / "raw.html").stat().st_mode & 0o077 == 0
+
+
+def test_rounds_are_in_their_own_order_whatever_the_clock_said(home, cli):
+    log = ClaudeLog().user(RULE).compact()
+    log.time -= timedelta(days=9)
+    cli("session", "view", log.assistant(CHOICE).compact().write(home), "--out", "page.html")
+    assert '"round":[1,2]' in (home / "page.html").read_text()
 
 
 def test_a_session_that_never_compacted_says_so(home, cli):

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 import polars as pl
 
+from holdover.privacy.tables import redact_remarks
 from holdover.store.tables import Tables
 
 # A time further ahead than this comes from a wrong clock.
@@ -50,8 +51,8 @@ class Feed(msgspec.Struct):
         return bool(set(self.problems) - {"failed_files"})
 
 
-def check_feed(store: Tables, now: datetime, stale_after: float) -> Feed:
-    last = _last_run(store)
+def check_feed(store: Tables, now: datetime, stale_after: float, *, redact: bool) -> Feed:
+    last = _last_run(store, redact)
     broke = bool(last and last.status in ("refused", "failed"))
     ended = pl.col("ended").filter(pl.col("ended") <= datetime.now(UTC) + CLOCK_SLACK)
     sessions, newest = store.scan("sessions").select(pl.col("store_id").n_unique(), ended.max()).collect().row(0)
@@ -78,9 +79,10 @@ def check_feed(store: Tables, now: datetime, stale_after: float) -> Feed:
     )
 
 
-def _last_run(store: Tables) -> LastRun | None:
+def _last_run(store: Tables, redact: bool) -> LastRun | None:
     # Scoring the store again says nothing of the feed, and must not hide a run that failed before it.
     read_nothing = pl.col("rescored") & (pl.col("files") == 0) & pl.col("status").fill_null("ok").eq("ok")
     runs = store.scan("runs").filter(~read_nothing.fill_null(False)).top_k(1, by="started")
-    rows = runs.select(LastRun.__struct_fields__).with_columns(pl.selectors.integer().fill_null(0)).collect().rows()
-    return LastRun(*rows[0]) if rows else None
+    last = runs.select(LastRun.__struct_fields__).with_columns(pl.selectors.integer().fill_null(0)).collect()
+    # An error can name a folder that no session of the store is in, so its paths go whole.
+    return LastRun(*(redact_remarks(last) if redact else last).row(0)) if last.height else None

@@ -22,9 +22,9 @@ from holdover.fleet.worst import WorstRound, worst_rounds
 from holdover.stats.contrast import ALL
 from holdover.store.tables import Tables
 
-RECURRING, TREND_DAYS, ROUNDS_SHOWN = 2, 90, 6
-# The report picks its examples of lost reasons from this many.
-_LOST_WHYS = 20
+TREND_DAYS, ROUNDS_SHOWN = 90, 6
+# The report picks its examples of lost reasons, and of recurring losses, from this many.
+_CANDIDATES = 20
 
 
 @dataclass(frozen=True)
@@ -112,10 +112,11 @@ class Report(msgspec.Struct, kw_only=True):
 
 
 def nightly(store: Tables, every_round: pl.DataFrame, request: Request) -> Report:
-    """Of the period's `select_rounds`. Nothing is masked yet."""
+    """Of the period's `select_rounds`. The caller masks it, once it is whole."""
     now, rounds = datetime.now(UTC), rates.own_work(every_round)
     end = min(now, rates.moment(request.until, end=True)) if request.until else now
-    feed = check_feed(store, end, request.stale_after)
+    redacted = request.redact or request.numbers_only
+    feed = check_feed(store, end, request.stale_after, redact=redacted)
     audit = find_audit(store, every_round, request.judge)
     tallied, details = rates.tally_rounds(store, rounds), tally_details(store, rounds, ["round_id", "kind"])
     alarms, changes = check_for_drops(rounds, with_details(tallied, details), now, request.days, request.baseline_days)
@@ -127,7 +128,7 @@ def nightly(store: Tables, every_round: pl.DataFrame, request: Request) -> Repor
 
     dated = rounds.filter(pl.col("day") <= (now + CLOCK_SLACK).date(), status="scored")
     aged = rates.tally(store, rounds, ["class", "age"])
-    recurring = [] if request.numbers_only else recurring_losses(store, rounds, RECURRING).to_dicts()
+    recurring = [] if request.numbers_only else recurring_losses(store, rounds, _CANDIDATES).to_dicts()
     worst = worst_rounds(rounds, tallied, details)
     unnamed = [msgspec.structs.replace(row, round_id=None, store_id=None) for row in worst]
     return Report(
@@ -150,11 +151,11 @@ def nightly(store: Tables, every_round: pl.DataFrame, request: Request) -> Repor
         by_age=rates.table(store, rounds, aged, ["class", "age"], audit).to_dicts(),
         by_day=by("day", dated.filter(pl.col("day") > pl.col("day").max() - timedelta(days=TREND_DAYS))),
         worst_rounds=unnamed if request.numbers_only else worst,
-        kept_what_lost_why=kept_what_lost_why(store, rounds, 0 if request.numbers_only else _LOST_WHYS),
+        kept_what_lost_why=kept_what_lost_why(store, rounds, 0 if request.numbers_only else _CANDIDATES),
         recurring=msgspec.convert(recurring, list[Recurring]),
         period=Period(request.since, request.until),
         settings={name: value for name, value in asdict(store.settings).items() if name != "cue_words"},
-        redacted=request.redact or request.numbers_only,
+        redacted=redacted,
         numbers_only=request.numbers_only,
     )
 

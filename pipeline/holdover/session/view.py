@@ -83,7 +83,7 @@ def detail_anchor() -> pl.Expr:
 
 def view(rows: Rows, store: Tables | None = None, judge: str | None = None) -> SessionView:
     """The `store` gives the labels: this judge's, or else each sentence's newest."""
-    rounds = schema.with_summaries(rows.rounds, rows.events).sort("timestamp", "round")
+    rounds = schema.with_summaries(rows.rounds, rows.events).sort("round", "timestamp")
     key = [*schema.READING, "cut_round"]
     entries = (
         rows.events.join(rounds.select(*schema.READING, "round_id", cut_round="round"), on=key)
@@ -105,7 +105,7 @@ def view(rows: Rows, store: Tables | None = None, judge: str | None = None) -> S
 
 
 def _statements(rows: Rows, labels: pl.DataFrame) -> pl.DataFrame:
-    """With those that only the judge found. Where there is a verdict, it decides whether one is `kept`."""
+    """With those that only the judge found. A label decides `kept`, which is null if it gives no class."""
     fates = rows.fates.filter(age=0).select("item_id", "quoted", "p_conveyed", "passage")
     found = rows.statements.join(fates, on="item_id", how="left").join(
         labels.select("item_id", "judge", "judged_as"), on="item_id", how="left"
@@ -122,7 +122,7 @@ def _statements(rows: Rows, labels: pl.DataFrame) -> pl.DataFrame:
             *("round_id", "sequence", "text", "classes", "address", "quoted", "passage", "judge", "judged_as"),
             pl.col("p_conveyed").round(2),
             anchor="item_id",
-            kept=pl.coalesce(pl.col("judged_as") == "kept", ~LOST),
+            kept=pl.when(pl.col("judge").is_null()).then(~LOST).otherwise(pl.col("judged_as") == "kept"),
         )
     )
 

@@ -6,6 +6,8 @@ import polars as pl
 from holdover.views.style import BAD, CLASS_COLOURS, GOOD, INK, MUTED, data, styled
 
 _MEASURES = ("cue_ratio", "quoted", "conveyed", "audited")
+# A share of fewer details than this gets no bar.
+FEWEST_DETAILS = 5
 _PAIR = ("#a9b4c2", "#0072b2")
 
 
@@ -60,10 +62,10 @@ def by_measure(rates: pl.DataFrame) -> alt.LayerChart:
 def details(rates: pl.DataFrame) -> alt.LayerChart:
     """From `Store.rates(of="details")`: the share of each kind that is kept, and of those that were needed again."""
     sides = (
-        rates.select(
+        rates.filter(pl.col(count) >= FEWEST_DETAILS).select(
             pl.col("kind").str.replace("_", " "), of=pl.lit(label), kept=name, low=f"{name}_low", high=f"{name}_high"
         )
-        for name, label in (("kept", "all"), ("needed_kept", "needed again"))
+        for name, count, label in (("kept", "details", "all"), ("needed_kept", "needed", "needed again"))
     )
     base = _rows(pl.concat(sides).drop_nulls("kept"), "kind").encode(alt.YOffset("of:N"))
     return styled(

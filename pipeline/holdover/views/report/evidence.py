@@ -31,9 +31,9 @@ class Evidenced(NamedTuple):
 def report_with_evidence(store: Tables, request: Request) -> Evidenced:
     rounds = rates.select_rounds(store, request.since, request.until)
     report = nightly(store, rounds, request)
-    whys = report.kept_what_lost_why
-    whys.examples = examples.telling_whys(whys.examples)
-    judge = report.audit.judge if report.audit else None
+    judge, whys = report.audit.judge if report.audit else None, report.kept_what_lost_why
+    whys.examples = examples.unrefuted(store, judge, examples.telling_whys(whys.examples))
+    report.recurring = examples.unrefuted(store, judge, report.recurring)
     worst = [row.round_id for row in report.worst_rounds if row.round_id]
     if not worst:
         return Evidenced(redact_for_fleet(store, report) if report.redacted else report, {})
@@ -50,7 +50,7 @@ def report_with_evidence(store: Tables, request: Request) -> Evidenced:
         names = names_in(fleet_projects(store), pl.concat(stored.events[name] for name in _TEXTS))
         views = dict(zip(views, masked(list(views.values()), stored.events, names), strict=True))
         said, details = (_as_the_pages_show(losses, views, names) for losses in (said, details))
-    said, details = examples.best(said, examples.LOSSES), examples.best(details, examples.DETAILS)
+    said, details = examples.best(said, examples.LOSSES), examples.best(details, examples.OTHERS)
 
     report.lost = msgspec.convert(said.select(Loss.__struct_fields__).to_dicts(), list[Loss])
     report.lost_details = [

@@ -1,11 +1,13 @@
 """The losses that the report quotes: the hand-back's ranking, in a few rounds, less all that may not be lost."""
 
 from itertools import compress
+from typing import TypeVar
 
 import polars as pl
 
 from holdover import schema
 from holdover.fleet.audit import label_of
+from holdover.fleet.nightly import Recurring
 from holdover.fleet.why import LostWhy
 from holdover.session.stems import content_stems
 from holdover.session.view import Rows, detail_anchor
@@ -14,7 +16,9 @@ from holdover.settings import ORIGINAL
 from holdover.store.tables import Tables
 from holdover.text.tokens import words
 
-LOSSES, DETAILS, WHYS, _EACH_SESSION = 6, 2, 2, 2
+Quoted = TypeVar("Quoted", LostWhy, Recurring)
+# How many of each sort the report shows: `OTHERS` is for details, lost reasons and recurring losses.
+LOSSES, OTHERS, _EACH_SESSION = 6, 2, 2
 _PLACE_IN_SESSION = pl.int_range(pl.len()).over("store_id")
 # Ranking a round takes far longer than screening it, so only this many are ranked.
 _ROUNDS, _JUDGED_ROUNDS = 9, 4
@@ -44,7 +48,7 @@ def rounds_to_search(store: Tables, recent: pl.DataFrame, judge: str | None, wor
     """The ids of those with the most losses that could be shown: by the judge's word, then by the estimate's."""
     theirs = pl.col("round_id").is_in(recent["round_id"].implode())
     statements = store.scan_around("statements", recent).filter(theirs, _STANDS_ALONE)
-    labels = store.scan("labels").filter(pl.col("judge") == pl.lit(judge, pl.String), theirs, summariser=ORIGINAL)
+    labels = store.scan("labels").filter(_by(judge), theirs, summariser=ORIGINAL)
     judged = statements.join(labels.filter(verdict="lost"), on="address", how="semi")
     fates = store.scan_around("fates", recent).filter(theirs, pl.col("p_conveyed") <= _LIKELIEST, age=0)
     estimated = statements.filter(_WARNS).join(fates, on="item_id", how="semi")
@@ -64,7 +68,7 @@ def candidates(store: Tables, rounds: list[Rows], judge: str | None) -> tuple[pl
     ranked = pl.concat((_ranked(store, rows) for rows in rounds), how="vertical_relaxed")
     ranked = ranked.sort("worth", "address", "text", descending=True)
     said = ranked.filter(~IS_DETAIL, pl.col("role") != "request", _STANDS_ALONE, _WARNS | (pl.col("worth") >= _WORTH))
-    labels = label_of(store, said["address"].to_list()).filter(pl.col("judge") == pl.lit(judge, pl.String))
+    labels = label_of(store, said["address"].to_list()).filter(_by(judge))
     said = said.join(labels.select("address", "judge", "verdict"), on="address", how="left", maintain_order="left")
     said = said.with_columns(in_passage=_share_in(said, "passage"), in_summary=_share_in(said, "summary"))
     confirmed = pl.col("verdict").eq_missing("lost")
@@ -92,13 +96,24 @@ def telling_whys(whys: list[LostWhy]) -> list[LostWhy]:
         orient="row",
     )
     tells = halves.select(_STANDS_ALONE & (pl.col("p_why") <= _WHY_LIKELIEST) & (pl.col("why").str.len_chars() >= 30))
-    return list(compress(whys, tells.to_series()))[:WHYS]
+    return list(compress(whys, tells.to_series()))
+
+
+def unrefuted(store: Tables, judge: str | None, quoted: list[Quoted]) -> list[Quoted]:
+    """The first few, less those that the judge found to be kept or to have no class."""
+    labels = label_of(store, [one.address for one in quoted]).filter(_by(judge))
+    refuted = labels.filter(pl.col("verdict").fill_null("kept") == "kept")["address"]
+    return [one for one in quoted if one.address not in refuted][:OTHERS]
 
 
 def best(losses: pl.DataFrame, limit: int) -> pl.DataFrame:
     """The first of the `candidates`, with no session's voice drowning the others."""
     distinct = losses.unique("text", keep="first", maintain_order=True)
     return distinct.filter(_PLACE_IN_SESSION < _EACH_SESSION).head(limit)
+
+
+def _by(judge: str | None) -> pl.Expr:
+    return pl.col("judge") == pl.lit(judge, pl.String)
 
 
 def _sessions_in_turn(rounds: pl.LazyFrame) -> pl.LazyFrame:

@@ -15,7 +15,7 @@ def report_page(report: Report) -> str:
     drawn = {}
     if report.rates:
         drawn["class"] = charts.by_class(_frame(report.rates))
-    if any(row["details"] for row in report.details):
+    if any(row["details"] >= charts.FEWEST_DETAILS for row in report.details):
         drawn["details"] = charts.details(_frame(report.details))
     pooled = 2 * sum(row["thin"] for row in report.by_day) > len(report.by_day)
     for name, rows in (("round", report.by_round), ("age", report.by_age), ("day", report.by_day)):

@@ -36,9 +36,9 @@ TONES = {"ok": "good", "regression": "bad", "dead_feed": "bad", "too_little_data
 _ROLES = {"rejected": "rejection", "plan": "approved plan"}
 _HEADLINES = {
     "store_needs_repair": "The store needs repair",
+    "no_logs": "No logs in the store",
     "last_run_killed": "The last run was killed",
     "last_run_failed": "The last run did not finish",
-    "no_logs": "No logs in the store",
     "missing_paths": "Some logs were not found",
 }
 # From this share of the prose on, the report warns of other languages.

@@ -110,7 +110,7 @@ function entryElement(entry, wanted) {
 }
 
 function tally(round, isDetail, noun) {
-  const theirs = round.marks.filter((mark) => Boolean(mark.is_detail) === isDetail);
+  const theirs = round.marks.filter((mark) => Boolean(mark.is_detail) === isDetail && !(mark.judge && !mark.judged_as));
   const lost = theirs.filter((mark) => mark.fate === "lost").length;
   return round.unknown_reason ? counted(theirs.length, noun) : `${lost} of ${counted(theirs.length, noun)} lost`;
 }
@@ -179,7 +179,7 @@ function drawSummary(passage) {
 }
 
 function verdict(mark) {
-  if (mark.fate === "unknown") return "Unknown";
+  if (mark.fate === "unknown") return mark.judge ? "No statement" : "Unknown";
   if (mark.is_detail) return mark.kept ? "Kept" : "Lost";
   if (mark.judged_as) return { kept: "Kept", partial: "Partly lost", lost: "Lost" }[mark.judged_as];
   if (mark.quoted) return "Kept, nearly word for word";
