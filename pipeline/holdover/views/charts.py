@@ -87,7 +87,7 @@ def rework(rates: pl.DataFrame) -> alt.LayerChart:
 
 def factors(ranked: pl.DataFrame) -> alt.LayerChart:
     """From `Store.factors()`: each factor's lowest value less its highest, in points. Grey is within noise."""
-    points = 100 * pl.col("difference", "low", "high")
+    points = pl.col("difference", "low", "high") * 100
     chart = alt.Chart(data(ranked.select(points, "clear", pl.col("factor").str.replace("_", " "))))
     colour = alt.Color("clear:N").scale(domain=[True, False], range=[BAD, MUTED]).legend(None)
     base = chart.encode(alt.Y("factor:N").sort(None).title(None), colour)

@@ -39,7 +39,7 @@ def report_with_evidence(store: Tables, request: Request) -> Evidenced:
         return Evidenced(redact_for_fleet(store, report) if report.redacted else report, {})
 
     searched = examples.rounds_to_search(store, recent_rounds(rates.own_work(rounds)), judge, worst)
-    quoted = _rounds_of(store, [row.address for row in (*whys.examples, *report.recurring)])
+    quoted = _rounds_of(store, [one.address for one in whys.examples] + [one.address for one in report.recurring])
     named = rounds.filter(pl.col("round_id").is_in([*worst, *searched, *quoted.values()]))
     stored = stored_rows(store, named)
     rows = {round_id: of_round(stored, round_id) for round_id in sorted(named["round_id"])}

@@ -149,7 +149,7 @@ def lost_whys(report: Report) -> str:
 
 
 def needed_and_lost(row: Row) -> int:
-    return round(row["needed"] * (1 - (row["needed_kept"] or 0)))
+    return round(float(row["needed"] * (1 - (row["needed_kept"] or 0))))
 
 
 def details(report: Report) -> str:
