@@ -22,6 +22,7 @@ from clients.conversation import (
 )
 from holdover.hook import cuts, handle
 from holdover.hook.events import read_event
+from holdover.hook.marks import mark
 
 FIRST, SECOND, SUBAGENT = {CHOICE, REJECTION}, {OTHERS_CHOICE}, {SUBTASK_CHOICE}
 
@@ -83,6 +84,35 @@ def test_each_session_is_pinned_and_handed_back_its_own_history_less_what_the_su
     assisted = store.rounds.collect()["assisted"]
     assert assisted.sum() == len(assisted) >= len(expected)
     assert not store.events.filter(speaker="user").collect()["text"].str.contains("holdover-history").any()
+
+
+def test_qwen_code_need_not_wait_and_its_next_prompt_carries_the_mark(home):
+    """In a terminal it goes on while the hook runs."""
+    path, records = home / "chat.jsonl", []
+
+    def log(kind, text=None, **fields):
+        message = {"message": {"parts": [{"text": text}]}} if text else {}
+        links = {"uuid": str(len(records)), "parentUuid": records[-1]["uuid"] if records else None}
+        records.append({"type": kind, "sessionId": "s", **links, **message, **fields})
+        path.write_text("".join(f"{json.dumps(record)}\n" for record in records))
+
+    def hook(name):
+        event = {"hook_event_name": name, "source": "compact", "session_id": "s", "transcript_path": str(path)}
+        output = handle(read_event(json.dumps(event)), str(home / "state"), 6000, False)
+        return output and output["hookSpecificOutput"]["additionalContext"]
+
+    log("user", RULES[0])
+    log("assistant", CHOICE)
+    hook("PreCompact")
+    history = [{"role": "user", "parts": [{"text": "<state_snapshot>Work.</state_snapshot>"}]}]
+    log(
+        "system",
+        subtype="chat_compression",
+        systemPayload={"info": {"compressionStatus": 1}, "compressedHistory": history},
+    )
+    log("assistant", "Going on.")
+    assert CHOICE in hook("SessionStart")
+    assert [hook("UserPromptSubmit"), hook("UserPromptSubmit")] == [mark(), None]
 
 
 def test_the_three_plain_hooks_alone_serve_claude_code(home, monkeypatch):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from holdover.hook import marks
 from holdover.hook.events import AFTER_CUT, BEFORE_CUT, MOD_AFTER, Event, Output, as_context, boundary_arrived
 from holdover.hook.manifests import record
-from holdover.hook.notes import HELD, PINNED, UNMARKED, WAITING, Notes
+from holdover.hook.notes import HELD, PINNED, ROUNDS, UNMARKED, WAITING, Notes
 from holdover.readers.locate import Found, find_session
 from holdover.readers.model import Session
 
@@ -44,11 +44,15 @@ def _before(found: Found, size: int, notes: Notes, options: Options) -> Output:
     if harness == "codex":
         # Nothing reaches its summariser.
         return None
+    from holdover.session.cache import FolderCache
     from holdover.session.carry_over import pinned
 
     if harness == "claude-code":
         record(found, notes, size_at_cut=size)
-    if not (text := pinned(found, min(options.max_chars, _MOST_PINNED), redact=options.redact)):
+    elif harness == "qwen-code":
+        notes.write(ROUNDS, len(found.session.rounds))
+    text = pinned(found, min(options.max_chars, _MOST_PINNED), redact=options.redact, cache=FolderCache(notes.state))
+    if not text:
         notes.take(PINNED)
         return None
     if harness == "opencode":
@@ -58,16 +62,23 @@ def _before(found: Found, size: int, notes: Notes, options: Options) -> Output:
 
 
 def _after(found: Found, size: int, notes: Notes, options: Options) -> str:
-    session = found.session
-    if session.harness == "claude-code":
+    harness = found.session.harness
+    if harness == "claude-code":
         return _after_claude_codes_cut(found, notes, options, None)
-    if session.harness != "opencode":
-        found = _once_it_is_logged(found, size)
-    if not (session.rounds if session.harness == "opencode" else _ends_at_a_cut(found.session)):
+    before = notes.number(ROUNDS) or 0
+    notes.take(ROUNDS)
+    # Qwen Code writes its log in the background, and can tell of a cut a moment before it is there.
+    for _ in range(_LOOKS if harness == "qwen-code" else 0):
+        if len(found.session.rounds) > before:
+            break
+        time.sleep(_PAUSE_SECONDS)
+        if size != (size := os.path.getsize(found.path)):
+            found = find_session(found.path)
+    if len(found.session.rounds) <= before:
         # The cut is not this log's, so it was a subagent's that did not say so.
         return ""
     text = _hand_back(found, notes, options, None, pending=False)
-    if text and session.harness == "qwen-code":
+    if text and harness == "qwen-code":
         # It logs nothing that a hook says but what goes with a prompt.
         notes.write(UNMARKED, (notes.number(UNMARKED) or 0) + 1)
     return text
@@ -83,17 +94,6 @@ def _after_claude_codes_cut(found: Found, notes: Notes, options: Options, summar
     return _hand_back(found, notes, options, summary, pending=not logged)
 
 
-def _once_it_is_logged(found: Found, size: int) -> Found:
-    """Qwen Code writes its log in the background, and can tell of a cut a moment before it is there."""
-    for _ in range(_LOOKS):
-        if _ends_at_a_cut(found.session):
-            break
-        time.sleep(_PAUSE_SECONDS)
-        if size != (size := os.path.getsize(found.path)):
-            found = find_session(found.path)
-    return found
-
-
 def _ends_at_a_cut(session: Session) -> bool:
     """Whether the agent has not spoken since the log's last round."""
     last = len(session.rounds)
@@ -102,8 +102,9 @@ def _ends_at_a_cut(session: Session) -> bool:
 
 def _hand_back(found: Found, notes: Notes, options: Options, summary: str | None, *, pending: bool) -> str:
     """Pinned text is seldom logged, so where there is nothing to hand back a mark stands for it."""
+    from holdover.session.cache import FolderCache
     from holdover.session.carry_over import hand_back
 
-    was_pinned = notes.take(PINNED) is not None
-    text = hand_back(found, summary, options.max_chars, pending=pending, redact=options.redact)
+    was_pinned, cache = notes.take(PINNED) is not None, FolderCache(notes.state)
+    text = hand_back(found, summary, options.max_chars, pending=pending, redact=options.redact, cache=cache)
     return text or marks.mark() * was_pinned

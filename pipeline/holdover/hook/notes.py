@@ -6,6 +6,8 @@ import re
 
 # How long the log was at the cut, so that looking for the boundary reads only what came after.
 WAITING = "waiting"
+# How many rounds the log had before the cut.
+ROUNDS = "rounds"
 # The coming summary was written with pinned text.
 PINNED = "pinned"
 # Claude Code's mod will tell the summary. Empty until SessionStart has left its answer to the mod.
@@ -24,6 +26,7 @@ class Notes:
 
     def __init__(self, state: str, session_id: str, agent_id: str | None) -> None:
         name = re.sub(r"[^\w-]", "_", f"{session_id}-agent-{agent_id}" if agent_id else session_id)
+        self.state = state
         self.folder = os.path.join(state, "manifests", name[:100])
 
     def read(self, name: str) -> str | None:

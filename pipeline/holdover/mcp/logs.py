@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from holdover.readers import Outcome, read_log
 from holdover.readers.locate import Found, Place, found_in, only_wanted, stamp
+from holdover.session.cache import MemoryCache
 from holdover.session.scored import ScoredSession, score_session, with_pending_round
 from holdover.settings import Settings
 
@@ -29,6 +30,7 @@ class Opened:
 
     found: Found
     _results: dict[Hashable, Any]
+    _cache: MemoryCache
 
     def kept(self, key: Hashable, work: Callable[[], T]) -> T:
         """The result of work that depends on nothing but this session and the key."""
@@ -40,18 +42,20 @@ class Opened:
         return result
 
     def scored(self, *, pending: bool = False) -> ScoredSession:
-        return self.kept(
-            pending, lambda: score_session(with_pending_round(self.found) if pending else self.found, Settings())
-        )
+        def work() -> ScoredSession:
+            return score_session(with_pending_round(self.found) if pending else self.found, Settings(), self._cache)
+
+        return self.kept(pending, work)
 
 
 class Logs:
     def __init__(self) -> None:
         self._readings: OrderedDict[Hashable, _Reading] = OrderedDict()
+        self._cache = MemoryCache()
 
     def open(self, place: Place, *, keep_tool_text: bool = False) -> Opened:
         reading = self._reading(place.path, keep_tool_text, only_wanted(place))
-        return Opened(found_in(place, reading.outcome), reading.results)
+        return Opened(found_in(place, reading.outcome), reading.results, self._cache)
 
     def read(self, path: str, *, keep_tool_text: bool = False) -> Outcome:
         return self._reading(path, keep_tool_text, None).outcome
