@@ -84,6 +84,7 @@ def test_statements_that_only_the_judge_found_are_reported_and_marked(home, repo
     store = holdover.run(plant(home / "logs", map(str, range(14))))
     run_audit(store.path)
     found = report()
+    assert {row["judge"] for row in found["lost"]} == {"judge"}
     page = (home / "out" / found["worst_rounds"][0]["page"]).read_text()
     marks = json.loads(page.partition('id="data">')[2].partition("</script>")[0])["marks"]
     assert any(text.startswith("Wegen") for text in marks["text"])

@@ -49,7 +49,9 @@ def by_measure(rates: pl.DataFrame) -> alt.LayerChart:
     )
     long = pl.concat([rates.unpivot(names, index="class", variable_name="measure"), ranged], how="diagonal")
     base = alt.Chart(data(long.with_columns(pl.col("measure").str.replace("_", " ")))).encode(
-        alt.X("measure:N").sort(None).title(None), alt.XOffset("class:N").sort(None), _colour(rates)
+        alt.X("measure:N").sort(None).title(None),
+        alt.XOffset("class:N").sort(None),
+        _colour(rates).legend(symbolOpacity=1),
     )
     # A summary can have more sentences with a cue than its span had.
     top = max(1.0, long.select(pl.max("value").fill_null(0)).item())

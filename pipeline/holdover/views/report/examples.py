@@ -67,7 +67,7 @@ def candidates(store: Tables, rounds: list[Rows], judge: str | None) -> tuple[pl
     """The sure losses of these rounds, best first: what was said, and the details that were needed again."""
     ranked = pl.concat((_ranked(store, rows) for rows in rounds), how="vertical_relaxed")
     ranked = ranked.sort("worth", "address", "text", descending=True)
-    said = ranked.filter(~IS_DETAIL, pl.col("role") != "request", _STANDS_ALONE, _WARNS | (pl.col("worth") >= _WORTH))
+    said = ranked.filter(~IS_DETAIL, pl.col("role") != "request", _STANDS_ALONE)
     labels = label_of(store, said["address"].to_list()).filter(_by(judge))
     said = said.join(labels.select("address", "judge", "verdict"), on="address", how="left", maintain_order="left")
     said = said.with_columns(in_passage=_share_in(said, "passage"), in_summary=_share_in(said, "summary"))
@@ -81,12 +81,13 @@ def candidates(store: Tables, rounds: list[Rows], judge: str | None) -> tuple[pl
     sure = said.filter(confirmed | (pl.col("judge").is_null() & surely_lost)).sort(
         ~confirmed, ~_WARNS, maintain_order=True
     )
+    telling = sure.filter(_WARNS | (pl.col("worth") >= _WORTH))
     needed = pl.concat(rows.details.with_columns(anchor=detail_anchor()) for rows in rounds).filter("needed")
     # A bare value means nothing alone, and a command is mostly one that any agent knows, unless its role is `fix`.
     details = ranked.filter(IS_DETAIL, "lost", ~pl.col("role").is_in(["command", "value"])).join(
         needed.select("address", "kind", "text", "anchor"), on=["address", "kind", "text"], maintain_order="left"
     )
-    return sure, details
+    return telling if telling.height else sure.filter(confirmed), details
 
 
 def telling_whys(whys: list[LostWhy]) -> list[LostWhy]:

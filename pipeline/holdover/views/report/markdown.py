@@ -28,7 +28,9 @@ def report_markdown(report: Report) -> str:
         wording.window(report),
         change.tested and _bullets([*map(_change, moved)]),
         "## Why?",
-        "What goes with loss, which need not cause it:" if clear else "Nothing goes with loss beyond noise.",
+        "What goes with loss, which need not cause it:"
+        if clear
+        else "No factor stands out from the noise in these sessions.",
         _bullets([*map(_factor, clear)]),
         *(["## So what?", examples] if (examples := _bullets(_examples(report))) else []),
         "## Did it run?",
