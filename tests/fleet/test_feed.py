@@ -71,6 +71,15 @@ def test_trouble_reaches_the_report(trouble, problem, said, home, cli, gated, mo
     assert "marguerite" not in page
 
 
+def test_a_store_that_cannot_be_read_does_not_leave_last_nights_report_standing(home, cli, gated):
+    cli("run", log(home))
+    gated(code=0)
+    (home / "data/store/holdover.json").unlink()
+    found, page = gated(code=2)
+    assert found["feed"]["problems"] == ["store_needs_repair"]
+    assert "The store needs repair" in page
+
+
 def test_a_dead_feed_does_not_look_like_a_quiet_night(home, cli, gated):
     cli("run", log(home, days=9))
     found, page = gated(code=1)

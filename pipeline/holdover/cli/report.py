@@ -7,10 +7,12 @@ import click
 
 from holdover.cli import options
 from holdover.cli.output import show, warn, write_file
+from holdover.errors import UsageError
 from holdover.views.text import as_json
 
 if TYPE_CHECKING:
     from holdover.fleet.nightly import Report
+    from holdover.session.view import SessionView
 
 
 @click.command("report")
@@ -42,14 +44,28 @@ def command(out: str, store: str | None, gate: bool, gate_feed: bool, **request:
 
 
 def write_report(store: str | Path | None, folder: Path, **request: Any) -> "Report":
-    from holdover.fleet.nightly import Request
+    from holdover.fleet.nightly import Request, beyond_reading
+    from holdover.store.state import REPAIR
     from holdover.store.tables import read_store
-    from holdover.views.report.evidence import earlier_pages, report_with_evidence
+    from holdover.views.report.evidence import report_with_evidence
+
+    try:
+        report, pages = read_store(store, lambda tables: report_with_evidence(tables, Request(**request)))
+    except UsageError as error:
+        # Or last night's report would go on saying that all is well.
+        if REPAIR in str(error):
+            _write(folder, beyond_reading(Request(**request)), {})
+        raise
+    _write(folder, report, pages)
+    return report
+
+
+def _write(folder: Path, report: "Report", pages: dict[str, "SessionView"]) -> None:
+    from holdover.views.report.evidence import earlier_pages
     from holdover.views.report.markdown import report_markdown
     from holdover.views.report.page import report_page
     from holdover.views.round_page import round_page
 
-    report, pages = read_store(store, lambda tables: report_with_evidence(tables, Request(**request)))
     # In this order, no link of the report that is being served is ever dead.
     for path, page in pages.items():
         write_file(folder / path, round_page(page, back="../report.html"))
@@ -58,4 +74,3 @@ def write_report(store: str | Path | None, folder: Path, **request: Any) -> "Rep
     write_file(folder / "report.json", as_json(report) + "\n")
     for stale in set(earlier_pages(folder)) - {folder / path for path in pages}:
         stale.unlink(missing_ok=True)
-    return report

@@ -15,6 +15,7 @@ from holdover.fleet.details import detail_rates, tally_details
 from holdover.fleet.factors import rank_factors
 from holdover.fleet.feed import CLOCK_SLACK, Feed, check_feed
 from holdover.fleet.overview import AuditNote, Row, describe_audit
+from holdover.fleet.rates import Coverage
 from holdover.fleet.recurring import recurring_losses
 from holdover.fleet.rework import rework_rates
 from holdover.fleet.why import LostWhys, kept_what_lost_why
@@ -81,32 +82,33 @@ class Report(msgspec.Struct, kw_only=True):
     status: str
     generated_at: datetime
     feed: Feed
-    rounds: rates.Coverage
+    rounds: Coverage
     # The cuts that left no summary, or an empty one.
-    total_losses: int
+    total_losses: int = 0
     # The statements that the summariser's logged call did not hold.
-    never_shown: int
-    audit: AuditNote | None
-    rates: list[Row]
-    gap: Row | None
-    chance_floor: list[Row]
-    details: list[Row]
-    rework: list[Row]
-    alarms: list[Change]
-    change: Changes
-    factors: list[Row]
-    by_round: list[Row]
-    by_age: list[Row]
-    by_day: list[Row]
-    worst_rounds: list[WorstRound]
-    kept_what_lost_why: LostWhys
-    recurring: list[Recurring]
+    never_shown: int = 0
+    audit: AuditNote | None = None
+    rates: list[Row] = []
+    gap: Row | None = None
+    chance_floor: list[Row] = []
+    details: list[Row] = []
+    rework: list[Row] = []
+    alarms: list[Change] = []
+    change: Changes = msgspec.field(default_factory=Changes)
+    factors: list[Row] = []
+    by_round: list[Row] = []
+    by_age: list[Row] = []
+    by_day: list[Row] = []
+    worst_rounds: list[WorstRound] = []
+    kept_what_lost_why: LostWhys = msgspec.field(default_factory=lambda: LostWhys(0, 0, 0, []))
+    recurring: list[Recurring] = []
     lost: list[Loss] = []
     lost_details: list[LostDetail] = []
     # For each quoted statement's address, the link to it in its round page.
     links: dict[str, str] = {}
     period: Period
-    settings: dict[str, Any]
+    # Empty where the store could not be read.
+    settings: dict[str, Any] = {}
     redacted: bool
     numbers_only: bool
 
@@ -156,6 +158,19 @@ def nightly(store: Tables, every_round: pl.DataFrame, request: Request) -> Repor
         period=Period(request.since, request.until),
         settings={name: value for name, value in asdict(store.settings).items() if name != "cue_words"},
         redacted=redacted,
+        numbers_only=request.numbers_only,
+    )
+
+
+def beyond_reading(request: Request) -> Report:
+    """Of a store that cannot be read until it is repaired."""
+    return Report(
+        status="dead_feed",
+        generated_at=datetime.now(UTC),
+        feed=Feed(["store_needs_repair"], 0, None, None, None, []),
+        rounds=Coverage(total=0, scored=0, unknown={}, assisted=0, unjudged_text=0),
+        period=Period(request.since, request.until),
+        redacted=True,
         numbers_only=request.numbers_only,
     )
 

@@ -12,12 +12,14 @@ _SHOWN = 3
 
 
 def report_markdown(report: Report) -> str:
+    opening = [f"# holdover: {wording.headline(report)}", *wording.warnings(report, markdown_quote)]
+    if not report.settings:
+        return "\n\n".join(opening) + "\n"
     change = report.change
     moved = [*change.by_class, *(row for row in change.by_kind if row.alarm), *change.slices]
     clear = [row for row in report.factors if row["clear"]]
     blocks = [
-        f"# holdover: {wording.headline(report)}",
-        *wording.warnings(report, markdown_quote),
+        *opening,
         wording.lead(report, markdown_quote),
         "## What survives?",
         _bullets([*map(_rate, report.rates)]) or "Nothing is scored yet.",

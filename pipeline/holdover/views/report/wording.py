@@ -82,7 +82,7 @@ def _problems(feed: Feed, quote: Quote) -> list[str]:
         "no_recent_run": "No run has finished.",
         "no_recent_log": "No log has a date.",
         "last_run_saw_no_log": "The last run found no log.",
-        "store_needs_repair": "The store's holdover.json is older than its folder. Run holdover repair.",
+        "store_needs_repair": "The store's holdover.json does not match its folder. Run holdover repair.",
         "last_run_killed": "The last run was killed before its end.",
     }
     if feed.days_since_newest_log is not None:
