@@ -38,4 +38,4 @@ def with_summaries(rounds: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
 
 def wording(text: pl.Expr) -> pl.Expr:
     """A sentence less its case, spacing and marks, by which a repeat is known."""
-    return text.str.to_lowercase().str.replace_all(r"[\W_]+", " ").str.strip_chars()
+    return text.str.to_lowercase().str.replace_all(r"[\W_]{2,}|[[\W_]--[ ]]", " ").str.strip_chars()
