@@ -2,7 +2,7 @@
 
 usage: python benchmarks/workers.py FOLDER [REPEATS]
 
-A setting belongs in `batch/engines/local.py` only if it saves 3%.
+A setting belongs in `batch/engines/local.py` only if it saves 3%. Those that are there are taken out for this.
 """
 
 import json
@@ -11,12 +11,16 @@ import subprocess
 import sys
 import tempfile
 
+from holdover.batch.engines.local import KEEP_MEMORY
+
 # Workers get this process's environment, and the run reaps them, so their seconds are among its children's.
 RUN = """
 import json, os, sys
 from holdover.batch import engines
+from holdover.batch.engines import local
 from holdover.batch.job import Job, run_job
 
+local.KEEP_MEMORY.clear()
 os.environ.update(json.loads(sys.argv[3]))
 run_job(Job([sys.argv[1]], sys.argv[2], workers=engines.cores("local")))
 used = os.times()
@@ -26,6 +30,7 @@ SETTINGS = {
     "plain": {},
     "glibc keeps memory": {"MALLOC_TRIM_THRESHOLD_": str(256 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)},
     "jemalloc keeps memory": {"_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,muzzy_decay_ms:0"},
+    "both keep memory": KEEP_MEMORY,
     "no cache of small blocks": {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"},
 }
 

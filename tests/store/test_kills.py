@@ -95,7 +95,7 @@ def test_at_no_step_does_a_plain_glob_read_a_row_twice(rescore, night, monkeypat
 
 def test_a_log_that_exhausts_memory_is_one_failed_row_in_a_small_run_too(home):
     ferry().write(home / "logs")
-    huge = ferry("huge").user("filler " * 100_000).write(home / "logs")
+    huge = ferry("huge").user("filler " * 700_000).write(home / "logs")
     # Polars aborts the process when it is refused memory.
     (home / "sitecustomize.py").write_text(
         "import os, sys\nsys.addaudithook(lambda event, given: event == 'open' and "

@@ -8,7 +8,7 @@ import holdover
 from holdover.batch import plan, tasks
 from holdover.readers import Outcome, read_log
 from holdover.store.tables import Tables
-from logs import ferry
+from logs import CHOICE, REJECTION, RULE, ferry
 from programs import count, rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(cut short|failed)")
@@ -84,6 +84,23 @@ def test_a_log_that_failed_once_after_the_upgrade_is_still_corrected(earlier_rea
         patch.setattr(tasks, "read_log", lambda path: Outcome("failed", "Input/output error"))
         holdover.run("logs")
     assert holdover.run("logs").rounds.collect().height == 1
+
+
+def test_other_summarisers_are_held_against_the_corrected_span(earlier_reader, home):
+    def cuts_too_little(session):
+        session.events[0].cut_round = None
+
+    for name, fault in (("more", cuts_too_much), ("less", cuts_too_little)):
+        path = ferry(name).write(home / "logs")
+        with earlier_reader(fault):
+            store = holdover.run(path)
+    store.resummarise("echo", f"echo {RULE}")
+    paid = rows(None, ["summaries"])
+    fates = holdover.run("logs").summary_fates.join(store.statements, on="item_id", how="left").collect()
+    assert sorted(fates.select("text", "quoted").rows()) == sorted(
+        [(CHOICE, False), (REJECTION, False), (RULE, True)] * 2
+    )
+    assert rows(None, ["summaries"]) == paid
 
 
 def test_paid_rows_tags_and_events_that_had_an_address_stay(earlier_reader, home):

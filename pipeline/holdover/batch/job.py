@@ -13,7 +13,7 @@ import polars as pl
 
 from holdover import files, readers
 from holdover.batch import engines, plan, runs, tasks
-from holdover.batch.method import choose_settings, method_changes, rescore_store
+from holdover.batch.method import choose_settings, keeping_summaries_scored, method_changes, rescore_store
 from holdover.batch.plan import Input
 from holdover.batch.runs import Clock, Run
 from holdover.errors import UsageError
@@ -175,7 +175,9 @@ def _convert_and_commit(draft: Draft, job: Job, fresh: list[Input], inputs: Mapp
     exists = inputs.__contains__ if draft.settings.redact else files.exists
 
     def commit() -> int:
-        intake = take_in(draft, waiting, exists)
+        with keeping_summaries_scored(draft, [delivery.part for delivery in waiting]):
+            intake = take_in(draft, waiting, exists)
+        draft.commit(forget=intake.erased)
         waiting.clear()
         for path in intake.cut_short:
             job.warn(f"{inputs[path].path}: {REMARK}")

@@ -1,8 +1,8 @@
 """A store is scored by one method. This holds a run to it, or scores the whole store again by another."""
 
 import sys
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -20,6 +20,7 @@ from holdover.settings import Settings
 from holdover.store import owners, parquet
 from holdover.store.draft import Draft
 from holdover.store.parts import FORMER
+from holdover.store.state import Part
 from holdover.version import VERSION
 
 _POOL_FROM_EVENTS = 100_000
@@ -77,14 +78,39 @@ def rescore_store(draft: Draft, settings: Settings, engine: str, workers: int, *
     for start in range(0, len(names), _PARTS_AT_ONCE):
         owners.settle(draft, owners.holdings(draft, names[start : start + _PARTS_AT_ONCE])["key"])
     state.settings, state.method = asdict(settings), method(settings)
-    _rescore_summaries(draft, settings)
+    rescore_summaries(draft, settings)
     draft.commit(forget=settings.redact)
 
 
-def _rescore_summaries(draft: Draft, settings: Settings) -> None:
-    """Fates stay as they are where a corrected reader has taken their round away."""
+@contextmanager
+def keeping_summaries_scored(draft: Draft, arriving: Sequence[Part]) -> Iterator[None]:
+    """Where taking in these parts changes a round's statements, other summarisers' fates are worked out again."""
+    if not draft.count("summaries"):
+        yield
+        return
+    rounds = parquet.scan(draft.root, (part.files["rounds"] for part in arriving if "rounds" in part.files), "rounds")
+    summarised = (
+        rounds.select("round_id").join(draft.scan("summaries"), on="round_id", how="semi").collect().to_series()
+    )
+
+    def statements() -> pl.DataFrame:
+        near = draft.scan_parts(draft.parts_with(summarised), "statements")
+        theirs = near.filter(pl.col("round_id").is_in(summarised.implode()))
+        return theirs.select("round_id", "item_id", "text", schema.class_bits(pl.col("classes"))).collect()
+
+    before = statements()
+    yield
+    changed = pl.concat([before, statements()]).unique(keep="none")["round_id"]
+    if len(changed):
+        rescore_summaries(draft, draft.settings, changed)
+
+
+def rescore_summaries(draft: Draft, settings: Settings, round_ids: pl.Series | None = None) -> None:
+    """Of all rounds, or of these. Fates stay as they are where a corrected reader has taken their round away."""
+    chosen = pl.lit(True) if round_ids is None else pl.col("round_id").is_in(round_ids.implode())
     for file in draft.state.files_of("summaries"):
-        summaries = parquet.scan(draft.root, [file], "summaries").collect()
+        if (summaries := parquet.scan(draft.root, [file], "summaries").filter(chosen).collect()).is_empty():
+            continue
         fates = score_summaries(draft, summaries, settings)
         near = draft.scan_parts(draft.parts_with(summaries["round_id"]), "rounds").select("round_id").collect()
         known = summaries.join(pl.concat([near, fates.select("round_id")]), on="round_id", how="semi")

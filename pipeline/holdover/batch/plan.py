@@ -1,6 +1,8 @@
 """Finds the input files, and shares them out in batches."""
 
+import heapq
 import json
+import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -15,7 +17,7 @@ MAX_BATCH_BYTES = 320 << 20
 MIN_BATCH_BYTES = 16 << 20
 # For less than this, starting several workers takes longer than the work.
 POOL_FROM_BYTES = 48 << 20
-SAFE_FILE_BYTES = 512 << 10
+SAFE_FILE_BYTES = 4 << 20
 _COMPRESSED, _MOST_PACKED = (".gz", ".zst"), 200
 # What a file costs before its first byte, in bytes.
 FILE_COST = 24 << 10
@@ -83,16 +85,13 @@ def cost(item: Input) -> int:
 
 
 def batches(inputs: Sequence[Input], workers: int) -> list[list[Input]]:
-    """Largest files first, in batches that shrink towards the end, so that the workers finish together."""
-    left = sum(map(cost, inputs))
-    least = max(MIN_BATCH_BYTES, min(MAX_BATCH_BYTES // 6, left // workers))
-    planned: list[list[Input]] = []
-    room = 0
+    """As few batches as give each worker the same number, with a like mix of files, so that they finish together."""
+    total = sum(map(cost, inputs))
+    count = min(math.ceil(total / (workers * MAX_BATCH_BYTES)) * workers, total // MIN_BATCH_BYTES or 1, len(inputs))
+    planned: list[list[Input]] = [[] for _ in range(count)]
+    loads = [(0, number) for number in range(count)]
     for item in sorted(inputs, key=lambda item: (-cost(item), item.path)):
-        if room <= 0:
-            planned.append([])
-            room = min(MAX_BATCH_BYTES, max(least, left * 4 // (5 * workers)))
-        planned[-1].append(item)
-        room -= cost(item)
-        left -= cost(item)
+        load, lightest = loads[0]
+        planned[lightest].append(item)
+        heapq.heapreplace(loads, (load + cost(item), lightest))
     return planned

@@ -9,13 +9,13 @@ import polars as pl
 from holdover import schema
 from holdover.batch.plan import READERS_VERSION, Input, Siblings
 from holdover.extract import is_read
+from holdover.memo import Memo
 from holdover.privacy.tables import path_alias, redact_remarks, redact_sessions, without_paths
 from holdover.readers import Outcome, read_log
 from holdover.readers.actions import with_actions
 from holdover.readers.frames import Frames, to_frames
 from holdover.readers.model import Session
 from holdover.score import Scored, memo_of, score
-from holdover.score.memo import Memo
 from holdover.settings import Settings
 from holdover.store import parquet
 from holdover.store.erased import Erased

@@ -11,7 +11,7 @@ import polars as pl
 from xxhash import xxh3_64_digest, xxh3_64_hexdigest
 
 from holdover import files
-from holdover.score.memo import Memo
+from holdover.memo import Memo
 from holdover.version import VERSION
 
 MOST_SESSIONS, MOST_BYTES, MOST_SECONDS = 32, 32 << 20, 7 * 24 * 3600

@@ -36,10 +36,12 @@ class Intake(NamedTuple):
     new_sessions: int
     # The files that have lost what the store still holds.
     cut_short: list[str]
+    # Sessions were erased, so the commit must `forget`.
+    erased: bool
 
 
 def take_in(draft: Draft, deliveries: Sequence[Delivery], exists: Callable[[str], bool]) -> Intake:
-    """Commit the deliveries. `exists` says whether a `source_path` of the store is still there."""
+    """Put the deliveries in the draft. `exists` says whether a `source_path` of the store is still there."""
     by_name = {parquet.new_name(): delivery for delivery in deliveries}
     erased = Erased(draft.state.erased)
     new = Readings(
@@ -70,11 +72,10 @@ def take_in(draft: Draft, deliveries: Sequence[Delivery], exists: Callable[[str]
     if forget := bool(late or erased.store_ids() != draft.state.erased):
         erase(draft, erased.store_ids())
     _merge_small_parts(draft)
-    draft.commit(forget=forget)
     arrived = new.sessions.filter(~pl.col("store_id").is_in(late))
     for keys in (["store_id"], ["source_path", "session_id"]):
         arrived = arrived.join(old.sessions, on=keys, how="anti")
-    return Intake(arrived["store_id"].n_unique(), cut_short)
+    return Intake(arrived["store_id"].n_unique(), cut_short, forget)
 
 
 def _replace(

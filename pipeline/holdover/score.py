@@ -14,7 +14,7 @@ from holdover.extract.rework import with_rework
 from holdover.extract.sizes import describe_rounds
 from holdover.extract.spans import number_spans
 from holdover.extract.statements import find_statements
-from holdover.score.memo import Memo, Recall, take_down
+from holdover.memo import Memo, Recall, take_down
 from holdover.settings import Settings
 from holdover.survival import conveyed
 from holdover.survival.details import with_kept
