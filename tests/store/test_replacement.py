@@ -96,7 +96,8 @@ def test_other_summarisers_are_held_against_the_corrected_span(earlier_reader, h
             store = holdover.run(path)
     store.resummarise("echo", f"echo {RULE}")
     paid = rows(None, ["summaries"])
-    fates = holdover.run("logs").summary_fates.join(store.statements, on="item_id", how="left").collect()
+    holdover.run("logs")
+    fates = Tables().scan("summary_fates").join(store.statements, on="item_id", how="left").collect()
     assert sorted(fates.select("text", "quoted").rows()) == sorted(
         [(CHOICE, False), (REJECTION, False), (RULE, True)] * 2
     )
