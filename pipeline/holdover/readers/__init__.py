@@ -3,8 +3,11 @@
 import io
 import re
 import traceback
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from functools import cache
+from importlib import import_module
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -12,18 +15,6 @@ import msgspec
 
 from holdover.readers.decoding import sqlite
 from holdover.readers.decoding.log import Log, NotReadable
-from holdover.readers.harnesses import (
-    calls,
-    claude_code,
-    codex,
-    copilot,
-    gemini_cli,
-    openclaw,
-    opencode,
-    pi,
-    plain,
-    qwen_code,
-)
 from holdover.readers.model import Session
 
 
@@ -62,22 +53,35 @@ class HasDatabase(Protocol):
     def read_database(self, log: Log, database: sqlite.Database) -> list[Session]: ...
 
 
+_imported: Callable[[str], Any] = cache(import_module)
+
+
+class _Harnesses:
+    """Modules of `harnesses`, each imported when its turn comes, as a hook needs one and pays for every import."""
+
+    def __init__(self, *modules: str) -> None:
+        self._names = [f"{__name__}.harnesses.{module}" for module in modules]
+
+    def __iter__(self) -> Iterator[Harness]:
+        return map(_imported, self._names)
+
+
 # The first that recognises a record has it. Qwen Code's records would pass for Claude Code's.
-HARNESSES: tuple[Harness, ...] = (
-    qwen_code,
-    claude_code,
-    codex,
-    pi,
-    openclaw,
-    opencode,
-    gemini_cli,
-    copilot,
-    plain,
-    calls,
+HARNESSES = _Harnesses(
+    "qwen_code",
+    "claude_code",
+    "codex",
+    "pi",
+    "openclaw",
+    "opencode",
+    "gemini_cli",
+    "copilot",
+    "plain",
+    "calls",
 )
 
 # Bookkeeping records can come first, so a file is not given up on at once.
-_LINES_TO_RECOGNISE = 2000
+_FIRST_LINES, _LINES_TO_RECOGNISE = 12, 2000
 _decode = msgspec.json.Decoder(dict[str, Any]).decode
 
 
@@ -141,7 +145,8 @@ def _outcome(log: Log, harness: Harness, read: list[Session]) -> Outcome:
         status, detail = "ok", f"unknown record types: {', '.join(sorted(log.unknown_types)[:8])}"
     unknown = sum(log.unknown_types.values())
     # A harness that is built on another has the same reader, which names each session.
-    owner = next((other for other in HARNESSES for session in sessions[:1] if session.harness == other.NAME), harness)
+    named = sessions[0].harness if sessions else harness.NAME
+    owner = next((other for other in HARNESSES if other.NAME == named), harness)
     return Outcome(
         status,
         detail if unknown or status != "ok" else None,
@@ -163,8 +168,8 @@ def _unchecked_version(harness: Harness, sessions: list[Session]) -> str | None:
     return newest[:40] if checked and numbers(newest) > numbers(checked) else None
 
 
-def _owner(record: dict[str, Any]) -> Harness | None:
-    return next((harness for harness in HARNESSES if harness.recognises(record)), None)
+def _owner(records: list[dict[str, Any]]) -> Harness | None:
+    return next((harness for harness in HARNESSES if any(map(harness.recognises, records))), None)
 
 
 def _recognise_head(path: str, head: bytes) -> Harness | None:
@@ -173,10 +178,11 @@ def _recognise_head(path: str, head: bytes) -> Harness | None:
         for harness in HARNESSES:
             if isinstance(harness, HasOwnFiles) and harness.recognises_file(path, head):
                 return harness
-    try:
-        return next(filter(None, map(_owner, map(_decode, io.BytesIO(head)))), None)
-    except (ValueError, RecursionError):
-        return None
+    records = []
+    with suppress(ValueError, RecursionError):
+        for line in islice(io.BytesIO(head), _FIRST_LINES):
+            records.append(_decode(line))
+    return _owner(records)
 
 
 def _recognise_slowly(opened: Log, head: bytes) -> Harness | Outcome:
@@ -187,7 +193,7 @@ def _recognise_slowly(opened: Log, head: bytes) -> Harness | Outcome:
         for open_messages in (True, False) if b'"messages"' in head else (True,):
             log = Log(opened.path, max_lines=_LINES_TO_RECOGNISE)
             with closing(log.records(dict[str, Any], open_messages=open_messages)) as records:
-                if harness := next(filter(None, (_owner(record) for _, record in records)), None):
+                if harness := next(filter(None, (_owner([record]) for _, record in records)), None):
                     return harness
     if opened.broke_off or log.broke_off or (looks_like_json and log.bad_lines and ".jsonl" in name):
         cause = opened.damage_report or log.damage_report

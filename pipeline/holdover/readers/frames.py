@@ -1,9 +1,9 @@
 """Sessions to frames. This is where Python objects end."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
-from operator import attrgetter
-from typing import NamedTuple
+from functools import reduce
+from operator import attrgetter, iadd
+from typing import Any, NamedTuple
 
 import polars as pl
 from msgspec.structs import astuple
@@ -46,7 +46,7 @@ class _Columns:
 
     def add(self, events: list[Event]) -> tuple[list[str], list[str]]:
         """Gives their ids and their digests."""
-        values, names = list(chain.from_iterable(map(astuple, events))), Event.__struct_fields__
+        values, names = reduce(iadd, map(astuple, events), list[Any]()), Event.__struct_fields__
         own = {name: values[at :: len(names)] for at, name in enumerate(names)}
         own["item_id"] = list(map(xxh3_64_hexdigest, map(str.encode, own["key"]), own["block"]))
         for name, column in self._waiting.items():
@@ -103,12 +103,14 @@ def to_frames(found: Iterable[tuple[str, Session]]) -> Frames:
         .drop_nulls()
     )
     events = columns.frame()
+    # Masking has a fixed cost, so the two columns pay it once.
+    masked = pl.select(masked_head(pl.lit(pl.concat([events["error"], events["target"]])), _PATHS_CHARS)).to_series()
     events = events.with_columns(
         *sessions.select(_SESSION_KEYS)[places["session"]],
         places["sequence"],
         _time(events["timestamp"]),
-        masked_head(pl.col("error"), TARGET_CHARS),
-        masked_head(pl.col("target"), _PATHS_CHARS),
+        error=masked[: events.height].str.head(TARGET_CHARS),
+        target=masked[events.height :],
     ).with_columns(
         pl.when(pl.col("action").is_in(["read", "edit"]))
         .then("target")
