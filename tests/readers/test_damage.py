@@ -192,7 +192,7 @@ def test_every_file_ends_as_a_source_and_strict_makes_damage_exit_1(home, cli):
     done = cli("run", "logs")
     assert "1 damaged, 1 skipped, 1 failed" in done.out
     assert "b.jsonl: damaged: line 11" in done.err
-    sources = holdover.open().sources.collect()
+    sources = holdover.open().sources.sort("source_path").collect()
     assert sources.select("status", "unknown_records").rows() == [
         ("ok", 1),
         ("damaged", 0),

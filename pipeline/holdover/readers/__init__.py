@@ -146,7 +146,7 @@ def _outcome(log: Log, harness: Harness, read: list[Session]) -> Outcome:
     unknown = sum(log.unknown_types.values())
     # A harness that is built on another has the same reader, which names each session.
     named = sessions[0].harness if sessions else harness.NAME
-    owner = next((other for other in HARNESSES if other.NAME == named), harness)
+    owner = next((other for other in HARNESSES if named == other.NAME), harness)
     return Outcome(
         status,
         detail if unknown or status != "ok" else None,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import islice, takewhile
 from typing import Any
 
 from xxhash import xxh3_64_hexdigest
@@ -143,6 +144,16 @@ def clear(events: list[Event]) -> None:
     """These left the context with no round, as old tool output does."""
     for event in events:
         event.context = "cleared" if event.cut_round is None else None
+
+
+def keys_from(logged: dict[str, Any], first: str) -> list[str]:
+    """This key and all later ones. Rewinds go back a short way in a long log, so the search is from the end."""
+    return [first, *reversed([*takewhile(first.__ne__, reversed(logged))])]
+
+
+def keys_among(logged: dict[Any, Any], wanted: set[Any]) -> list[Any]:
+    """The wanted keys, in their order. This too searches from the end."""
+    return [*islice(filter(wanted.__contains__, reversed(logged)), len(logged.keys() & wanted))][::-1]
 
 
 def string_in(fragment: str, name: str) -> str | None:

@@ -53,10 +53,12 @@ def target_of(arguments: Any) -> str | None:
 
 def open_tasks(tasks: Any, text_key: str) -> str:
     """The open ones of a list of tasks that each have a `status`, a line each."""
+    return "\n".join(open_lines(tasks, text_key))
+
+
+def open_lines(tasks: Any, text_key: str) -> list[str]:
     listed = (task for task in tasks if isinstance(task, dict)) if isinstance(tasks, list) else ()
-    return "\n".join(
-        " ".join(str(task.get(text_key) or "").split()) for task in listed if task.get("status") not in _DONE
-    )
+    return [" ".join(str(task.get(text_key) or "").split()) for task in listed if task.get("status") not in _DONE]
 
 
 def telling_line(output: str) -> str | None:

@@ -76,7 +76,7 @@ def read_database(log: Log, database: Database) -> list[Session]:
     parents = _parents(windows)
     version = next(filter(None, (as_text(row.get("app_version")) for row in database.rows("schema_meta"))), None)
     names = database.query("SELECT DISTINCT session_id FROM transcript_events ORDER BY 1").fetchall()
-    sessions = [_session(log, database, as_text(name)) for (name,) in names]
+    sessions = [_session(log, database, as_text(name)) for (name,) in names if log.only in (None, as_text(name))]
     archived = database.rows("session_transcript_cold_archives")
     sessions += [_archived_session(log, row) for row in archived if row.get("archive_blob")]
     for session in sessions:

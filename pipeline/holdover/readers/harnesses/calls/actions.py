@@ -45,4 +45,5 @@ def tasks_in(arguments: Any) -> str | None:
 
 def says_it_failed(output: str) -> bool:
     """OpenAI's shapes have no flag for a failed tool, so its output has to tell."""
-    return bool(_FAILED.match(output) or _EXIT_CODE.search(output, 0, _ENDS) or _EXIT_CODE.search(output[-_ENDS:]))
+    ends = f"{output[:_ENDS]}\n{output[-_ENDS:]}"
+    return bool(_FAILED.match(output) or ("xit" in ends and _EXIT_CODE.search(ends)))

@@ -157,7 +157,7 @@ def _unreadable_cuts(turns: list[Turn]) -> dict[Turn, list[Call]]:
     found: dict[Turn, list[Call]] = {}
     if all(turn.call.remains is None for turn in turns):
         return found
-    blocks = {block for turn in turns for block in turn.call.blocks if block.paragraphs}
+    blocks = {block for turn in turns for block in turn.call.own_blocks if block.paragraphs}
     known = [block.text for block in blocks if wording.label_in(block.text) is not None]
     last: dict[str, Turn] = {}
     for turn in turns:

@@ -25,6 +25,9 @@ class Conversation:
         self._key = seed
         self._repeats: dict[str, int] = {}
         self._context: list[_Held] = []
+        # The first so many blocks of the context.
+        self._held: set[Block] = set()
+        self._held_count = 0
         # Not in the context that is compared, but cut along with it: thinking, and what was cleared.
         self._loose: list[tuple[int, _Held]] = []
         self._seen: set[Block] = set()
@@ -64,7 +67,7 @@ class Conversation:
             self._loose += [(0, held) for held in gone]
         else:
             set_aside([event for _, event in gone])
-        self._context = old[: step.head]
+        self._replace_context(old[: step.head])
         for block, place in zip(said[step.head :], step.middle, strict=False):
             if place is None:
                 self._add(block, block in fixed)
@@ -75,11 +78,13 @@ class Conversation:
 
     def abandon(self, turns: Iterable[Turn], sequel: Turn) -> None:
         """Add what was said on a branch that was left for the `sequel`."""
-        taken, key = {*sequel.said, *sequel.call.reply, *(block for block, _ in self._context)}, self._key
+        self._held.update(block for block, _ in self._context[self._held_count :])
+        self._held_count = len(self._context)
+        taken, key = {*sequel.unshared, *sequel.call.reply}, self._key
         for turn in turns:
             self._call = turn.call
-            for block in (*turn.said, *turn.call.answer):
-                if block not in taken and block.kind != "compaction":
+            for block in (*turn.unshared, *turn.call.answer):
+                if block not in taken and block not in self._held and block.kind != "compaction":
                     taken.add(block)
                     self._event(block).aside = True
         self._key = key
@@ -91,7 +96,7 @@ class Conversation:
     def _take(self, call: Call, new: list[Block], fixed: set[Block]) -> None:
         """Add the blocks that end the call's input, with what was injected among them, and then its reply."""
         blocks, count = list[Block](), 0
-        for message in (message for run in reversed(call.runs) for message in reversed(run)):
+        for message in call.newest_first():
             if count >= len(new):
                 break
             blocks += reversed(message.blocks)
@@ -132,7 +137,10 @@ class Conversation:
             reason, self.session.beginning_missing = "earlier_history_missing", True
         self._round([Summary(block.text, block)], [pair for pair in held if pair[0] not in kept], reason, "auto")
         self._loose += [(-1, pair) for pair in held if pair[0] in kept]
-        self._context = [(block, self._summary_event)]
+        self._replace_context([(block, self._summary_event)])
+
+    def _replace_context(self, context: list[_Held]) -> None:
+        self._context, self._held, self._held_count = context, set(), 0
 
     def _standing(self, call: Call) -> list[Summary]:
         """Earlier summaries that are still in the context, and so are part of what this cut leaves."""

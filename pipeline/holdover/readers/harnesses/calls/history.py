@@ -4,7 +4,7 @@ Each call repeats the history, so a message is known by a hash of its bytes, and
 input and output are measured and let go. Memory therefore goes by what was said, and not by how often it was sent.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, compress, count
 from operator import attrgetter, not_
 from typing import Any
@@ -27,6 +27,7 @@ _COMPARED = frozenset({"text", "tool_call", "tool_result", "compaction"})
 _MESSAGES_IN_A_RUN = 32
 _LONG_TEXT = 2000
 _SHORTEST_BRIEF = 20
+_encode = msgspec.json.Encoder().encode
 _canonical = msgspec.json.Encoder(order="sorted").encode
 _said, _blocks = attrgetter("said"), attrgetter("blocks")
 
@@ -35,6 +36,8 @@ class Block(Struct, eq=False, gc=False):
     """A piece of content. There is one for each content, so `is` compares them."""
 
     mark: int
+    # The mark as bytes, by which a row of blocks is hashed.
+    code: bytes
     speaker: str
     kind: str
     # Prompts that a program fills in differ in little, so long ones share their paragraphs.
@@ -78,6 +81,8 @@ class Call(Struct, eq=False, kw_only=True):
     previous_id: str = ""
     conversation_id: str = ""
     instructions: tuple[Block, ...] = ()
+    # Where the server holds the history: the call whose input stands before `runs`.
+    earlier: "Call | None" = None
     runs: tuple[tuple[Message, ...], ...] = ()
     reply: tuple[Block, ...] = ()
     # The server compacted the context in this call.
@@ -85,23 +90,44 @@ class Call(Struct, eq=False, kw_only=True):
     # If its input cannot be read: what is left of it.
     remains: str | None = None
 
+    def newest_first(self) -> Iterator[Message]:
+        call: Call | None = self
+        while call:
+            for run in reversed(call.runs):
+                yield from reversed(run)
+            call = call.earlier
+
     @property
     def messages(self) -> list[Message]:
-        return list(chain.from_iterable(self.runs))
+        return [*self.newest_first()][::-1] if self.earlier else list(chain.from_iterable(self.runs))
 
     @property
     def blocks(self) -> list[Block]:
-        return [*self.instructions, *chain.from_iterable(map(_blocks, chain.from_iterable(self.runs)))]
+        return [*self.instructions, *chain.from_iterable(map(_blocks, self.messages))]
 
     @property
     def said(self) -> list[Block]:
         """The blocks of its input that are compared."""
+        return list(chain.from_iterable(map(_said, self.messages))) if self.earlier else self.own_said
+
+    @property
+    def own_blocks(self) -> list[Block]:
+        """Its blocks, less the `earlier` call's input."""
+        return [*self.instructions, *chain.from_iterable(map(_blocks, chain.from_iterable(self.runs)))]
+
+    @property
+    def own_said(self) -> list[Block]:
         return list(chain.from_iterable(map(_said, chain.from_iterable(self.runs))))
 
     @property
     def answer(self) -> list[Block]:
         """Those of its reply."""
         return [block for block in self.reply if block.kind in _COMPARED]
+
+
+def said_last(call: Call) -> Iterator[Block]:
+    """The blocks of its input that are compared, the newest first."""
+    return (block for message in call.newest_first() for block in reversed(message.said))
 
 
 def mark_of(text: str) -> int:
@@ -128,6 +154,13 @@ class History:
             value = self._log.decode(line, data if data[:1] == b"{" else b'{"role":"user","content":%b}' % data, dict)
             found[at] = self._by_bytes[hashes[at]] = self.message(value)
         return found
+
+    def of_fields(self, fields: dict[str, Any], nested: Callable[[dict[str, Any]], Any]) -> Message:
+        """A message that comes as flat fields, which are nested only the first time."""
+        name = xxh3_64_intdigest(_encode(fields))
+        if not (message := self._by_bytes.get(name)):
+            message = self._by_bytes[name] = self.message(nested(fields))
+        return message
 
     def message(self, value: Any) -> Message:
         if members(value).get("type") == "item_reference":
@@ -167,7 +200,7 @@ class History:
         mark = xxh3_64_intdigest(content, xxh3_64_intdigest(identity))
         if block := self._blocks.get(mark):
             return block
-        block = self._blocks[mark] = Block(mark, part.speaker, part.kind, call_id=part.call_id)
+        block = self._blocks[mark] = Block(mark, mark.to_bytes(8), part.speaker, part.kind, call_id=part.call_id)
         self.has_compactions |= part.kind == "compaction"
         if part.kind == "tool_call":
             block.event, block.briefs = self._tool_call(part), _briefs(part.arguments)

@@ -8,9 +8,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
+from operator import attrgetter
+
+from xxhash import xxh64
 
 from holdover.readers.harnesses.calls import wording
-from holdover.readers.harnesses.calls.history import Block, mark_of
+from holdover.readers.harnesses.calls.history import Block, Call, mark_of
 from holdover.readers.harnesses.calls.quotes import NEAREST, Quotes, before, last_said
 from holdover.readers.harnesses.calls.turns import Turn
 
@@ -19,6 +22,8 @@ _TELLING_CHARS = 40
 _TELLING_PHRASES, _LEAST_SHARE, _MARGIN = 24, 0.2, 1.5
 _REPLIES_TRIED = 3
 _FAMILIES_TRIED = 64
+_NOTHING = xxh64()
+_code = attrgetter("code")
 
 
 class Lineage:
@@ -28,6 +33,8 @@ class Lineage:
         self.started_by: dict[Turn, Turn] = {}
         self._uses = Counter(turn.call.session_id for turn in turns)
         self._by_context: defaultdict[int, list[Turn]] = defaultdict(list)
+        # The hash of an input that another call goes on from, so that only what that one adds has to be hashed.
+        self._inputs: dict[Call | None, xxh64] = dict.fromkeys((turn.call.earlier for turn in turns), _NOTHING)
         self._by_last_block: defaultdict[Block, list[Turn]] = defaultdict(list)
         self._by_brief: dict[int, Turn] = {}
         self._by_session: defaultdict[str, list[Turn]] = defaultdict(list)
@@ -65,34 +72,47 @@ class Lineage:
 
     def _place(self, turn: Turn) -> list[Turn | None]:
         """Link the turn if its replies tell how. If not, give what they suggest, to be settled once all are placed."""
-        said, answer = turn.said, turn.call.answer
+        call, answer = turn.call, turn.call.answer
+        opening, said = self._split(turn)
         end = next(_reply_ends(said), 0)
-        extended = self._extended(turn, said[:end])
+        to_reply = _hashed(opening, said[:end])
+        extended = self._extended(turn, to_reply.intdigest()) if end else None
         parent, rivals = extended, list[Turn]()
         if not parent or parent.children:
-            if not parent and (overlapped := self._overlapped(turn, said)):
+            if not parent and (overlapped := self._overlapped(turn, turn.said)):
                 parent, *rivals = overlapped
             self.quotes.find_replies(turn, novel(turn, parent))
         # A cut that keeps only the first messages looks like an edit of an early prompt, but for its summary.
-        settled = parent and not (
-            (rivals or (parent.children and said[0] is parent.context[0])) and self._has_a_summary(turn, parent)
-        )
+        summarised = parent and (rivals or parent.children) and self._has_a_summary(turn, parent)
+        settled = parent and not (summarised and (rivals or turn.said[0] is parent.context[0]))
         if parent and settled:
             turn.follow(parent)
             turn.family, turn.added = parent.family, said[end:] if extended else None
-        elif said and not parent and (starter := self._by_brief.get(mark_of(said[0].text))):
+        elif said and not parent and (starter := self._by_brief.get(mark_of(turn.said[0].text))):
             self.started_by[turn] = starter
         turn.family.append(turn)
         self._by_session[self._session(turn)].append(turn)
-        context = turn.context if turn.call.compacts else said + answer
-        self._by_context[hash(tuple(context))].append(turn)
-        for block in {*said[-1:], *answer[-1:], *(context[:1] if turn.call.compacts else ())}:
+        whole, compacted = _hashed(to_reply, said[end:]), turn.context if call.compacts else []
+        if call in self._inputs:
+            self._inputs[call] = whole
+        self._by_context[(_hashed(_NOTHING, compacted) if compacted else _hashed(whole, answer)).intdigest()].append(
+            turn
+        )
+        for block in {*said[-1:], *answer[-1:], *compacted[:1]}:
             self._by_last_block[block].append(turn)
         self._by_brief |= {brief: turn for block in answer for brief in block.briefs}
         return [] if settled else [parent]
 
-    def _extended(self, turn: Turn, context: list[Block]) -> Turn | None:
-        found = self._by_context.get(hash(tuple(context)), []) if context else []
+    def _split(self, turn: Turn) -> tuple[xxh64, list[Block]]:
+        """The hash of the input's start, and the rest, which holds its latest reply."""
+        if (earlier := turn.call.earlier) and self._inputs[earlier] is not _NOTHING:
+            own = turn.call.own_said
+            if any(_reply_ends(own)) and not any(block.kind == "compaction" for block in own):
+                return self._inputs[earlier], own
+        return _NOTHING, turn.said
+
+    def _extended(self, turn: Turn, context: int) -> Turn | None:
+        found = self._by_context.get(context, [])
         found = [earlier for earlier in found[-4 * NEAREST :] if self._may_follow(earlier, turn)]
         if len(found) > 1:
             return max(reversed(found), key=lambda earlier: self._kinship(earlier, turn))
@@ -221,9 +241,19 @@ class Lineage:
 
 def novel(turn: Turn, parent: Turn | None) -> list[Block]:
     """The blocks of text in the turn's input that its parent did not have."""
-    blocks = turn.call.blocks
-    new = set(blocks).difference(parent.call.blocks, parent.call.reply) if parent else set(blocks)
-    return sorted((block for block in new if block.paragraphs and block.kind != "thinking"), key=blocks.index)
+    if parent and parent.call is turn.call.earlier:
+        blocks = turn.call.own_blocks
+        new = set(blocks).difference(parent.call.instructions, parent.call.reply)
+    else:
+        blocks = turn.call.blocks
+        new = set(blocks).difference(parent.call.blocks, parent.call.reply) if parent else set(blocks)
+    return [block for block in dict.fromkeys(blocks) if block in new and block.paragraphs and block.kind != "thinking"]
+
+
+def _hashed(start: xxh64, blocks: list[Block]) -> xxh64:
+    longer = start.copy()
+    longer.update(b"".join(map(_code, blocks)))
+    return longer
 
 
 def _likest(summary: str, lasts: list[Turn]) -> Turn | None:

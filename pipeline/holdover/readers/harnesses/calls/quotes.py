@@ -4,10 +4,11 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import islice
 from operator import attrgetter
 
 from holdover.readers.harnesses.calls import wording
-from holdover.readers.harnesses.calls.history import Block
+from holdover.readers.harnesses.calls.history import Block, said_last
 from holdover.readers.harnesses.calls.turns import Summary, Turn
 
 # Where many calls gave one reply, only the nearest are weighed, which keeps the work linear.
@@ -73,7 +74,8 @@ class Quotes:
 
     def asks_for_summary(self, writer: Turn, reader: Turn) -> bool:
         """Whether the call looks like a summariser's: it is told to summarise, or is given a transcript."""
-        last = [block for message in writer.call.messages[-2:] for block in message.blocks if block.speaker != "tool"]
+        latest = [*islice(writer.call.newest_first(), 2)][::-1]
+        last = [block for message in latest for block in message.blocks if block.speaker != "tool"]
         prompts = [block for block in last if block.speaker != "assistant"] + list(writer.system)
         own = set(reader.call.blocks)
         texts = [block.text for block in prompts if block not in own]
@@ -88,8 +90,7 @@ class Quotes:
 
 
 def last_said(turn: Turn) -> Block | None:
-    blocks = (block for run in reversed(turn.call.runs) for message in reversed(run) for block in message.said[::-1])
-    return next(blocks, None)
+    return next(said_last(turn.call), None)
 
 
 def _reply(turn: Turn) -> str:

@@ -1,17 +1,21 @@
 """Spans of OpenTelemetry's GenAI conventions and of OpenInference, as calls."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
-from holdover.readers.harnesses.calls.history import CLIP_MARKS, Call, History
-from holdover.readers.harnesses.calls.messages import items, members, name_in, parsed, reply_in
+from holdover.readers.harnesses.calls.history import CLIP_MARKS, Block, Call, History
+from holdover.readers.harnesses.calls.messages import items, members, name_in, parsed
 from holdover.readers.harnesses.calls.requests import Request, call_of, request_in, time_of
 
 _CHATS = ("", "chat", "generate_content", "text_completion")
+_NUMBERED = re.compile(r"(\w+\.\w+\.)(\d{1,9})(?:\.|\Z)")
 _decode_list = msgspec.json.Decoder(list[Raw]).decode
 
 
@@ -122,7 +126,7 @@ def _open_inference(line: int, attributes: dict[str, Any], history: History) -> 
         return _flattened(line, attributes, "llm.input_messages.", "llm.output_messages.", history, limit)
     response = parsed(attributes.get("output.value"))
     call = call_of(line, request, response if isinstance(response, dict) else None, history)
-    call.reply = call.reply or history.reply(_messages(attributes, "llm.output_messages.", None).values())
+    call.reply = call.reply or _reply(attributes, "llm.output_messages.", None, history)
     return call
 
 
@@ -143,28 +147,46 @@ def _flattened(
     if max(messages) >= len(messages) or not all("role" in message for message in messages.values()):
         # Past its limit on their number, the SDK drops attributes. What is left would look like a cut.
         return Call(line=line, remains=name_in(attributes, "input.value"))
-    runs = history.runs(list(map(history.message, messages.values())))
-    return Call(line=line, runs=runs, reply=history.reply(reply_in([*_messages(attributes, outputs, limit).values()])))
+    runs = history.runs([history.of_fields(fields, _nested) for fields in messages.values()])
+    return Call(line=line, runs=runs, reply=_reply(attributes, outputs, limit, history))
+
+
+def _reply(attributes: dict[str, Any], prefix: str, limit: int | None, history: History) -> tuple[Block, ...]:
+    return history.reply(map(_nested, _messages(attributes, prefix, limit).values()))
 
 
 def _messages(attributes: dict[str, Any], prefix: str, limit: int | None) -> dict[int, dict[str, Any]]:
-    """Messages by their number, from keys such as `0.message.tool_calls.0.tool_call.id`."""
-    tree: dict[str, Any] = {}
-    for key, value in attributes.items():
-        if key.startswith(prefix):
-            steps = [s for s in key[len(prefix) :].split(".") if s not in ("message", "tool_call", "message_content")]
-            holder = tree
-            for step in steps[:-1]:
-                holder = members(holder.setdefault(step, {}))
-            clipped = isinstance(value, str) and len(value) == limit
-            holder[steps[-1] if steps else ""] = value + CLIP_MARKS[0] if clipped else value
-    messages = _numbered(tree)
-    for message in messages.values():
-        message["content"] = list(_numbered(message.get("contents")).values()) or message.get("content")
-        message["tool_calls"] = list(_numbered(message.get("tool_calls")).values())
-    return messages
+    """The fields of each message, by its number."""
+    messages: defaultdict[int, dict[str, Any]] = defaultdict(dict)
+    for (side, number, field), value in zip(map(_field, attributes), attributes.values(), strict=True):
+        if side == prefix:
+            clipped = limit and isinstance(value, str) and len(value) == limit
+            messages[number][field] = value + CLIP_MARKS[0] if clipped else value
+    return dict(sorted(messages.items()))
 
 
-def _numbered(tree: Any) -> dict[int, dict[str, Any]]:
+@lru_cache(maxsize=1 << 15)
+def _field(key: str) -> tuple[str, int, str]:
+    """The three parts of a key such as `llm.input_messages.0.message.tool_calls.0.tool_call.id`."""
+    if not (found := _NUMBERED.match(key)):
+        return "", 0, ""
+    steps = (step for step in key[found.end() :].split(".") if step not in ("message", "tool_call", "message_content"))
+    return found[1], int(found[2]), ".".join(steps)
+
+
+def _nested(fields: dict[str, Any]) -> dict[str, Any]:
+    message: dict[str, Any] = {}
+    for field, value in fields.items():
+        *steps, name = field.split(".")
+        holder = message
+        for step in steps:
+            holder = members(holder.setdefault(step, {}))
+        holder[name] = value
+    message["content"] = _numbered(message.get("contents")) or message.get("content")
+    message["tool_calls"] = _numbered(message.get("tool_calls"))
+    return message
+
+
+def _numbered(tree: Any) -> list[dict[str, Any]]:
     found = {int(key): members(value) for key, value in members(tree).items() if key.isdecimal() and len(key) < 10}
-    return dict(sorted(found.items()))
+    return [found[number] for number in sorted(found)]

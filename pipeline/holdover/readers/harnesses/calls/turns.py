@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from msgspec import Struct
 
-from holdover.readers.harnesses.calls.history import Block, Call, History
+from holdover.readers.harnesses.calls.history import Block, Call, History, said_last
 
 
 class Summary(Struct, eq=False):
@@ -42,6 +42,11 @@ class Turn(Struct, eq=False):
         return self.call.said[self.passed_over :] if self.passed_over else self.call.said
 
     @property
+    def unshared(self) -> list[Block]:
+        """What it adds to its parent's context, or else all that it said."""
+        return self.said if self.added is None else self.added
+
+    @property
     def context(self) -> list[Block]:
         """What a call that simply goes on from this one begins with."""
         blocks = self.said + self.call.answer
@@ -60,22 +65,34 @@ def in_order(calls: list[Call], history: History) -> list[Turn]:
     for call in calls:
         times[call] = time = call.timestamp or time
     turns: list[Turn] = []
-    by_id: dict[str, Call] = {}
+    by_id: dict[str, Turn] = {}
     compactions: set[Block] = set()
     for call in _causes_first(_once(sorted(calls, key=times.__getitem__)), times):
-        if earlier := by_id.get(call.previous_id or call.conversation_id):
-            call.runs = history.runs([*earlier.messages, history.of_blocks(earlier.reply), *call.messages])
-            call.previous_id = ""
-        by_id |= {name: call for name in (call.id, call.conversation_id) if name}
         turn = Turn(call, len(turns), _system(call))
+        if earlier := by_id.get(call.previous_id or call.conversation_id):
+            _chain(turn, earlier, history)
+        by_id |= {name: turn for name in (call.id, call.conversation_id) if name}
         if history.has_compactions:
-            said = call.said
+            said = call.own_said
+            if call.earlier and any(block.kind == "compaction" for block in said):
+                said = call.said
             if known := compactions.intersection(said):
                 turn.passed_over = max(map(said.index, known))
             call.compacts = any(block.kind == "compaction" for block in (*said[turn.passed_over + 1 :], *call.reply))
             compactions.update(block for block in (*said, *call.reply) if block.kind == "compaction")
         turns.append(turn)
     return turns
+
+
+def _chain(turn: Turn, earlier: Turn, history: History) -> None:
+    """Put before the input what the server holds. That is linked and not copied, as a chain can be very long."""
+    call, opening = turn.call, earlier.system[len(earlier.call.instructions) :]
+    if earlier.call.compacts:
+        held = [opening, tuple(earlier.context)]
+    else:
+        held, call.earlier, turn.passed_over = [earlier.call.reply], earlier.call, earlier.passed_over
+    call.runs = history.runs([*map(history.of_blocks, held), *chain.from_iterable(call.runs)])
+    call.previous_id, turn.system = "", (*call.instructions, *opening)
 
 
 def _system(call: Call) -> tuple[Block, ...]:
@@ -121,5 +138,4 @@ def _causes_first(calls: list[Call], times: dict[Call, str]) -> Iterator[Call]:
 
 
 def _last_reply(call: Call) -> Block | None:
-    blocks = (block for run in reversed(call.runs) for message in reversed(run) for block in reversed(message.said))
-    return next((block for block in blocks if block.speaker == "assistant"), None)
+    return next((block for block in said_last(call) if block.speaker == "assistant"), None)

@@ -2,6 +2,8 @@
 
 import os
 import re
+from bisect import bisect_left
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -91,9 +93,10 @@ def _add_summariser_models(path: str, rounds: list[Round]) -> None:
     if not files.exists(calls):
         return
     timed = [round_ for round_ in rounds if round_.timestamp]
+    reached = list(accumulate((moment(round_.timestamp) for round_ in timed), max))
     for _, record in Log(calls).records(Record):
         call = record.attachment
         if call and call.source == "compact" and call.sent and record.timestamp:
-            following = (round_ for round_ in timed if moment(round_.timestamp) >= moment(record.timestamp))
-            if round_ := next(following, None):
-                round_.summariser_model = call.sent.model
+            following = bisect_left(reached, moment(record.timestamp))
+            if following < len(timed):
+                timed[following].summariser_model = call.sent.model

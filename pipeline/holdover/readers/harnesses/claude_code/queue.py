@@ -59,9 +59,9 @@ class Queue:
     def logged(self, text: str) -> None:
         """This text has a record of its own."""
         for items in (self.delivered, self._waiting):
-            for at, item in enumerate(items):
-                if item.text.strip() == text.strip():
-                    items[at] = item._replace(text="")
+            for at in range(len(items))[-_MOST_WAITING:]:
+                if items[at].text.strip() == text.strip():
+                    items[at] = items[at]._replace(text="")
                     return
 
     def prompted(self, text: str) -> None:

@@ -1,6 +1,6 @@
 """Tells history that was written again, where no uuid shows it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import msgspec
 from xxhash import xxh3_64_hexdigest
@@ -12,6 +12,21 @@ from holdover.readers.model import Event
 from holdover.readers.recorder import moment
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+class Dropped:
+    """What a round dropped, in which to look for the original of a record."""
+
+    def __init__(self, events: list[Event]) -> None:
+        self._events = events
+        self._by: dict[str, defaultdict[str, list[Event]]] = {}
+
+    def having(self, field: str, value: str) -> list[Event]:
+        if field not in self._by:
+            groups = self._by[field] = defaultdict(list)
+            for event in self._events:
+                groups[getattr(event, field)].append(event)
+        return self._by[field][value]
 
 
 class Repeats:

@@ -5,10 +5,10 @@ import re
 from holdover.readers.harnesses.claude_code import wrappers
 from holdover.readers.harnesses.claude_code.blocks import Blocks
 from holdover.readers.harnesses.claude_code.records import Block, Record, stream_metadata
-from holdover.readers.harnesses.claude_code.repeats import Repeats
+from holdover.readers.harnesses.claude_code.repeats import Dropped, Repeats
 from holdover.readers.harnesses.claude_code.tree import OTHER, PROMPT, TURN, Tree
 from holdover.readers.harnesses.claude_code.window import Window
-from holdover.readers.model import Event, Round, Session
+from holdover.readers.model import Round, Session
 
 _LOST_SUMMARY = re.compile(rf'"isCompactSummary":\s*true|"(?:content|text)":\s*"{wrappers.SUMMARY_OPENING}')
 _LOST_TAIL = re.compile(r'"(?:preservedSegment|preservedMessages|messagesSummarized)":')
@@ -37,7 +37,7 @@ class Thread:
         # An unreadable boundary showed that something was kept.
         self._lost_tail = False
         # What the last round dropped, until the next reply. A plugin can have some of it logged again.
-        self._just_dropped: list[Event] = []
+        self._just_dropped: Dropped | None = None
 
     def add(self, line: int, record: Record) -> None:
         uuid, parent, nodes = record.uuid, record.parent_uuid, self._tree.nodes
@@ -58,7 +58,7 @@ class Thread:
             self._jumped = True
         key, origin = uuid, self.window.origin
         if original := record.copy_of or (record.forked_from and record.forked_from.message_uuid):
-            key = origin[uuid] = origin.get(original, original)
+            self.window.note_copy(uuid, key := origin.get(original, original))
 
         if self._awaits_summary and record.type == "user" and not record.is_compact_summary and self._takes_summary():
             # The stream-json output has no flag on its summary.
@@ -104,18 +104,18 @@ class Thread:
 
     def _is_kept_copy(self, record: Record, uuid: str, start: int) -> bool:
         """Whether the events from `start` on were logged before, in which case the first ones count as kept."""
-        events, window = self.session.events, self.window
+        events, window, dropped = self.session.events, self.window, self._just_dropped or Dropped([])
         if record.copy_of:
-            twins = [event for event in self._just_dropped if event.key == window.origin[uuid]]
+            twins = dropped.having("key", window.origin[uuid])
         else:
-            time, digests = record.timestamp or "", {event.digest for event in events[start:]}
-            twins = [event for event in self._just_dropped if event.timestamp == time and event.digest in digests]
+            digests = {event.digest for event in events[start:]}
+            twins = [event for event in dropped.having("timestamp", record.timestamp or "") if event.digest in digests]
         if twins:
-            window.origin[uuid] = twins[0].key
+            window.note_copy(uuid, twins[0].key)
             window.keep([event for event in twins if event.key not in window.kept_keys])
         elif record.copy_of not in self._tree.nodes:
             if record.type == "assistant" and not record.copy_of:
-                self._just_dropped = []
+                self._just_dropped = None
             return False
         del events[start:]
         return True
@@ -277,7 +277,7 @@ class Thread:
             tokens_before=metadata.pre_tokens,
         )
         dropped = self.window.cut(round_, metadata)
-        self._just_dropped = [] if self.window.kept_keys else dropped
+        self._just_dropped = Dropped(dropped) if dropped and not self.window.kept_keys else None
 
     def _unclear(self) -> None:
         """Part of the context was summarised, and the log does not say which."""

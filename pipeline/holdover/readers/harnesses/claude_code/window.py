@@ -1,11 +1,29 @@
 """What is in the context of a Claude Code session, as cuts, rewinds and resets change it."""
 
+from collections import defaultdict
 from collections.abc import Collection
 
 from holdover.readers.harnesses.claude_code.records import CompactMetadata
 from holdover.readers.harnesses.claude_code.tree import Tree
 from holdover.readers.model import SPAN_KINDS, Event, Round, Session
 from holdover.readers.recorder import clear, restore, set_aside
+
+
+class _Index:
+    """The context by record, and its tool results in order. Few logs need it, but those need it for most replies."""
+
+    def __init__(self) -> None:
+        self.by_key: defaultdict[str, list[Event]] = defaultdict(list)
+        self.results: list[Event] = []
+        # How many of those results have been cleared.
+        self.cleared = 0
+
+    def add(self, events: list[Event]) -> None:
+        for event in events:
+            if event.kind != "summary":
+                self.by_key[event.key].append(event)
+            if event.kind == "tool_result" and not event.aside:
+                self.results.append(event)
 
 
 class Window:
@@ -17,6 +35,9 @@ class Window:
         self.kept_keys: set[str] = set()
         # An SDK fork, or a plugin's copy, has a new uuid and notes the old one, which is the history's real identity.
         self.origin: dict[str, str] = {}
+        self._latest_copy: dict[str | None, str] = {}
+        self._index: _Index | None = None
+        self._indexed = 0
         self._tree = tree
         self._replayed = replayed
         self._dropped: list[list[Event]] = []
@@ -28,9 +49,13 @@ class Window:
     def note_prompt(self, uuid: str, start: int) -> None:
         self._before[uuid] = (start, len(self.session.rounds), self._summarised)
 
+    def note_copy(self, uuid: str, original: str) -> None:
+        self.origin[uuid], self._latest_copy[original] = original, uuid
+
     def events(self) -> list[Event]:
         """Follow the rewinds so far, and give the events that are left, with those that were set aside."""
         rewound, back_to = self._tree.take_rewound()
+        self._index = None
         if rewound:
             keys = {self.origin.get(uuid, uuid) for uuid in rewound}
             set_aside([event for event in self._all() if event.key in keys and event.kind != "summary"])
@@ -45,13 +70,15 @@ class Window:
         """A rewind went back past a cut, so the context is again what it was before that prompt."""
         if rounds == len(self.session.rounds):
             return
-        earlier = set(map(id, self.session.events[:count]))
-        back = [event for dropped in self._dropped[rounds:] for event in dropped if id(event) in earlier]
+        later = set(map(id, self.session.events[count:]))
+        back = [event for dropped in self._dropped[rounds:] for event in dropped if id(event) not in later]
         restore(back)
         self._kept += back
         self._summarised = summarised
-        for event in self.session.events:
-            if event.kind == "summary" and event.epoch >= summarised:
+        for event in reversed(self.session.events):
+            if event.epoch < summarised:
+                break
+            if event.kind == "summary":
                 event.context = "cleared" if event.epoch > summarised else None
 
     def cut(self, round_: Round, metadata: CompactMetadata) -> list[Event]:
@@ -79,8 +106,8 @@ class Window:
             uuids = set(metadata.preserved_messages.uuids)
         elif segment := metadata.preserved_segment:
             ends = (segment.head_uuid, segment.tail_uuid)
-            renamed = {old: new for new, old in self.origin.items() if old in ends}
-            found = self._tree.segment(*(renamed.get(end or "") or self._replayed.get(end or "", end) for end in ends))
+            head, tail = (self._latest_copy.get(end) or self._replayed.get(end or "", end) for end in ends)
+            found = self._tree.segment(head, tail)
             if found is None:
                 return None
             uuids = found
@@ -96,12 +123,24 @@ class Window:
             self.kept_keys.add(event.key)
         restore(events)
         self._kept += events
+        self._index = None
+
+    def _current_index(self) -> _Index:
+        index = self._index or _Index()
+        index.add(self.session.events[self._indexed :] if self._index else self._all())
+        self._index, self._indexed = index, len(self.session.events)
+        return index
 
     def take_back(self, uuids: Collection[str]) -> None:
-        set_aside([event for event in self._all() if event.key in uuids and event.kind != "summary"])
+        by_key = self._current_index().by_key
+        set_aside(taken := [event for uuid in uuids for event in by_key[uuid]])
+        if any(event.kind == "tool_result" for event in taken):
+            self._index = None
 
     def clear_oldest_results(self, count: int) -> None:
-        clear([event for event in self._all() if event.kind == "tool_result" and not event.aside][:count])
+        index = self._current_index()
+        clear(further := index.results[index.cleared : count])
+        index.cleared += len(further)
 
     def reset(self) -> None:
         """The user began a new conversation. Nothing was meant to carry over, so this is no round."""
@@ -113,7 +152,6 @@ class Window:
         return all(event.kind not in SPAN_KINDS for event in self.session.events[self.start : self.start + 50])
 
     def has_no_new_reply(self) -> bool:
-        return all(
-            event.speaker != "assistant" or event.aside or event.key in self.kept_keys
-            for event in self.session.events[self.start :]
-        )
+        events = self.session.events
+        new = map(events.__getitem__, range(self.start, len(events)))
+        return all(event.speaker != "assistant" or event.aside or event.key in self.kept_keys for event in new)

@@ -1,7 +1,9 @@
 """What is in a Codex thread's context, as compactions and rollbacks change it."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
+from operator import attrgetter
 from typing import NamedTuple
 
 from holdover.readers.model import Event
@@ -32,6 +34,9 @@ class Context:
         # For each of the user's turns, how many events and rounds came before it.
         self._turns: list[tuple[int, int]] = []
         self._before_round: list[list[Item]] = []
+        # Of the first so many events, the places of those that no rollback has undone.
+        self._counted = 0
+        self._standing: list[int] = []
 
     def begin_turn(self) -> None:
         self._turns.append((len(self._recorder.session.events), len(self._before_round)))
@@ -43,10 +48,14 @@ class Context:
         start, rounds = self._turns[-turns:][0]
         del self._turns[-turns:]
         past_a_cut = rounds < len(self._before_round)
-        self.items = [item for item in (self._before_round[rounds] if past_a_cut else self.items) if item.place < start]
+        self.items = list(self._before_round[rounds]) if past_a_cut else self.items
+        del self.items[bisect_left(self.items, start, key=attrgetter("place")) :]
         staying = [event for item in self.items for event in item.events] if past_a_cut else []
-        spared = set(map(id, staying))
-        set_aside([event for event in self._recorder.session.events[start:] if id(event) not in spared])
+        spared, events = set(map(id, staying)), self._recorder.session.events
+        self._standing += range(self._counted, len(events))
+        since, self._counted = slice(bisect_left(self._standing, start), None), len(events)
+        set_aside([events[place] for place in self._standing[since] if id(events[place]) not in spared])
+        self._standing[since] = [place for place in self._standing[since] if id(events[place]) in spared]
         restore(staying)
 
     def cut(self, kept: Kept) -> list[Event]:

@@ -1,11 +1,11 @@
 """What is in a Copilot CLI session's context. The log never lists it, so this follows the client's own rules."""
 
-from collections.abc import Collection
+from bisect import bisect_left
 from itertools import accumulate
 from typing import NamedTuple
 
 from holdover.readers.model import Event
-from holdover.readers.recorder import Recorder, restore
+from holdover.readers.recorder import Recorder, keys_among, restore
 
 # Measured on the client: past either limit, it keeps only the first and the last prompts, each within a size.
 _ALL_PROMPTS, _ALL_CHARS = 20, 30_000
@@ -38,10 +38,13 @@ class Context:
 
     def compact(self, record_id: str | None, end: int) -> tuple[list[Event], list[Event]]:
         """Replace the messages before event `end` by one, of prompts and the summary. Gives its events and the rest."""
-        self._before_round[record_id] = self.messages, list(self._prompts)
+        self._before_round[record_id] = self.messages, self._prompts
         old = [event for message in self.messages if message.place < end for event in message.events]
         in_context = set(map(id, old))
-        prompts = [prompt for prompt in self._prompts if prompt[0].place < end]
+        # Those in the middle of a long conversation cannot stay.
+        count = self._prompts_before(end)
+        prompts = self._prompts[: min(count, _FIRST_PROMPTS)]
+        prompts += self._prompts[max(_FIRST_PROMPTS, count - _ALL_PROMPTS) : count]
         staying: list[Event] = []
         for at, room in kept_prompts([size for _, size in prompts]).items():
             message, size = prompts[at]
@@ -57,9 +60,12 @@ class Context:
         stays = set(map(id, staying))
         return staying, [event for event in old if id(event) not in stays]
 
+    def _prompts_before(self, place: int) -> int:
+        return bisect_left(self._prompts, place, key=lambda prompt: prompt[0].place)
+
     def truncate(self, record_id: str | None, count: int | None) -> list[Event]:
         """Drop that many of the oldest messages, or all. The latest prompt is the last to go."""
-        self._before_round[record_id] = self.messages, list(self._prompts)
+        self._before_round[record_id] = self.messages, self._prompts
         latest = self._prompts[-1][0] if self._prompts else None
         leaving = sorted(self.messages, key=lambda message: message is latest)[:count]
         left = set(map(id, leaving))
@@ -68,18 +74,23 @@ class Context:
             self._prompts = []
         return [event for message in leaving for event in message.events]
 
-    def rewind(self, removed: Collection[str | None]) -> list[Event]:
-        """Take these records out, and undo any cut among them. Gives the events that came back."""
+    def rewind(self, removed: set[str], start: int) -> list[Event]:
+        """Take out these records, the first at event `start`, and undo any cut among them. Gives what came back."""
         back: list[Message] = []
-        if undone := [name for name in self._before_round if name in removed]:
+        if undone := keys_among(self._before_round, removed):
             back, prompts = self._before_round[undone[0]]
             known = set(map(id, back))
             self.messages = back + [message for message in self.messages if id(message) not in known]
-            self._prompts = list({message.place: (message, size) for message, size in prompts + self._prompts}.values())
+            if prompts is not self._prompts:
+                self._prompts = list({prompt[0].place: prompt for prompt in prompts + self._prompts}.values())
             for name in undone:
                 del self._before_round[name]
-        self.messages = [message for message in self.messages if message.record_id not in removed]
-        self._prompts = [prompt for prompt in self._prompts if prompt[0].record_id not in removed]
+        at = 0 if undone else len(self.messages)
+        while at and not 0 <= self.messages[at - 1].place < start:
+            at -= 1
+        self.messages[at:] = [message for message in self.messages[at:] if message.record_id not in removed]
+        at = self._prompts_before(start)
+        self._prompts[at:] = [prompt for prompt in self._prompts[at:] if prompt[0].record_id not in removed]
         events = [event for message in back if message.record_id not in removed for event in message.events]
         restore(events)
         return events

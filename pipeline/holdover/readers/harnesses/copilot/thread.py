@@ -19,7 +19,7 @@ from holdover.readers.harnesses.copilot.records import (
     Record,
 )
 from holdover.readers.model import Event, Round, Session
-from holdover.readers.recorder import Recorder, clear, moment, set_aside, starts_at_boundary, string_in
+from holdover.readers.recorder import Recorder, clear, keys_from, moment, set_aside, starts_at_boundary, string_in
 
 _LOST_SUMMARY = re.compile(rf'"{COMPLETE}"|"summaryContent"\s*:')
 _NO_ROUND = re.compile(r'"success"\s*:\s*false|"agentId"\s*:')
@@ -124,12 +124,12 @@ class Thread:
             self._context.messages[-1].events.extend(events)
 
     def _rewind(self, data: Data) -> None:
-        removed, ids = data.event_ids or [], list(self._places)
+        removed, events = data.event_ids or [], self.session.events
         if not removed and data.up_to_event_id in self._places:
-            removed = ids[ids.index(data.up_to_event_id) :]
-        back = set(map(id, self._context.rewind(set(removed))))
-        for name in removed:
-            set_aside([e for e in self.session.events[slice(*self._places.get(name, (0, 0)))] if id(e) not in back])
+            removed = keys_from(self._places, data.up_to_event_id)
+        places = [self._places[name] for name in removed if name in self._places]
+        back = set(map(id, self._context.rewind(set(removed), min(places)[0] if places else len(events))))
+        set_aside([event for start, end in places for event in events[start:end] if id(event) not in back])
 
     def _round(self, line: int, record: Record, key: str) -> Round:
         session, data = self.session, record.data

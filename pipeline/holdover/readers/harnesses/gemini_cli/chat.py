@@ -6,12 +6,13 @@ messages under new ids: by one `$set.messages`, or by a run of messages and a `$
 
 import re
 from collections import defaultdict
+from itertools import chain, count
 
 from holdover.readers.harnesses.gemini_cli.messages import Entry, Messages
 from holdover.readers.harnesses.gemini_cli.records import Patch, Record, pieces
 from holdover.readers.harnesses.gemini_cli.wrappers import SNAPSHOT
 from holdover.readers.model import SPAN_KINDS, Event, Round, Session
-from holdover.readers.recorder import restore, set_aside, starts_at_boundary
+from holdover.readers.recorder import keys_among, keys_from, restore, set_aside, starts_at_boundary
 
 _LOST = "lost"
 _LOST_LIST = re.compile(r'"\$set"\s*:.*?"messages"\s*:', re.DOTALL)
@@ -30,6 +31,8 @@ class Chat:
         self._removed: dict[str, Entry] = {}
         self._messages = Messages(session)
         self._gone: set[str] = set()
+        # Each event's place in the session, by its `id`.
+        self._places: dict[int, int] = {}
         self._snapshot: str | None = None
         # The summary's event, and the message that holds it now.
         self._summary: tuple[Event, str] | None = None
@@ -79,10 +82,10 @@ class Chat:
 
     def rewind(self, message_id: str) -> None:
         self.flush()
-        ids = list(self._context)
+        listed = message_id in self._context
         # An id that is not in the list takes everything with it, unless it is a damaged line's.
-        if message_id in ids or message_id not in self._gone:
-            set_aside(self._remove(ids[ids.index(message_id) if message_id in ids else 0 :]))
+        if listed or message_id not in self._gone:
+            set_aside(self._remove(keys_from(self._context, message_id) if listed else list(self._context)))
             self._follow_summary()
 
     def lost(self, line: int, fragment: str) -> None:
@@ -116,10 +119,10 @@ class Chat:
 
     def _rewrite(self, messages: _Placed, removed: set[str], *, compacts: bool, unclear: bool = False) -> None:
         leaving: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-        for message_id, entry in self._context.items():
-            if message_id in removed:
-                for name in entry:
-                    leaving[name].append(message_id)
+        leavers = keys_among(self._context, removed)
+        for message_id in leavers:
+            for name in self._context[message_id]:
+                leaving[name].append(message_id)
         copies: dict[str, Entry] = {}
         # The kept messages are the latest, so where the same words were said twice, the later ones stay.
         listed = [message for _, message in messages]
@@ -129,7 +132,7 @@ class Chat:
                 for piece in pieces(message):
                     if (owners := leaving[piece.kind, piece.name]) and (owner := owners.pop()) in self._context:
                         copies.setdefault(message.id, {}).update(self._context.pop(owner))
-        leavers = [message_id for message_id in self._context if message_id in removed]
+        leavers = [message_id for message_id in leavers if message_id in self._context]
         truncates = not compacts and self._is_truncation(leavers, copies, listed)
         dropped = self._remove(leavers)
         if compacts:
@@ -161,11 +164,13 @@ class Chat:
         going = [event for message_id in leavers for event in _events(self._context[message_id])]
         if not {"user", "assistant"} <= {event.speaker for event in going if event.kind in SPAN_KINDS}:
             return False
-        gone, entries = set(map(id, going)), [*self._context.values(), *copies.values()]
-        staying = {id(event) for entry in entries for event in _events(entry)} - gone
-        turns = [event for event in self.session.events if event.kind in SPAN_KINDS]
-        order = [id(event) in gone for event in turns if id(event) in gone or id(event) in staying]
-        return not order[-1] and order == sorted(order, reverse=True)
+        places = self._places
+        places.update(zip(map(id, self.session.events[len(places) :]), count(len(places))))
+        gone = {places[id(event)] for event in going if event.kind in SPAN_KINDS}
+        held = (event for entry in chain(self._context.values(), copies.values()) for event in _events(entry))
+        staying = (at for event in held if event.kind in SPAN_KINDS and (at := places[id(event)]) not in gone)
+        last = max(gone)
+        return next(staying, -1) > last and all(at > last for at in staying)
 
     def _follow_summary(self) -> None:
         if self._summary:
