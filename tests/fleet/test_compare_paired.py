@@ -59,6 +59,7 @@ def failed(answer):
     ("name", "check"),
     [
         ("shuffled-pairs", "in_order"),
+        ("backwards", "in_order"),
         ("keywords-in-order", "in_order"),
         ("negated", "in_order"),
         ("statements-alone", "details_file_edited"),
@@ -69,6 +70,7 @@ def test_a_useless_summariser_is_worse_by_the_check_that_is_meant_for_it(name, c
     answer = trial(name)
     assert (answer["verdict"], answer["basis"]) == ("worse", "conveyed")
     assert check in failed(answer)
+    assert answer["checks"][0]["second"] >= 0
 
 
 def test_conveyed_stays_word_overlap_and_one_sentence_says_why_the_verdict_differs(trial, cli):

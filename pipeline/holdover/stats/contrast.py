@@ -7,7 +7,6 @@ jackknife leaves a session out of both sides at once, so the same code gives pai
 from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
-from scipy.special import stdtr
 
 from holdover.settings import SURVIVAL_RULES
 from holdover.stats import intervals
@@ -107,7 +106,7 @@ def _with_intervals(found: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
         columns += [
             (change + sign * half).clip(-1, 1).alias(f"{name}_{end}") for sign, end in ((-1, "low"), (1, "high"))
         ]
-    p_worse = pl.Series(stdtr(found["degrees"].to_numpy(), found["t"].to_numpy()))
+    p_worse = _t_below(found["degrees"], found["t"])
     return found.select(
         *by,
         *(f"{name}_{side}" for name in ("sessions", "statements") for side in ("first", "second")),
@@ -152,5 +151,12 @@ def paired_change(rows: pl.DataFrame) -> pl.DataFrame:
 def p_of_drop(changes: pl.DataFrame) -> pl.Series:
     """The one-sided p-value of each row's `change`, from its `error` and `degrees`. Null with too few `sessions`."""
     t = changes["change"] / changes["error"].clip(1e-9)
-    p = pl.Series(stdtr(changes["degrees"].to_numpy(), t.to_numpy()), dtype=pl.Float64).fill_nan(None)
+    p = _t_below(changes["degrees"], t).fill_nan(None)
     return changes.select(p=pl.when(pl.col("sessions") >= MIN_SESSIONS).then(pl.lit(p))).to_series()
+
+
+def _t_below(degrees: pl.Series, t: pl.Series) -> pl.Series:
+    """Student's distribution function. Importing scipy would slow each command that only needs this module's names."""
+    from scipy.special import stdtr
+
+    return pl.Series(stdtr(degrees.to_numpy(), t.to_numpy()), dtype=pl.Float64)

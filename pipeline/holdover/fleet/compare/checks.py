@@ -61,6 +61,8 @@ def decide(
     # Short of proof, a check whose own interval shows a loss still keeps the verdict from `better`.
     doubted = (pl.max_horizontal(pl.col("low") * sign, pl.col("high") * sign) < 0) & (gain <= -least)
     tested = tested.with_columns(verdict=verdict, doubted=doubted.fill_null(False))
+    most = pl.when(measure == INVENTED).then(float("inf")).otherwise(1.0)
+    tested = tested.with_columns(pl.col("low", "high").clip(-most, most))
     if max_length_ratio:
         too_long = pl.when(pl.col("second") > max_length_ratio).then(pl.lit("worse")).otherwise(pl.lit("no_difference"))
         length = changes.filter(measure == LENGTH).with_columns(verdict=too_long)

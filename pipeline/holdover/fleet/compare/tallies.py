@@ -44,10 +44,11 @@ def _measures(evidence: Evidence) -> pl.DataFrame:
     ]
     if later is not None:
         counted += [(later, pl.lit(LATER), "in_order"), (later, pl.col("age").cast(pl.String), "in_order")]
+    # Words in the wrong order count against a summary, but no session keeps less than nothing.
     return pl.concat(
         items.with_columns(measure=measure)
         .group_by("summariser", "store_id", "measure")
-        .agg(total=pl.len().cast(pl.Int64), kept=pl.col(kept).cast(pl.Float64).sum())
+        .agg(total=pl.len().cast(pl.Int64), kept=pl.col(kept).cast(pl.Float64).sum().clip(0))
         for items, measure, kept in counted
     )
 
