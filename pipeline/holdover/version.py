@@ -1,3 +1,3 @@
 """The package's version, apart from everything that is slow to import."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
