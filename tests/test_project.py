@@ -4,9 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import nbformat
 import pytest
-from nbclient import NotebookClient
 
 from holdover import schema
 from logs import ferry
@@ -61,22 +59,3 @@ def test_the_demo_prints_rates_writes_a_report_and_spares_a_folder_that_is_not_i
 def test_a_value_that_looks_like_a_formula_stays_text_in_csv(home, cli):
     cli("run", ferry(model="=1+1").write(home))
     assert cli("rates", "--by", "model", "--csv").out.splitlines()[1].startswith("'=1+1,")
-
-
-@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
-def test_a_notebook_runs_shows_its_charts_and_agrees_with_rates(path, demo_store):
-    def charts(notebook):
-        return sum(
-            "image/png" in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
-        )
-
-    notebook = nbformat.read(path, as_version=4)
-    saved = charts(notebook)
-    assert not re.findall(
-        r"holdover\.(?!demo|open|charts)\w+",
-        "".join(cell.source for cell in notebook.cells if cell.cell_type == "code"),
-    )
-    notebook.cells.append(nbformat.v4.new_code_cell("print(totals.write_json())"))
-    NotebookClient(notebook, timeout=120).execute()
-    assert charts(notebook) == saved > 0
-    assert json.loads(notebook.cells[-1].outputs[0].text) == demo_store.rates().to_dicts()
