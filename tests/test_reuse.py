@@ -1,5 +1,6 @@
 """A log that grows gives the rows of one fresh reading, and its scored rounds are not scored again."""
 
+import json
 import random
 from pathlib import Path
 
@@ -9,9 +10,12 @@ from polars.testing import assert_frame_equal
 import holdover
 from harnesses import FORMATS, as_lines
 from holdover import extract, score
+from holdover.hook import handle
+from holdover.hook.events import read_event
+from holdover.mcp.logs import Logs
 from holdover.readers import read_log
 from holdover.readers.frames import to_frames
-from holdover.readers.locate import find_session
+from holdover.readers.locate import find_session, locate
 from holdover.session.cache import FolderCache, MemoryCache
 from holdover.session.scored import score_session, with_pending_round
 from holdover.settings import INJECTION_TAG, MAX_AGE, Settings
@@ -139,9 +143,14 @@ def worked_on(monkeypatch):
     return texts
 
 
-@pytest.mark.parametrize("door", ["run", "run --redact", "memory", "folder"])
+def hook(path):
+    event = {"hook_event_name": "SessionStart", "source": "compact", "session_id": "s", "transcript_path": path}
+    return handle(read_event(json.dumps(event)), "state", 6000, False)
+
+
+@pytest.mark.parametrize("door", ["run", "run --redact", "MCP"])
 def test_a_scored_round_is_not_split_classified_or_measured_again(door, worked_on, home):
-    memory = MemoryCache()
+    server = Logs()
 
     def look_at(log):
         worked_on.clear()
@@ -149,7 +158,7 @@ def test_a_scored_round_is_not_split_classified_or_measured_again(door, worked_o
         if door.startswith("run"):
             holdover.run("logs", redact="redact" in door)
         else:
-            score_session(find_session(path), Settings(), memory if door == "memory" else FolderCache("state"))
+            server.open(locate(path)).scored()
         return worked_on
 
     log = ferry()
@@ -157,6 +166,23 @@ def test_a_scored_round_is_not_split_classified_or_measured_again(door, worked_o
     assert look_at(log.user("Use the blue printer.")) == set()
     new = {TAIL, "Use the blue printer.", "Summary:\nAll is well.", "Summary:", "All is well."}
     assert look_at(log.compact("All is well.")) == new
+
+
+def test_what_follows_one_sessions_last_round_does_not_cost_another_its_memo(worked_on, home):
+    logs = [ferry(name) for name in "ab"]
+    for _ in range(2):
+        worked_on.clear()
+        holdover.run([log.user("A reminder.", isMeta=True).write(home / "logs") for log in logs])
+    assert worked_on == set()
+
+
+def test_the_hook_scores_only_its_pending_round_the_second_time(worked_on, home):
+    log = ferry()
+    first = hook(str(log.write(home)))
+    assert RULE in worked_on
+    worked_on.clear()
+    assert hook(str(log.user("Thanks.").write(home))) == first
+    assert worked_on == {TAIL, "Thanks."}
 
 
 def test_a_pending_round_is_scored_on_top_of_the_old_ones(worked_on, home):

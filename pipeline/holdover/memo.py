@@ -42,12 +42,12 @@ def _round_keys(events: pl.DataFrame, rounds: pl.DataFrame, seed: int) -> pl.Ser
         events.lazy()
         .with_columns(round_row=pl.when(kind="injected").then(next_round).otherwise("round_row"))
         .drop_nulls("round_row")
-        .select("round_row", span=pl.struct(*columns, "next_kind").hash(seed))
-        .group_by("round_row")
+        .select("session", "round_row", span=pl.struct(*columns, "next_kind").hash(seed))
+        .group_by("session", "round_row")
         .agg(pl.col("span").bitwise_xor())
     )
     own = pl.struct("store_id", "round_id", "summary", "span").hash(seed)
-    joined = rounds.lazy().join(spans, on="round_row", how="left", maintain_order="left")
+    joined = rounds.lazy().join(spans, on=["session", "round_row"], how="left", maintain_order="left")
     # The sum wraps around.
     return joined.select(key=own.cum_sum().over("session")).collect().to_series()
 
