@@ -11,13 +11,14 @@ def with_rework(rounds: pl.DataFrame, activity: Activity) -> pl.DataFrame:
     calls = activity.spoken.select("session", "step", "next_round_row", rework_chars="result_size")
     repeats = repeats.with_columns(calls[repeats["at"]])
     counts, step, cut_step = pl.col("rereads", "reruns", "rework_chars"), pl.col("step"), pl.col("cut_step")
-    found = activity.cuts
+    found = activity.cuts.lazy()
     for side, rounds_back in (("before", 0), ("after", 1)):
         summed = (
-            repeats.with_columns(
+            repeats.lazy()
+            .with_columns(
                 round_row=(pl.col("next_round_row").cast(pl.Int64) - rounds_back).cast(pl.UInt32, strict=False)
             )
-            .join(activity.cuts, on=["session", "round_row"])
+            .join(activity.cuts.lazy(), on=["session", "round_row"])
             .filter(step.is_between(cut_step - pl.col("room"), cut_step + pl.col("room"), closed="left"))
             .group_by("round_row")
             .agg(counts.sum().name.suffix(f"_{side}"))
@@ -31,7 +32,7 @@ def with_rework(rounds: pl.DataFrame, activity: Activity) -> pl.DataFrame:
         pl.when(~unknown.str.contains("command|error")).then(pl.col("^(reruns|rework_chars)_.*$").fill_null(0)),
         rework_steps="room",
     )
-    return rounds.with_columns(described)
+    return rounds.with_columns(described.collect())
 
 
 def _rereads(activity: Activity) -> pl.DataFrame:

@@ -37,7 +37,7 @@ def _files(files: pl.DataFrame, summaries: pl.DataFrame) -> pl.Series:
     """The summary has a path that ends in the file's own ending, and names no other folder above that."""
     path, named = pl.col("path"), pl.col("named")
     # A path with blanks in it is known by what follows the last of them.
-    ours = files.select(
+    ours = files.lazy().select(
         "detail",
         "round_row",
         ending="/" + pl.col("terms").list.first().str.replace(r"^.*\s", ""),
@@ -45,7 +45,8 @@ def _files(files: pl.DataFrame, summaries: pl.DataFrame) -> pl.Series:
     )
     tokens = pl.col("summary").str.replace_all("](", " ", literal=True).str.extract_all(_MAY_HOLD_PATH)
     theirs = (
-        summaries.select("round_row", token=tokens)
+        summaries.lazy()
+        .select("round_row", token=tokens)
         .explode("token")
         .unique()
         .select("round_row", named=pl.col("token").str.extract_all(f"{_PATH_PART}+"))
@@ -62,7 +63,7 @@ def _files(files: pl.DataFrame, summaries: pl.DataFrame) -> pl.Series:
 
     pairs = ours.with_columns(name(path)).join(theirs.with_columns(name(named)), on=["round_row", "name"])
     same_file = path.str.ends_with(named) | (pl.col("absolute") & named.str.ends_with(path))
-    return pairs.filter(named.str.ends_with(pl.col("ending")), same_file)["detail"]
+    return pairs.filter(named.str.ends_with(pl.col("ending")), same_file).collect()["detail"]
 
 
 def _commands(commands: pl.DataFrame, words: pl.DataFrame, lines: pl.DataFrame) -> pl.Series:
@@ -96,8 +97,8 @@ def _in_one_line(details: pl.DataFrame, words: pl.DataFrame, share: float) -> pl
     """Each `detail` and `line_row` where the line has this share of the detail's terms."""
     # A join on one number is several times as quick as one on a number and a string.
     key = pl.col("word").hash() + pl.col("round_row")
-    terms = details.select("detail", "round_row", word="terms", size=pl.col("terms").list.len()).explode("word")
+    terms = details.lazy().select("detail", "round_row", word="terms", size=pl.col("terms").list.len()).explode("word")
     terms = terms.drop_nulls("word").select("detail", "size", key=key)
-    present = words.select("line_row", key=key).join(terms, on="key", how="semi").unique()
+    present = words.lazy().select("line_row", key=key).join(terms, on="key", how="semi").unique()
     counted = terms.join(present, on="key").group_by("detail", "line_row", "size").len()
-    return counted.filter(pl.col("len") >= share * pl.col("size"))
+    return counted.filter(pl.col("len") >= share * pl.col("size")).collect()

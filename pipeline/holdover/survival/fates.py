@@ -47,13 +47,6 @@ def _measures(
     return quoted.hstack(score_conveyed(statements, passages, pairs, encoded))
 
 
-def follow(
-    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, rounds: pl.DataFrame, settings: Settings
-) -> pl.DataFrame:
-    """The rows of `fates` for these pairs."""
-    return describe_fates(measure_fates(statements, passages, pairs, settings), statements, rounds, settings)
-
-
 def measure_fates(
     statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, settings: Settings
 ) -> pl.DataFrame:

@@ -76,7 +76,7 @@ def prose_lines(blocks: pl.DataFrame, *, with_code: bool | pl.Expr = False) -> p
         blocks.lazy()
         .select("block", raw=text.cast(pl.String).fill_null("").str.split("\n"))
         .explode("raw")
-        .with_columns(text=raw.str.replace(rf"^\s*(?:{_MARKER}\s+)*", ""))
+        .with_columns(text=raw.str.replace(rf"^(?:{_MARKER}?\s+)+", ""))
         .select(
             "block",
             offset=(_sum_before(size + 1, first) + size - text.str.len_bytes()).cast(pl.UInt32),

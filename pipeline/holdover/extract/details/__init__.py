@@ -56,11 +56,11 @@ def _once_a_round(uses: pl.DataFrame) -> pl.DataFrame:
     )
     # A command recovers from a failure of its own, or of a try just before it with other options.
     failed_before = failed.shift().over("round_row", HEAD)
-    outcomes = cut.filter(failed.is_not_null()).select("use", recovered=~failed & failed_before).filter("recovered")
-    recovered = cut[outcomes["use"]].select("round_row", "thing", recovered=True).unique()
+    outcomes = cut.lazy().filter(failed.is_not_null()).select("round_row", "thing", recovered=~failed & failed_before)
     return (
         counted.with_columns(cut.select("session", "block", "step", "text", "key", "failed")[counted["use"]])
-        .join(recovered, on=["round_row", "thing"], how="left")
+        .lazy()
+        .join(outcomes.filter("recovered").unique(), on=["round_row", "thing"], how="left")
         .with_columns(
             speaker=pl.when("by_user").then(pl.lit("user")).otherwise(pl.lit("assistant")),
             outcome=pl.when(failed)
@@ -70,27 +70,31 @@ def _once_a_round(uses: pl.DataFrame) -> pl.DataFrame:
             .when(~failed)
             .then(pl.lit("worked")),
         )
+        .collect()
     )
 
 
 def _less_the_kept_tail(details: pl.DataFrame, uses: pl.DataFrame) -> pl.DataFrame:
     held = (
-        uses.filter(pl.col("left_at") > pl.col("next_round_row"))
+        uses.lazy()
+        .filter(pl.col("left_at") > pl.col("next_round_row"))
         .select("thing", round_row="next_round_row", held_until=pl.col("left_at").cum_max().over("thing"))
         .sort("round_row", maintain_order=True)
     )
-    joined = details.join_asof(held, on="round_row", by="thing", check_sortedness=False)
-    return joined.filter((pl.col("held_until") <= pl.col("round_row")).fill_null(True))
+    joined = details.lazy().join_asof(held, on="round_row", by="thing", check_sortedness=False)
+    return joined.filter((pl.col("held_until") <= pl.col("round_row")).fill_null(True)).collect()
 
 
 def _with_needed(details: pl.DataFrame, uses: pl.DataFrame) -> pl.DataFrame:
     # The first use that was logged after the cut, whose next round is therefore a later one.
-    later = uses.filter(speaker="assistant").select("thing", "next_round_row", next_step="step")
-    joined = details.with_columns(next_round_row=pl.col("round_row") + 1).join_asof(
-        later, on="next_round_row", by="thing", strategy="forward", check_sortedness=False
+    later = uses.lazy().filter(speaker="assistant").select("thing", "next_round_row", next_step="step")
+    joined = (
+        details.lazy()
+        .with_columns(next_round_row=pl.col("round_row") + 1)
+        .join_asof(later, on="next_round_row", by="thing", strategy="forward", check_sortedness=False)
     )
     soon = pl.col("next_step") - pl.col("cut_step") < SOON
-    return joined.with_columns(needed=pl.when(soon).then(True).when(steps_after=SOON).then(False))
+    return joined.with_columns(needed=pl.when(soon).then(True).when(steps_after=SOON).then(False)).collect()
 
 
 def unknown_kinds(activity: Activity) -> pl.Series:
@@ -98,8 +102,10 @@ def unknown_kinds(activity: Activity) -> pl.Series:
 
     A store that has outlived its logs lacks their outcomes, and a plain log need not say what they did.
     """
-    calls = activity.spoken.filter(kind="tool_call").with_columns(
-        no_action=pl.col("action").is_null().all().over("session")
+    calls = (
+        activity.spoken.lazy()
+        .filter(kind="tool_call")
+        .with_columns(no_action=pl.col("action").is_null().all().over("session"))
     )
     no_action, no_outcome = pl.col("no_action").first(), pl.col("failed").is_null().all()
     lacks = dict.fromkeys(("file_edited", "file_read", "command"), no_action)
@@ -108,4 +114,6 @@ def unknown_kinds(activity: Activity) -> pl.Series:
         (pl.when(lacking).then(pl.lit(kind)) for kind, lacking in lacks.items()), separator=",", ignore_nulls=True
     )
     found = calls.group_by("round_row").agg(unknown_kinds=listed.replace("", None))
-    return activity.cuts.join(found, on="round_row", how="left", maintain_order="left")["unknown_kinds"]
+    return (
+        activity.cuts.lazy().join(found, on="round_row", how="left", maintain_order="left").collect()["unknown_kinds"]
+    )

@@ -64,12 +64,14 @@ def simple_commands(lines: pl.Series) -> pl.DataFrame:
     decisive = pl.when(is_last | ~raw.str.ends_with("&&")).then(is_last).backward_fill()
     split = (
         lines.to_frame("line")
+        .lazy()
         .select(raw=script.str.replace_all(r"\\\r?\n\s*", "").str.extract_all(_SIMPLE_COMMAND))
         .with_row_index("row")
         .explode("raw")
         .select("row", raw.str.strip_chars())
         .filter(raw != "")
         .select("row", raw.str.strip_suffix("&&").str.strip_chars_end(), decisive=decisive)
+        .collect()
     )
     # Most commands are run many times, so each is taken apart once.
     found = split.join(_taken_apart(split["raw"].unique()), on="raw", maintain_order="left")

@@ -41,13 +41,14 @@ def number_steps(events: pl.DataFrame, rounds: pl.DataFrame) -> tuple[pl.DataFra
 
 def _cuts(spoken: pl.DataFrame, rounds: pl.DataFrame) -> pl.DataFrame:
     """`room` is how many steps there are on both sides before another cut or an end of the log."""
-    between = spoken.group_by("session", round_row="next_round_row").agg(steps=pl.col("is_step").sum())
-    sessions = spoken.group_by("session").agg(start=pl.col("step").min(), total=pl.col("is_step").sum())
+    between = spoken.lazy().group_by("session", round_row="next_round_row").agg(steps=pl.col("is_step").sum())
+    sessions = spoken.lazy().group_by("session").agg(start=pl.col("step").min(), total=pl.col("is_step").sum())
     steps = pl.col("steps").fill_null(0)
     before = steps.cum_sum().over("session")
     after = pl.col("total").fill_null(0) - before
     return (
-        rounds.select("session", "round_row")
+        rounds.lazy()
+        .select("session", "round_row")
         .join(between, on=["session", "round_row"], how="left", maintain_order="left")
         .join(sessions, on="session", how="left", maintain_order="left")
         .select(
@@ -57,4 +58,5 @@ def _cuts(spoken: pl.DataFrame, rounds: pl.DataFrame) -> pl.DataFrame:
             steps_after=after.clip(0, SOON),
             room=pl.min_horizontal(steps, steps.shift(-1).over("session"), after, SOON),
         )
+        .collect()
     )

@@ -39,7 +39,7 @@ def _commands(commands: pl.DataFrame) -> pl.DataFrame:
     def words_of(text: pl.Expr) -> pl.Expr:
         return words(text.str.replace_all(_FOLDERS, "${1}")).list.unique(maintain_order=True)
 
-    numbered = commands.with_row_index("command").with_columns(head=HEAD)
+    numbered = commands.lazy().with_row_index("command").with_columns(head=HEAD)
     alike = ("round_row", "head")
     apart = (
         numbered.select("command", *alike, variants=pl.len().over(alike), word=words_of(pl.col("key")))
@@ -50,4 +50,4 @@ def _commands(commands: pl.DataFrame) -> pl.DataFrame:
     )
     joined = numbered.join(apart, on="command", how="left")
     terms = pl.concat_list(_LEAD, words_of(pl.col("head")), pl.col("apart").fill_null([]))
-    return joined.select(*commands.columns, terms=terms)
+    return joined.select(*commands.columns, terms=terms).collect()

@@ -49,14 +49,14 @@ def _files(events: pl.DataFrame, commands: pl.DataFrame, rounds: pl.DataFrame) -
     is_cut_off = (target.str.len_chars() == TARGET_CHARS) & pl.col("failed").is_null()
     whole = pl.when(is_cut_off).then(target.str.replace(r".*$", "")).otherwise(target)
     named = [
-        source.filter(worked).select("at", "folder", kind=pl.lit(kind), text=paths).drop_nulls("text").explode("text")
+        source.filter(worked).select("at", "folder", kind=pl.lit(kind), text=paths)
         for kind, action, by_shell in (("file_read", "read", "reads"), ("file_edited", "edit", "writes"))
         for source, paths in (
-            (events.filter(action=action).with_columns(folder=pl.lit(None, pl.String)), whole.str.split("\n")),
-            (commands, pl.col(by_shell)),
+            (events.lazy().filter(action=action).with_columns(folder=pl.lit(None, pl.String)), whole.str.split("\n")),
+            (commands.lazy(), pl.col(by_shell)),
         )
     ]
-    files = pl.concat(named).filter(~pl.col("text").str.contains(r"^$|^/dev/|://"))
+    files = pl.concat(named).explode("text").filter(~pl.col("text").str.contains(r"^$|^/dev/|://")).collect()
     files = files.with_columns(events["session"].gather(files["at"]))
     projects = rounds.select("session", "project").unique("session", keep="first")
     return files.select("at", "kind", "text", key=file_keys(files, projects))
@@ -94,14 +94,14 @@ def _values(events: pl.DataFrame, cuts: pl.DataFrame) -> pl.DataFrame:
     near = placed.select((pl.col("step") - pl.col("since") < SOON) | (pl.col("left_at") > pl.col("next_round_row")))
     events = events.with_columns(near=near.to_series().fill_null(False))
     is_prose = pl.col("kind") == "text"
-    prose = events.filter(is_prose, pl.col("near") | pl.col("round_row").is_not_null())
+    prose = events.lazy().filter(is_prose, pl.col("near") | pl.col("round_row").is_not_null())
     texts = pl.concat(
         [
             prose.select("at", text.str.replace_all(_FENCED, " "), mention=False),
             prose.filter("near").select("at", text.str.extract_all(_FENCED).list.join(" "), mention=True),
-            events.filter("near", ~is_prose).select("at", text="target", mention=True),
+            events.lazy().filter("near", ~is_prose).select("at", text="target", mention=True),
         ]
-    )
+    ).collect()
     found = find_literals(texts["text"]).filter(pl.col("shape") != "path")
     doubtful = (pl.col("shape") == "name") & ~pl.col("marked") & text.str.contains(_LIKE_A_PRODUCT)
     return found.with_columns(texts.drop("text")[found["row"]]).select(
@@ -112,6 +112,7 @@ def _values(events: pl.DataFrame, cuts: pl.DataFrame) -> pl.DataFrame:
 def _tasks(events: pl.DataFrame) -> pl.DataFrame:
     """Only the last list before a cut makes details. To tick a task off is to use it; to start afresh is not."""
     tasks = pl.col("tasks")
+    # As a lazy query, these set operations make Polars 2.2 panic on some lists.
     lists = events.filter(tasks.is_not_null()).with_columns(tasks.str.extract_all(r"[^\n]+"))
     earlier = pl.when(pl.col("session") == pl.col("session").shift()).then(tasks.shift())
     outdated = pl.col("next_round_row").shift(-1) <= pl.col("round_row")
