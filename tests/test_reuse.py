@@ -1,5 +1,6 @@
 """A log that grows gives the rows of one fresh reading, and its scored rounds are not scored again."""
 
+import dataclasses
 import json
 import random
 from pathlib import Path
@@ -18,6 +19,7 @@ from holdover.readers.frames import to_frames
 from holdover.readers.locate import find_session, locate
 from holdover.session.cache import FolderCache, MemoryCache
 from holdover.session.scored import score_session, with_pending_round
+from holdover.session.worth import rank, standing
 from holdover.settings import INJECTION_TAG, MAX_AGE, Settings
 from logs import CHOICE, REJECTION, RULE, TAIL, ClaudeLog, ferry
 from programs import rows
@@ -192,6 +194,17 @@ def test_a_pending_round_is_scored_on_top_of_the_old_ones(worked_on, home):
     helped = score_session(with_pending_round(found), Settings(), cache)
     assert worked_on == {TAIL}
     assert_frame_equal(helped.statements, score_session(with_pending_round(found), Settings()).statements)
+
+
+def test_the_ranking_is_that_of_a_fresh_reading_and_goes_through_a_finished_turn_once(grown_logs, monkeypatch, home):
+    cache, split, real = FolderCache("state"), [], standing.split_prose
+    monkeypatch.setattr(standing, "split_prose", lambda blocks: split.append(blocks.height) or real(blocks))
+    for share in (0.5, 0.95, 1, 1):
+        found = with_pending_round(find_session(*write_part(home / "logs", [grown_logs[2].records], share)))
+        session = score_session(found, Settings(), cache)
+        fresh = rank(dataclasses.replace(session, cache=None), Settings(), CHOICE)
+        assert_frame_equal(rank(session, Settings(), CHOICE), fresh, check_exact=True)
+    assert split[-1] == 0 and split[-3] < split[-4] / 3
 
 
 def test_a_memo_of_other_settings_or_other_words_is_not_used(home):

@@ -22,7 +22,8 @@ _OF_SPAN = ("redundancy", "explains")
 _NUMBERS = (*(name for name in schema.MEASURES if name != "passage"), "p_what", "p_why")
 # These change as a log grows or moves, and no finding rests on them.
 _PASSING = (*schema.READING, "context")
-_PIECE = pl.col("text").cast(pl.Binary).bin.slice(pl.col("offset"), pl.col("size")).cast(pl.String)
+# The `size` bytes of `text` from its `offset`.
+PIECE = pl.col("text").cast(pl.Binary).bin.slice(pl.col("offset"), pl.col("size")).cast(pl.String)
 
 
 class Memo(NamedTuple):
@@ -117,7 +118,7 @@ class Recall:
         blocks = self.events.select("session", "sequence", "block", "text")
         old = self.memo.statements.join(self.known, on="key").join(blocks, on=["session", "sequence"])
         first_new = self.new(self.rounds).group_by("session").agg(first_new=pl.col("round_row").min())
-        old = old.with_columns(_PIECE).join(first_new, on="session", how="left")
+        old = old.with_columns(PIECE).join(first_new, on="session", how="left")
         followed = pl.col("round_row") + MAX_AGE >= pl.col("first_new")
         rest = old.remove(followed).with_columns(words=pl.lit([], pl.List(pl.String)))
         old = pl.concat([self._with_words(old.filter(followed), settings), rest])
@@ -149,7 +150,7 @@ class Recall:
         old = pairs.with_columns(statements["item_id"].gather(pairs["statement"])).join(
             self.memo.fates.join(self.known, on="key"), on=["round_row", "item_id"]
         )
-        old = old.with_columns(text=self.rounds["summary"].gather(old["round_row"])).with_columns(passage=_PIECE)
+        old = old.with_columns(text=self.rounds["summary"].gather(old["round_row"])).with_columns(passage=PIECE)
         found = [old, measure(new)] if (new := self.new(pairs)).height else [old]
         columns = (*pairs.columns, *_NUMBERS, "passage")
         return pl.concat((rows.select(columns) for rows in found), how="vertical_relaxed").sort("statement", "age")

@@ -39,7 +39,7 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, memo: 
     if rounds.is_empty():
         return Scored(*(table.empty() for table in tables))
     events, rounds = number_spans(events, rounds)
-    recall = Recall.of(memo, events, rounds, _seed(settings))
+    recall = Recall.of(memo, events, rounds, memo_seed(settings))
     blocks = recall.new(events.filter(extract.is_read(settings), pl.col("round_row").is_not_null()))
 
     sentences, passages = extract.split_all(blocks, recall.new(rounds), settings)
@@ -59,10 +59,10 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, memo: 
 
 def memo_of(events: pl.DataFrame, scored: Scored, settings: Settings) -> Memo:
     """What `score` can use again of sessions that this version scored with these settings."""
-    return take_down(*number_spans(events, scored.rounds), scored, _seed(settings))
+    return take_down(*number_spans(events, scored.rounds), scored, memo_seed(settings))
 
 
-def _seed(settings: Settings) -> int:
+def memo_seed(settings: Settings) -> int:
     """Another method's memo matches no round. Polars' digests may change with its version."""
     return xxh3_64_intdigest(repr((settings, method(settings), VERSION, pl.__version__)).encode())
 

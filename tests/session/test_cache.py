@@ -2,13 +2,16 @@ import os
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from holdover.memo import Memo
 from holdover.readers.locate import find_session
 from holdover.session import cache
 from holdover.session.cache import FolderCache, MemoryCache
 from holdover.session.scored import score_session
+from holdover.session.worth import rank
 from holdover.settings import Settings
 from logs import ferry
 
@@ -22,12 +25,16 @@ def kept(home):
     return found.session.store_id, path
 
 
-def test_the_file_is_private_and_holds_no_words_of_the_log(kept):
+def test_the_file_is_private_and_holds_no_words_of_the_log(kept, home):
     store_id, path = kept
     assert [stat.S_IMODE(place.stat().st_mode) for place in (path.parent, path)] == [0o700, 0o600]
     memo = FolderCache("state").get(store_id)
-    assert memo.statements.height == 3
-    held = path.read_bytes() + "".join(table.write_json() for table in memo).encode()
+    assert Memo(*memo).statements.height == 3
+    rank(score_session(find_session(str(ferry().write(home))), Settings(), FolderCache("state")), Settings(), None)
+    tables = [*memo, *FolderCache("state").get(f"{store_id} sentences")]
+    held = (
+        b"".join(map(Path.read_bytes, path.parent.iterdir())) + "".join(table.write_json() for table in tables).encode()
+    )
     assert not [word for word in ("SQLite", "Redis", "branch", "index.py", "pytest", "ferry") if word.encode() in held]
 
 
@@ -67,7 +74,7 @@ def test_old_and_surplus_memos_go(kept, monkeypatch):
     os.utime(path, (0, 0))
     folder.put("a", memo)
     assert not path.exists()
-    monkeypatch.setattr(cache, "MOST_SESSIONS", 2)
+    monkeypatch.setattr(cache, "MOST_MEMOS", 2)
     for held in (folder, MemoryCache()):
         for name in "abc":
             held.put(name, memo)

@@ -1,5 +1,7 @@
 """Everything that each round cut. It is mechanical: no model, and no judgement of what mattered."""
 
+from collections.abc import Iterable, Iterator
+
 import msgspec
 import polars as pl
 
@@ -51,7 +53,18 @@ class Manifest(msgspec.Struct):
 
 def manifest(found: Found, round_: int | None = None, *, provisional: bool = False) -> Manifest:
     """It names each item and quotes none, so it can be kept or shared where the log cannot."""
+    return next(manifests(found, [round_], provisional=provisional))
+
+
+def manifests(found: Found, numbers: Iterable[int | None], *, provisional: bool = False) -> Iterator[Manifest]:
+    """That of each of these rounds, for the cost of one."""
     _, events, rounds = to_frames([(found.path, found.session)])
+    return (_manifest(found, events, rounds, number, provisional) for number in numbers)
+
+
+def _manifest(
+    found: Found, events: pl.DataFrame, rounds: pl.DataFrame, round_: int | None, provisional: bool
+) -> Manifest:
     if round_ is not None:
         if not 1 <= round_ <= rounds.height:
             raise UsageError(f"there is no round {round_}: this session has {rounds.height}")

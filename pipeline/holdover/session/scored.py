@@ -10,6 +10,7 @@ import msgspec
 import polars as pl
 from msgspec.structs import replace
 
+from holdover.memo import Memo
 from holdover.privacy.masking import redact_document, repository_names
 from holdover.privacy.secrets import secrets_in
 from holdover.readers.frames import to_frames
@@ -48,6 +49,7 @@ class ScoredSession:
     statements: pl.DataFrame
     fates: pl.DataFrame
     details: pl.DataFrame
+    cache: Cache | None = None
 
     @property
     def current_round(self) -> int:
@@ -99,10 +101,11 @@ def said_in(session: Session) -> list[str]:
 def score_session(found: Found, settings: Settings, cache: Cache | None = None) -> ScoredSession:
     """With a `cache`, the rounds that were scored the last time are not scored again."""
     _, events, rounds = to_frames([(found.path, found.session)])
-    scored = score(events, rounds, settings, cache.get(found.session.store_id) if cache else None)
+    kept = cache.get(found.session.store_id) if cache else None
+    scored = score(events, rounds, settings, Memo(*kept) if kept else None)
     if cache and rounds.height:
         cache.put(found.session.store_id, memo_of(events, scored, settings))
-    return ScoredSession(found, settings, events, *scored)
+    return ScoredSession(found, settings, events, *scored, cache)
 
 
 def with_pending_round(found: Found) -> Found:

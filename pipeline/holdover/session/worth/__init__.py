@@ -13,8 +13,8 @@ from holdover.session.addresses import short
 from holdover.session.history import History
 from holdover.session.worth import wordings
 from holdover.session.worth.overruled import overruled
+from holdover.session.worth.placed import placed_sentences
 from holdover.session.worth.said import said_items
-from holdover.session.worth.standing import place_sentences
 from holdover.session.worth.work import work_items
 from holdover.settings import Settings
 from holdover.survival.fates import LOST
@@ -55,8 +55,8 @@ def to_hand_back(ranked: pl.DataFrame) -> pl.DataFrame:
 
 
 def _ranked(history: History, settings: Settings, summaries: pl.DataFrame, round_row: pl.Expr) -> pl.DataFrame:
-    sentences = place_sentences(history.events)
-    said = _less_the_overruled(said_items(history, sentences, settings), sentences).with_columns(round_row=round_row)
+    sentences = placed_sentences(history, settings)
+    said = _less_the_overruled(said_items(history, sentences), sentences).with_columns(round_row=round_row)
     said = _with_whys(_measured(said, summaries.drop_nulls("summary"), settings))
     work = kept_against(work_items(history).with_columns(round_row=round_row), summaries)
     items = pl.concat(

@@ -1,27 +1,21 @@
 """What was said that is worth handing back: the statements, and the user's corrections and answers."""
 
-import numpy as np
 import polars as pl
 
 from holdover import schema
-from holdover.extract import learned
-from holdover.extract.learned.network import OUTPUTS, places
 from holdover.session.history import History
 from holdover.session.worth import wordings
-from holdover.settings import Settings
 
 # A message up to this long is given whole, as its sentences lean on each other.
 _WHOLE_CHARS = 400
 # Anything shorter, such as "stop" or "Right.", explains nothing.
 _TELLING_CHARS = 20
-# The extractor gives a class from a margin of 0, or below it to the class that comes closest.
-_SURE_MARGIN = 0.5
 
 
-def said_items(history: History, sentences: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def said_items(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
     """A row for each statement and each of the user's short messages that corrects or answers, with its `role`."""
     beside_statements = sentences.filter(pl.col("sequence").is_in(history.statements["sequence"].implode()))
-    statements = _with_roles(_placed(history, _with_sureness(beside_statements, settings)))
+    statements = _with_roles(_placed(history, beside_statements))
     rules = statements.filter(role="rule")["sequence"].implode()
     # A message stands for its statements, but a rule stands alone.
     replies = _replies(history, sentences).filter(~pl.col("sequence").is_in(rules))
@@ -31,19 +25,6 @@ def said_items(history: History, sentences: pl.DataFrame, settings: Settings) ->
     )
     statements = statements.with_columns(folded=pl.col("sequence").is_in(replies["sequence"].implode()))
     return pl.concat([statements, replies], how="diagonal_relaxed")
-
-
-def _with_sureness(sentences: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    """Add how `sure` the extractor is, from 0 to 1, that each is a statement, and whether it `surely_decides`."""
-    if sentences.is_empty() or settings.extractor != "learned" or settings.language:
-        return sentences.with_columns(sure=1.0, surely_decides=True)
-    where = places(sentences, sentences.unique("block", keep="first", maintain_order=True)).to_numpy(order="c")
-    margins = learned.fitted_margins(sentences["text"].str.head(learned.MAX_CHARS), where, sentences["block"])
-    sure = pl.Series(0.25 + 0.75 * np.tanh(margins[:, 0].clip(0) / 3), dtype=pl.Float64)
-    return sentences.with_columns(
-        sure=pl.when(pl.col("text").str.contains(wordings.SETTLES)).then(sure.clip(0.7)).otherwise(sure),
-        surely_decides=pl.Series(margins[:, OUTPUTS.index("decision")] >= _SURE_MARGIN),
-    )
 
 
 def _placed(history: History, sentences: pl.DataFrame) -> pl.DataFrame:

@@ -19,13 +19,18 @@ def place_sentences(events: pl.DataFrame) -> pl.DataFrame:
     if it is an option or a proposal that the user did not take up, `chosen` if it is the option that they named,
     `accepted` if they said yes to its message, and `pasted` if it is in their message but not their own.
     """
-    messages = _messages(events)
+    return place_in_messages(messages_of(events))
+
+
+def place_in_messages(messages: pl.DataFrame) -> pl.DataFrame:
+    """The same, for whole turns."""
+    messages = messages.with_row_index("block")
     found = split_prose(messages.select("block", "text"))
     sentences = _with_leads(found.with_columns(messages.rename({"text": "message"}).drop("block")[found["block"]]))
     return _with_pasted(_with_offers(sentences))
 
 
-def _messages(events: pl.DataFrame) -> pl.DataFrame:
+def messages_of(events: pl.DataFrame) -> pl.DataFrame:
     """A `turn` starts at each of the user's messages. The assistant's last message in it is `closing`."""
     is_text, by_user, action = pl.col("kind") == "text", pl.col("speaker") == "user", pl.col("action")
     spoken = events.filter(pl.col("kind").is_in(["text", "tool_call"]), ~pl.col("aside")).sort("sequence")
@@ -43,7 +48,6 @@ def _messages(events: pl.DataFrame) -> pl.DataFrame:
             reply=pl.col("reply").struct.field("text"),
             reply_via=pl.col("reply").struct.field("via"),
         )
-        .with_row_index("block")
     )
 
 
