@@ -18,24 +18,24 @@ _PROVISIONAL = "provisional.json"
 
 def record(found: Found, notes: Notes, size_at_cut: int | None = None) -> None:
     """Write each logged round's manifest, and at a cut the provisional one of all that is in context."""
-    from holdover.session.manifest import manifest
+    from holdover.session.manifest import Manifest, manifest, manifests
     from holdover.session.scored import with_pending_round
 
-    def write(name: str, of: Found, number: int) -> None:
-        document = manifest(of, number, provisional=name == _PROVISIONAL)
+    def write(name: str, document: Manifest) -> None:
         files.write(os.path.join(notes.folder, name), msgspec.json.encode(document))
 
     rounds = len(found.session.rounds)
     try:
         files.make_private_folder(notes.folder)
-        for number in range(1, rounds + 1):
-            if number == rounds or not files.exists(os.path.join(notes.folder, f"round-{number}.json")):
-                write(f"round-{number}.json", found, number)
+        there = files.list_names(notes.folder)
+        due = [number for number in range(1, rounds + 1) if number == rounds or f"round-{number}.json" not in there]
+        for number, document in zip(due, manifests(found, due), strict=True):
+            write(f"round-{number}.json", document)
         if size_at_cut is None:
             notes.take(WAITING)
             files.remove(os.path.join(notes.folder, _PROVISIONAL))
         else:
-            write(_PROVISIONAL, with_pending_round(found), rounds + 1)
+            write(_PROVISIONAL, manifest(with_pending_round(found), rounds + 1, provisional=True))
             notes.write(WAITING, size_at_cut)
     except OSError as error:
         # Pinning and handing back matter more than the record.
