@@ -7,7 +7,7 @@ import random
 import pytest
 
 from holdover.mcp.server import build_server
-from holdover.privacy.masking import redact_texts, repository_names
+from holdover.privacy.masking import redact_document, redact_texts, repository_names
 from logs import ClaudeLog
 from mcp import Client
 
@@ -71,7 +71,7 @@ def test_no_planted_secret_is_in_any_redacted_output(path, home, cli, server):
     ):
         assert leaks("".join(cli(*command, "--redact"))) == [], command
     cli("report", "--out", "out")
-    assert leaks("".join(page.read_text() for page in (home / "out").iterdir())) == []
+    assert leaks("".join(page.read_text() for page in (home / "out").rglob("*.*"))) == []
     assert leaks(json.dumps([request.body for request in server.requests])) == []
 
 
@@ -86,6 +86,8 @@ def test_mcp_replies_are_redacted_unless_raw_is_asked_for(path, cli):
         "session_verify": {"claims": ["Never share it with anyone."]},
         "fleet_rates": {"by": "project,source_path"},
     }
+    for tool in calls.keys() - {"show", "fleet_rates"}:
+        calls[tool]["session_id"] = str(path)
 
     async def replies(**more):
         async with Client(build_server()) as client:
@@ -211,3 +213,8 @@ def test_masking_again_changes_nothing():
 )
 def test_ordinary_text_is_left_as_it_is(text):
     assert redact_texts([text]) == [text]
+
+
+def test_a_piece_of_a_secret_is_masked_where_it_is_quoted_alone():
+    whole = ["Connect as app:kq7Zr41xm@tcp(host9a:3306)/fares for now."]
+    assert redact_document(["kq7Zr41xm", "host9a"], whole=whole) == ["[secret]", "host9a"]

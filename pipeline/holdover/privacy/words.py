@@ -48,7 +48,10 @@ def secrets_gone(text: str, masked: str) -> set[str]:
     lines, masked_lines = Counter(text.split("\n")), Counter(masked.split("\n"))
     before, after = ("\n".join(changed.elements()) for changed in (lines - masked_lines, masked_lines - lines))
     had, has = (Counter(side[start:end] for start, end in odd_words(side)) for side in (before, after))
-    return {word for word in had - has if len(word) > 5 and could_be_secret(word) and any(map(str.isdigit, word))}
+    # A word can run on past its secret, as in `user:secret@host`, and a detail can be a piece of one.
+    pieces = {piece for word in had - has for piece in re.split(r"[\W_]+", word) if piece not in after}
+    gone = pieces.union(had - has)
+    return {word for word in gone if len(word) > 5 and could_be_secret(word) and any(map(str.isdigit, word))}
 
 
 def mask_known(text: str, secrets: Collection[str]) -> str:

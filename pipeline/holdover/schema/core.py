@@ -64,7 +64,7 @@ EVENTS = Table(
     ("failed", FLAG, "For a tool call, that it failed. Null if the log has no result."),
     ("error", TEXT, "For a call that failed, the telling line of its output, with secrets masked."),
     ("result_size", COUNT, "For a tool call, the characters of its result."),
-    ("tasks", TEXT, "For a call that changed the task list, the tasks then open, a line each."),
+    ("tasks", TEXT, "For a call that changed the task list, the open ones, a line each. At most 200, if added singly."),
     _VIA,
     _QUESTION,
     ("context", TEXT, "`restored` if it was cut but is in context at the log's end; `cleared` if the reverse."),
