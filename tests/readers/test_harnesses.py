@@ -3,14 +3,16 @@ import gzip
 import json
 import lzma
 import shutil
+import subprocess
+import sys
 
 import pytest
 import zstandard
 
 import holdover
 from harnesses import DATABASES, FORMATS, as_lines, codex, opencode_database, qwen_code, write
-from holdover.readers import read_log
-from logs import CHOICE, REJECTION
+from holdover.readers import HARNESSES, read_log
+from logs import CHOICE, REJECTION, ferry
 
 USUAL_PLACES = {
     "claude-code": ".claude/projects/-srv-ferry/a.jsonl",
@@ -143,3 +145,24 @@ def test_the_writer_logs_a_cut_that_keeps_what_it_does_not_name(home):
 def test_the_writer_does_not_append_to_another_kind_of_file(home):
     with pytest.raises(ValueError, match="not a log of this format"):
         holdover.LogWriter(write(home / "theirs.jsonl", codex()))
+
+
+def test_every_harness_has_what_the_table_asks_for():
+    for harness in HARNESSES:
+        assert {"NAME", "PATTERNS", "folders", "recognises", "read"} <= vars(harness).keys()
+
+
+def test_a_log_imports_no_harness_that_comes_after_its_own(home):
+    path = write(home / "a.jsonl", [{"type": "file-history-snapshot"}, *ferry().records])
+    program = f"import sys; from holdover.readers import read_log; print(read_log({str(path)!r}).harness, *sys.modules)"
+    harness, *modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    imported = {name.split(".")[3] for name in modules if name.startswith("holdover.readers.harnesses.")}
+    assert (harness, imported) == ("claude-code", {"qwen_code", "claude_code"})
+
+
+@pytest.mark.parametrize("form", DATABASES)
+def test_a_databases_other_sessions_are_passed_over(home, form):
+    DATABASES[form](path := home / "a.db").close()
+    [session] = read_log(str(path)).sessions
+    assert read_log(str(path), only=session.session_id).sessions == (session,)
+    assert read_log(str(path), only="another").sessions == ()

@@ -6,7 +6,8 @@ from typing import Any
 
 ACTIONS = ("read", "edit", "run", "ask", "plan")
 _TARGET_KEYS = ("command", "cmd", "file_path", "filePath", "path", "notebook_path", "pattern", "url", "query")
-_PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
+# A pattern that opens with fixed text is searched for many times quicker than one that opens with `^`.
+_PATCHED = re.compile(r"\n\*\*\* (?:Add|Update|Delete) File: (.+)")
 _DONE = ("completed", "done", "cancelled", "deleted")
 _SHELLS = ("-c", "-lc", "-Command")
 
@@ -46,7 +47,7 @@ def target_of(arguments: Any) -> str | None:
                 if type(value) is not list:
                     return str(value)
                 return " ".join(map(str, value[2:] if len(value) == 3 and value[1] in _SHELLS else value))
-    elif isinstance(arguments, str) and (patched := _PATCHED.findall(arguments)):
+    elif isinstance(arguments, str) and (patched := _PATCHED.findall(f"\n{arguments}")):
         return "\n".join(patched)
     return None
 

@@ -5,7 +5,7 @@ do not clash, so one reading serves them all.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -25,7 +25,7 @@ _RESULTS = ("_call_output", "tool_result", "tool_call_response")
 _decode = msgspec.json.Decoder(float_hook=number).decode
 
 
-class Part(NamedTuple):
+class Part(msgspec.Struct, gc=False):
     speaker: str
     # An event's kind, or `system` or `compaction`.
     kind: str

@@ -1,6 +1,5 @@
 """What Codex's tool calls did. It has no tool for reading text: that is a command like any other."""
 
-import contextlib
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -30,7 +29,7 @@ _FAILED = re.compile(
 )
 _PATCH_COMMAND = re.compile(r"(?:cd \S+ && )?apply_patch\b")
 # In code mode one script makes the calls.
-_COMMAND_IN_SCRIPT = re.compile(r"""\b(?:cmd|command)["']?\s*:\s*("(?:[^"\\]|\\.)*+"|'[^'\\]*+'|`[^`\\]*+`)""")
+_COMMAND_IN_SCRIPT = re.compile(r"""c(?<!\wc)(?:md|ommand)["']?\s*:\s*("(?:[^"\\]|\\.)*+"|'[^'\\]*+'|`[^`\\]*+`)""")
 _NOTE, _OTHER = "user_note: ", "None of the above"
 
 
@@ -98,10 +97,10 @@ class Calls:
 
 def decoded(text: Any) -> Any:
     """What a string of JSON holds. Anything else is given back."""
-    if isinstance(text, str):
-        with contextlib.suppress(ValueError, RecursionError):
-            return msgspec.json.decode(text)
-    return text
+    try:
+        return msgspec.json.decode(text) if isinstance(text, str) else text
+    except (ValueError, RecursionError):
+        return text
 
 
 def _outcome(output: str) -> tuple[str, bool]:

@@ -4,7 +4,8 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from operator import attrgetter
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from holdover.readers.model import Event
 from holdover.readers.recorder import Recorder, restore, set_aside
@@ -17,7 +18,7 @@ _OMISSION = re.compile(r"\n?…\d+ (?:tokens|chars) truncated…\n?")
 Kept = Counter[tuple[str, str]]
 
 
-class Item(NamedTuple):
+class Item(Struct, gc=False):
     """Something in context. `replacement_history` repeats an item with this role and content if it is kept."""
 
     role: str
@@ -65,10 +66,10 @@ class Context:
         shortened = [content for role, content in kept if role == "user" and _OMISSION.search(content)]
         # Where the same words were said twice, it is the later ones that stay.
         for item in reversed(items):
-            if kept[item[:2]] > 0:
-                kept[item[:2]] -= 1
+            if kept.get((item.role, item.content)):
+                kept[item.role, item.content] -= 1
                 self.items.append(item)
-            elif short := next((text for text in shortened if kept["user", text] and _shortens(text, item)), None):
+            elif shortened and (short := next((s for s in shortened if kept["user", s] and _shortens(s, item)), None)):
                 kept["user", short] -= 1
                 staying, lost = self._shorten(item, short)
                 self.items.append(Item(item.role, short, staying, item.place))
@@ -94,12 +95,12 @@ class Context:
     def prompts_kept(self) -> Kept:
         """Codex's own rule, for a compaction that does not list what it kept."""
         kept, room = Kept(), _KEPT_BYTES
-        for role, content, *_ in reversed(self.items):
-            if role == "user" and room > 0:
+        for content in (item.content for item in reversed(self.items) if item.role == "user"):
+            if room > 0:
                 size = -(-len(content.encode()) // 4) * 4
                 half = len(content) * room // (2 * size) if size > room else None
                 short = content if half is None else f"{content[:half]}…0 tokens truncated…{content[-half:]}"
-                kept[role, short] += 1
+                kept["user", short] += 1
                 room -= size
         return kept
 

@@ -176,7 +176,7 @@ class Thread:
         payload, history, items = record.payload, record.payload.replacement_history, self._context.items
         message = payload.message or ""
         summary = wrappers.unwrap_summary(message)
-        if summary and items and items[-1][:2] == ("assistant", summary):
+        if summary and items and (items[-1].role, items[-1].content) == ("assistant", summary):
             # The summariser's reply is logged as a message first.
             for event in items.pop().events:
                 event.speaker, event.kind, event.model = "harness", "injected", None
