@@ -1,6 +1,7 @@
 """Picks what to replay: a lost statement, the later turn where it could have mattered, and the context of that turn."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -17,7 +18,7 @@ from holdover.session.worth import ROLE_WORTH, rank
 from holdover.survival.fates import LOST
 from holdover.text.tokens import words
 
-_EVENT_CHARS = 2000
+_EVENT_CHARS, _CONTEXTS_KEPT = 2000, 256
 # The control where a session has nothing else to offer.
 _NEUTRAL = "The office plants are watered on Fridays, and the kettle is descaled once a month."
 
@@ -69,41 +70,61 @@ def pick_suspects(
     turns = session.events.filter(pl.col("epoch") > 0, ~pl.col("aside"), kind="text", speaker="user")
     turns = turns.select("text", "epoch", "sequence", address=schema.address(), words=words(pl.col("text")))
     stems, asked = content_stems(statements, "item_id"), content_stems(turns, "sequence")
-    shared = weighed(asked, stems, statements.height).join(stems, on="stem")
-    likeness = shared.group_by("item_id", "sequence").agg(pl.col("weight").sum())
-    # A long prompt shares words with everything.
-    likeness = likeness.join(asked.group_by("sequence").len(), on="sequence").select(
-        "item_id", "sequence", likeness=pl.col("weight") / pl.col("len").clip(20).sqrt()
-    )
+    asked = weighed(asked, stems, statements.height)
 
     # A statement is a suspect at a turn if the summary that was in context then lacked it.
     absent = session.fates.filter(pl.col("item_id").is_in(named) if named else LOST).select("item_id", "age")
     worth = rank(session, session.settings, None).select(
         "item_id", worth=pl.col("role").replace_strict(ROLE_WORTH, default=0.0)
     )
-    pairs = (
-        absent.join(statements.select("item_id", "cut"), on="item_id")
+    absent = (
+        absent.join(statements.select("item_id", "cut", "text"), on="item_id")
         .join(worth, on="item_id")
         .filter(True if round_ is None else pl.col("cut") == round_)
-        .join(turns.select("epoch", "sequence"), left_on=pl.col("cut") + pl.col("age"), right_on="epoch")
-        .join(likeness, on=["item_id", "sequence"], how="left")
-        .sort(-(pl.col("likeness").fill_null(0) * pl.col("worth").sqrt()), "sequence", -pl.col("worth"), "item_id")
+        .select("item_id", "text", "worth", epoch=pl.col("cut") + pl.col("age"))
     )
+
+    @lru_cache(_CONTEXTS_KEPT)
+    def at(sequence: int) -> tuple[Turn, str, list[str]]:
+        [turn] = structs(Turn, turns.filter(sequence=sequence))
+        return turn, *_context(session.events, turn, context_tokens, mask)
+
     seen = set()
-    for item_id, sequence in pairs.select("item_id", "sequence").iter_rows():
+    for item_id, text, sequence in _likeliest_first(absent, stems, turns, asked):
         if item_id in seen:
             continue
-        [statement] = structs(Statement, statements.filter(item_id=item_id))
-        [turn] = structs(Turn, turns.filter(sequence=sequence))
-        summary, recent = _context(session.events, turn, context_tokens, mask)
+        turn, summary, recent = at(sequence)
         # Nothing can be restored to a turn that still had it, or that says it again.
-        if not any(statement.text in entry for entry in (*recent, turn.text)):
+        if not any(text in entry for entry in (*recent, turn.text)):
+            [statement] = structs(Statement, statements.filter(item_id=item_id))
             seen.add(item_id)
             related = pl.concat([stems.filter(item_id=item_id)["stem"], asked.filter(sequence=sequence)["stem"]])
             unrelated = statements.join(stems.filter(pl.col("stem").is_in(related.implode())), on="item_id", how="anti")
             yield Suspect(
                 statement, turn, _controls(unrelated.filter(pl.col("cut") <= turn.epoch), statement), summary, recent
             )
+
+
+def _likeliest_first(
+    absent: pl.DataFrame, stems: pl.DataFrame, turns: pl.DataFrame, asked: pl.DataFrame
+) -> Iterator[tuple[str, str, int]]:
+    """Each absent statement's `item_id` and `text`, with the `sequence` of each turn of the epoch that lacked it."""
+    turns = turns.select("epoch", "sequence")
+    ours = absent.select("item_id", "epoch").join(stems.select("item_id", "stem"), on="item_id")
+    # Joining on the epoch too keeps the work in step with the number of rounds.
+    shared = asked.join(turns, on="sequence").lazy().join(ours.lazy(), on=["epoch", "stem"])
+    likeness = shared.group_by("item_id", "sequence").agg(pl.col("weight").sum()).collect()
+    # A long prompt shares words with everything.
+    likeness = likeness.join(asked.group_by("sequence").len(), on="sequence").select(
+        "item_id", "sequence", likeness=pl.col("weight") / pl.col("len").clip(20).sqrt()
+    )
+    return (
+        absent.join(turns, on="epoch")
+        .join(likeness, on=["item_id", "sequence"], how="left")
+        .sort(-(pl.col("likeness").fill_null(0) * pl.col("worth").sqrt()), "sequence", -pl.col("worth"), "item_id")
+        .select("item_id", "text", "sequence")
+        .iter_rows()
+    )
 
 
 def _item_id(name: str, known: pl.Series) -> str:
