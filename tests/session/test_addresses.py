@@ -3,6 +3,7 @@ import gzip
 import pytest
 
 import holdover
+from holdover.batch import plan, tasks
 from holdover.readers import read_log
 from holdover.readers.locate import Found
 from holdover.session.manifest import manifest
@@ -109,3 +110,20 @@ def test_every_address_of_each_recording_reads_back_after_a_move_and_gzip(name, 
                 assert (found.status, len(found.text), found.cut_round) == ("found", item.size, item.round)
                 read += 1
     assert read >= 8
+
+
+def test_an_address_that_a_corrected_reader_no_longer_makes_reads_back_from_the_store(home, monkeypatch):
+    def earlier_reader(path):
+        outcome = read_log(path)
+        next(event for event in outcome.sessions[0].events if event.text == REJECTION).key += " of old"
+        return outcome
+
+    ferry().write(home / "logs")
+    with monkeypatch.context() as patch:
+        patch.setattr(tasks, "read_log", earlier_reader)
+        for module in (plan, tasks):
+            patch.setattr(module, "READERS_VERSION", 1)
+        [address] = holdover.run("logs").statements.filter(text=REJECTION).collect()["address"]
+    assert address not in holdover.run("logs", rescore=True).statements.collect()["address"]
+    item = read_back(address)
+    assert (item.text, item.read_from) == (REJECTION, "store")

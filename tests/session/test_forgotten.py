@@ -1,9 +1,11 @@
 import gzip
+import json
 import os
 
 import pytest
 
 import holdover
+from call_logs import Agent, asked, chosen, records, user
 from logs import CHOICE, REJECTION, RULE, TAIL, ClaudeLog, ferry
 
 
@@ -160,3 +162,15 @@ def test_after_a_rewind_past_the_cut_nothing_is_listed_as_forgotten(home, cli):
     assert (answer["shortlist"], answer["in_context_total"]) == ([], 2)
     assert "in context again" in cli("show", answer["forgotten"][0]["address"]).out
     assert "2 of them in context again" in cli("session", "manifest", path).out
+
+
+def test_statements_that_the_summariser_was_never_shown_are_counted_where_its_call_is_logged(home, cli):
+    summary, agent = "The work so far settled several matters of the ferry service.", Agent()
+    agent.talk("fares", "seats", "decks", "cabins")
+    agent.call([user(f"Summarise: {asked('seats')} {chosen('seats')} {asked('decks')} {chosen('decks')}")], summary)
+    calls = agent.compact(summary, 2, logged=False).talk("meals").calls
+    (home / "calls.jsonl").write_text("\n".join(map(json.dumps, records(calls))))
+    answer = holdover.forgotten("calls.jsonl")
+    assert (answer["dropped_total"], answer["never_shown_total"]) == (3, 1)
+    assert "never shown 1 of the 3 dropped statements" in cli("session", "forgotten", "calls.jsonl").out
+    assert holdover.forgotten(ferry().write(home))["never_shown_total"] is None
