@@ -124,3 +124,16 @@ def test_a_log_is_read_again_only_when_it_changes_or_others_have_pushed_it_out(h
     ask(server, session_id=str(ferry("two").write(home)))
     ask(server)
     assert read.count(str(path)) == 3
+
+
+@pytest.mark.parametrize(("whole_up_to", "readings"), [(logs.WHOLE_UP_TO_BYTES, 1), (0, 2)])
+def test_one_reading_serves_every_tool_unless_the_log_is_large(whole_up_to, readings, home, monkeypatch):
+    read, real = [], logs.read_log
+    monkeypatch.setattr(logs, "read_log", lambda path, **options: read.append(path) or real(path, **options))
+    monkeypatch.setattr(logs, "WHOLE_UP_TO_BYTES", whole_up_to)
+    server, path = build_server([str(home)]), str(ferry().write(home))
+    address = json.loads(ask(server, "session_forgotten", session_id=path))["forgotten"][0]["address"]
+    ask(server, "session_handoff", session_id=path)
+    assert "edited one file" in ask(server, "show", address=address, context=9)
+    ask(server, "session_verify", session_id=path, claims=["We chose a blue logo."])
+    assert len(read) == readings

@@ -1,18 +1,24 @@
 """Keeps the last few logs read and scored, for as long as they do not change. An agent asks several things in a row."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import polars as pl
+
 from holdover.readers import Outcome, read_log
+from holdover.readers.frames import to_frames
 from holdover.readers.locate import Found, Place, found_in, only_wanted, stamp
+from holdover.readers.model import Session
 from holdover.session.cache import MemoryCache
 from holdover.session.scored import ScoredSession, score_session, with_pending_round
 from holdover.settings import Settings
 
 T = TypeVar("T")
 MOST_READINGS, MOST_BYTES, MOST_RESULTS = 4, 200_000_000, 32
+# Up to this size a log's tool text is kept though nobody has asked for it, so that one reading serves every tool.
+WHOLE_UP_TO_BYTES = 64_000_000
 
 
 @dataclass
@@ -47,6 +53,12 @@ class Opened:
 
         return self.kept(pending, work)
 
+    def events(self) -> pl.DataFrame:
+        scored: ScoredSession | None = self._results.get((self.found.session.store_id, False))
+        if scored:
+            return scored.events
+        return self.kept("events", lambda: to_frames([(self.found.path, self.found.session)]).events)
+
 
 class Logs:
     def __init__(self) -> None:
@@ -57,15 +69,20 @@ class Logs:
         reading = self._reading(place.path, keep_tool_text, only_wanted(place))
         return Opened(found_in(place, reading.outcome), reading.results, self._cache)
 
-    def read(self, path: str, *, keep_tool_text: bool = False) -> Outcome:
-        return self._reading(path, keep_tool_text, None).outcome
+    def read(self, path: str, is_wanted: Callable[[Session], bool]) -> Iterator[tuple[Session, pl.DataFrame]]:
+        """A `read_back.Reader`."""
+        reading = self._reading(path, True, None)
+        for session in filter(is_wanted, reading.outcome.sessions):
+            yield session, Opened(Found(path, session, []), reading.results, self._cache).events()
 
     def _reading(self, path: str, keep_tool_text: bool, only: str | None) -> _Reading:
+        # Before the reading, so that a line added during it shows as a change.
+        own = stamp(path)
+        keep_tool_text |= sum(info.size for info in own) <= WHOLE_UP_TO_BYTES
         key = (path, keep_tool_text, only)
         reading = self._readings.pop(key, None)
         if not reading or any(stamp(name) != was for name, was in reading.stamps.items()):
-            # Before the reading, so that a line added during it shows as a change.
-            own, reading = stamp(path), None
+            reading = None
             outcome = read_log(path, keep_tool_text=keep_tool_text, only=only)
             stamps: dict[str, object] = {name: stamp(name) for name in outcome.depends_on}
             size = sum(event.size for session in outcome.sessions for event in session.events)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from holdover import files, schema
 from holdover.privacy.masking import redact_document, repository_names
-from holdover.readers import Outcome, read_log
+from holdover.readers import read_log
 from holdover.readers.frames import to_frames
 from holdover.readers.locate import confinement, logs_of
 from holdover.readers.model import Session
@@ -71,6 +71,16 @@ class _Source(NamedTuple):
     statement: str | None = None
 
 
+Wanted = Callable[[Session], bool]
+# Gives a log's wanted sessions, each with its events and their tool text.
+Reader = Callable[[str, Wanted], Iterator[tuple[Session, pl.DataFrame]]]
+
+
+def _read(path: str, is_wanted: Wanted) -> Iterator[tuple[Session, pl.DataFrame]]:
+    for session in filter(is_wanted, read_log(path, keep_tool_text=True).sessions):
+        yield session, to_frames([(path, session)]).events
+
+
 def read_back(
     address: str,
     *,
@@ -80,7 +90,7 @@ def read_back(
     context: int = 2,
     redact: bool = False,
     confined: bool = False,
-    read: Callable[..., Outcome] = read_log,
+    read: Reader = _read,
 ) -> Shown | Missing:
     """The item at a whole or a short address, with its surroundings."""
     wanted, changed = Address.parse(address), None
@@ -102,7 +112,7 @@ def _sources(
     logs: Sequence[str],
     roots: Sequence[str],
     confined: bool,
-    read: Callable[..., Outcome],
+    read: Reader,
 ) -> Iterator[_Source]:
     """The logs that are named or that the store knows, the store, and last any other log, which takes longest."""
     allowed = confinement(roots) if confined else lambda path: True
@@ -118,8 +128,8 @@ def _sources(
         for path in paths:
             if path not in seen and allowed(path) and files.exists(path):
                 seen.add(path)
-                for session in filter(is_wanted, read(path, keep_tool_text=True).sessions):
-                    yield _Source("log", path, session.project, to_frames([(path, session)]).events, statement)
+                for session, events in read(path, is_wanted):
+                    yield _Source("log", path, session.project, events, statement)
 
     yield from logged(iter(known))
     yield from stored

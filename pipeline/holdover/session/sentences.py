@@ -13,6 +13,10 @@ from holdover.session.worth.standing import place_sentences
 from holdover.text.tokens import words
 
 _STANDING = ("offered", "is_option")
+_SEARCHED = (
+    *("text", "address", "speaker", "kind", "line", "cut_round", "item_id", "sequence", "words", "question"),
+    "offered",
+)
 
 
 class Match(msgspec.Struct):
@@ -52,16 +56,20 @@ def placed_events(session: ScoredSession) -> pl.DataFrame:
     )
 
 
+@once
+def _standing(session: ScoredSession) -> pl.DataFrame:
+    return place_sentences(session.events).select("sequence", "offset", *_STANDING)
+
+
 def all_sentences(session: ScoredSession, events: pl.DataFrame) -> pl.DataFrame:
     """The sentences of the prose among the `placed_events`, in order. `sentence` is the row."""
     prose = events.filter(pl.col("kind").is_in(["text", "thinking", "summary"])).with_row_index("block")
     found = extract.split(prose, session.settings, with_code=True)
     of_event = prose.drop("block", "text").rename({"item_id": "event_id"})[found["block"]]
-    standing = place_sentences(session.events).select("sequence", "offset", *_STANDING)
     return (
         found.select("block", "offset", "text", "words")
         .hstack(of_event)
-        .join_asof(standing, on="offset", by="sequence", strategy="nearest", check_sortedness=False)
+        .join_asof(_standing(session), on="offset", by="sequence", strategy="nearest", check_sortedness=False)
         .with_columns(pl.col(_STANDING).fill_null(False))
         .with_columns(item_id=pl.format("{}.{}", "event_id", "offset"))
         .with_columns(address=schema.address())
@@ -72,25 +80,11 @@ def all_sentences(session: ScoredSession, events: pl.DataFrame) -> pl.DataFrame:
 @once
 def _searchable(session: ScoredSession) -> tuple[pl.DataFrame, pl.DataFrame]:
     events = placed_events(session).filter(place="dropped")
-    columns: tuple[str, ...] = (
-        "text",
-        "address",
-        "speaker",
-        "kind",
-        "line",
-        "cut_round",
-        "item_id",
-        "sequence",
-        "words",
-    )
-    columns += ("question", "offered")
     calls = events.filter(kind="tool_call").drop_nulls("target")
     calls = calls.with_columns(text="target", words=words(pl.col("target")), address=schema.address(), offered=False)
-    pieces = pl.concat([all_sentences(session, events).select(columns), calls.select(columns)]).with_row_index(
-        "sentence"
-    )
-    stems = content_stems(pieces, "sentence")
-    return pieces, stems
+    pieces = pl.concat(rows.select(_SEARCHED) for rows in (all_sentences(session, events), calls))
+    pieces = pieces.with_row_index("sentence")
+    return pieces, content_stems(pieces, "sentence")
 
 
 def search_dropped(session: ScoredSession, query: str, limit: int = 10) -> Matches:

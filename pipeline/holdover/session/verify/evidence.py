@@ -20,6 +20,7 @@ _SECOND_SENTENCE = 0.12
 MIN_SHARED = 3
 _MIN_WORDS, _MIN_WORDS_OF_TOOL = 3, 5
 _CANDIDATES = 8
+_TOOLS_AT_ONCE = 500
 _OF_EVENT = ("place", "kind", "speaker", "line", "cut_round", "context", "question")
 _FRAME = (
     r"(?i)^\W*(?:i (?:forgot|lost|dropped|no longer (?:have|remember))(?: track of)?(?: the fact| about)?(?: that)?"
@@ -58,7 +59,8 @@ def searchable(session: ScoredSession) -> Searchable:
         content_stems(sentences, "sentence"),
         blocks.select("block", spaced="words"),
         placed.select("block", "sentence", "start").sort("start"),
-        tools.with_columns(spaced=spaced),
+        # Each step copies the text, which is most of the log, so they take a little of it at a time.
+        pl.concat([part.with_columns(spaced=spaced) for part in (tools.clear(), *tools.iter_slices(_TOOLS_AT_ONCE))]),
     )
 
 
