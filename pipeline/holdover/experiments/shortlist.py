@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-import polars as pl
-
 from holdover.llm import Model
-from holdover.privacy.secrets import secrets_in
-from holdover.privacy.words import mask_known
+from holdover.privacy.known import KnownSecrets
+from holdover.privacy.masking import for_model
 from holdover.readers.model import Session
 from holdover.session.judged import Judge, Quotation, Ruling
 from holdover.session.scored import redact_for_session, said_in
@@ -24,9 +22,7 @@ def judge_of(model: Model, session: Session, *, redact: bool = False, send_secre
     def masked(texts: list[str]) -> list[str]:
         if redact:
             return redact_for_session(session, texts)
-        # The word that gives a secret away may stand in another sentence than the quoted one.
-        known = secrets_in(pl.Series([] if send_secrets else said_in(session), dtype=pl.String))
-        return [mask_known(text, known) for text in texts]
+        return texts if send_secrets else for_model(texts, known=KnownSecrets(said_in(session)))
 
     def judge(summary: str, quotations: Sequence[Quotation]) -> list[Ruling | None]:
         summary, *texts = masked(

@@ -4,8 +4,10 @@ from typing import TypeVar
 
 import polars as pl
 
+from holdover.privacy.known import SAID, KnownSecrets, messages
 from holdover.privacy.masking import addresses_in, redact_document, repository_names, strings_in
 from holdover.privacy.tables import project_aliases
+from holdover.schema import READING
 from holdover.store.tables import Tables
 
 T = TypeVar("T")
@@ -15,7 +17,7 @@ def redact_for_fleet(store: Tables, document: T) -> T:
     """Mask secrets, and the name of any of the fleet's repositories."""
     projects, strings = fleet_projects(store), strings_in(document)
     aliases = project_aliases(projects.filter(projects.is_in(strings)))
-    quoted = _messages_quoted(store, addresses_in(document))
+    quoted = _known_to_the_quoted(store, addresses_in(document))
     return redact_document(document, names_in(projects, pl.Series(strings, dtype=pl.String)), aliases, quoted)
 
 
@@ -37,12 +39,10 @@ def names_in(projects: pl.Series, texts: pl.Series) -> list[str]:
     return names.filter(spelled.is_in(found.implode()) | (spelled == "")).to_list()
 
 
-def _messages_quoted(store: Tables, addresses: list[str]) -> list[str]:
-    """The whole messages from which the statements at these addresses come."""
+def _known_to_the_quoted(store: Tables, addresses: list[str]) -> KnownSecrets:
+    """What the sessions give away from which the items at these addresses come."""
     if not addresses:
-        return []
-    parts = pl.Series(addresses, dtype=pl.String).str.extract_groups(r"^(?<store_id>.+)/\d+/(?<item_id>[^/.~]+)")
-    quoted = parts.struct.unnest().drop_nulls().lazy()
-    readings = store.scan("sessions").join(quoted, on="store_id", how="semi").collect()
-    events = store.scan_around("events", readings).join(quoted, on=["store_id", "item_id"], how="semi")
-    return events.select("text").collect()["text"].to_list()
+        return KnownSecrets()
+    quoted = pl.col("store_id").is_in([address.rsplit("/", 2)[0] for address in addresses])
+    events = store.scan_around("events", store.scan("sessions").filter(quoted).collect()).filter(quoted)
+    return KnownSecrets(messages(events.sort(*READING, "sequence").select(SAID).collect()))

@@ -78,6 +78,8 @@ def _secrets_of(lines: Sequence[str], number: int) -> Iterator[tuple[int, Place]
         yield from _in_columns(lines, number, found)
         if (_INTRODUCES.search(line[-9:]) and len(line) - found[-1].end() < 40) or len(line.split()) <= 2:
             yield from _introduced(lines, number, found[-1])
+        for cue in [cue for cue in found if cue.lastgroup == "password"][-1:]:
+            yield from _over_the_line_end(lines, number, NEAR_WORDS - line.count(" ", cue.end()))
 
 
 def _odd_quotations(line: str) -> Iterator[Place]:
@@ -128,6 +130,17 @@ def _introduced(lines: Sequence[str], number: int, cue: re.Match[str]) -> Iterat
     for row in islice((row for row in below if lines[row].strip() and "```" not in lines[row]), 1):
         for start, end in odd_words(lines[row]):
             if start < NEAR_CHARS and _is_enough(cue, lines[row], start, end):
+                yield row, (start, end)
+
+
+def _over_the_line_end(lines: Sequence[str], number: int, words: int) -> Iterator[tuple[int, Place]]:
+    """The next line may go on with the sentence or the list. As it may not, its word has to look random."""
+    below = range(number + 1, min(number + 3, len(lines)))
+    for row in islice((row for row in below if lines[row].strip()), 1):
+        line = lines[row][: 2 * NEAR_CHARS]
+        for start, end in odd_words(line):
+            is_near = start < NEAR_CHARS and line.count(" ", 0, start) <= words
+            if is_near and looks_random(line[start:end]) and not _CALLED_AN_ID.search(line, max(0, start - 20), start):
                 yield row, (start, end)
 
 

@@ -1,15 +1,16 @@
 """Masks everything: secrets, and what identifies a person or a project. No rule can find every one."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
 import polars as pl
 
+from holdover.privacy.known import KnownSecrets
 from holdover.privacy.names import mask_names, repository_names
 from holdover.privacy.rules import PERSONAL
-from holdover.privacy.secrets import mask_secrets, secrets_in
-from holdover.privacy.words import mask_known
+from holdover.privacy.secrets import mask_secrets
 
 __all__ = ["addresses_in", "for_model", "redact", "redact_document", "redact_texts", "repository_names", "strings_in"]
 
@@ -24,24 +25,25 @@ def redact(text: pl.Expr, names: Iterable[str] = ()) -> pl.Expr:
     return mask_names(text, names)
 
 
-def redact_texts(texts: list[str], names: Iterable[str] = ()) -> list[str]:
-    return pl.DataFrame({"text": texts}, {"text": pl.String}).select(redact(pl.col("text"), names))["text"].to_list()
+def redact_texts(texts: list[str], names: Iterable[str] = (), known: KnownSecrets | None = None) -> list[str]:
+    return (known or KnownSecrets()).hide(pl.Series(texts, dtype=pl.String), partial(redact, names=names)).to_list()
 
 
 def for_model(
-    texts: list[str], names: Iterable[str] = (), *, redact: bool = False, send_secrets: bool = False
+    texts: list[str],
+    names: Iterable[str] = (),
+    known: KnownSecrets | None = None,
+    *,
+    redact: bool = False,
+    send_secrets: bool = False,
 ) -> list[str]:
     """Log text as a model or an export may have it: without secrets, and with `redact` without names and paths too.
 
-    Give it whole texts, and cut them short afterwards: half a secret is not recognised.
+    Give it whole texts, or what is `known` from them: a piece may lack the words that give its secret away.
     """
     if redact:
-        return redact_texts(texts, names)
-    return (
-        texts
-        if send_secrets
-        else pl.select(mask_secrets(pl.lit(pl.Series(texts, dtype=pl.String)))).to_series().to_list()
-    )
+        return redact_texts(texts, names, known)
+    return texts if send_secrets else (known or KnownSecrets()).hide(pl.Series(texts, dtype=pl.String)).to_list()
 
 
 # Values that holdover made, which a program must be able to use again.
@@ -54,7 +56,10 @@ _OWN_KEYS = frozenset(
 
 
 def redact_document(
-    document: T, names: Iterable[str] = (), aliases: Mapping[str, str] | None = None, whole: Iterable[str | None] = ()
+    document: T,
+    names: Iterable[str] = (),
+    aliases: Mapping[str, str] | None = None,
+    whole: Iterable[str | None] | KnownSecrets = (),
 ) -> T:
     """Structs, dicts and lists with every string masked, but for keys, ids and fixed words.
 
@@ -62,8 +67,7 @@ def redact_document(
     that gives a secret away may stand in the sentence before the quoted one.
     """
     texts = list(dict.fromkeys(strings_in(document)))
-    known = secrets_in(pl.Series(list(whole), dtype=pl.String))
-    left = (mask_known(text, known) for text in redact_texts(texts, names))
+    left = redact_texts(texts, names, whole if isinstance(whole, KnownSecrets) else KnownSecrets(whole))
     masked = dict(zip(texts, left, strict=True)) | dict(aliases or {})
     redacted: T = _map_strings(document, masked.__getitem__)
     return redacted

@@ -6,10 +6,9 @@ from functools import partial
 import polars as pl
 from xxhash import xxh3_64_hexdigest, xxh32_hexdigest
 
+from holdover.privacy.known import MASK, SAID, KnownSecrets, messages
 from holdover.privacy.masking import redact
 from holdover.privacy.names import mask_names, repository_names
-from holdover.privacy.secrets import secrets_in
-from holdover.privacy.words import mask_known
 from holdover.schema import READING
 
 # Ids and fixed words, which programs join and filter on. So is any column whose name ends in `_id` or `address`.
@@ -39,21 +38,22 @@ def redact_sessions(
 
 def _without_repeats(masked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     """Once a session's prose has told of a secret, later events lose it too. Earlier ones keep their addresses."""
-    telling = events.select(*READING, "text").with_row_index("row")
-    telling = telling.filter(masked["text"].str.contains(r"\[(?:secret|key|token|password)\]"))
-    known = {}
-    for reading, theirs in telling.group_by(READING):
-        if found := secrets_in(theirs["text"]):
-            known[reading] = {secret: theirs["row"][first] for secret, first in found.items()}
-    every = [secret for theirs in known.values() for secret in theirs]
-    for name in _text_columns(masked) if every else ():
-        rows = masked[name].str.contains_any(every).arg_true()
-        texts = [
-            mask_known(text, {secret for secret, first in known.get(tuple(reading), {}).items() if first <= row})
-            for row, (text, *reading) in zip(rows, masked.select(name, *READING)[rows].iter_rows(), strict=True)
-        ]
-        masked = masked.with_columns(masked[name].clone().scatter(rows, texts)) if texts else masked
-    return masked
+    said = events.select(*READING, "text", messages(events.select(SAID)).alias("said")).with_row_index("row")
+    has_more = pl.col("said").str.len_bytes() > pl.col("text").str.len_bytes().fill_null(0)
+    telling = said.filter(masked["text"].str.contains(MASK) | has_more)
+    if not (every := list(KnownSecrets(telling["said"]).odd)):
+        return masked
+    columns = [name for name in _text_columns(masked) if masked.schema[name] == pl.String]
+    holding = masked.with_row_index("row").filter(pl.any_horizontal(pl.col(columns).str.contains_any(every)))
+    told = telling.partition_by(READING, as_dict=True)
+    changed = [holding.clear()]
+    for reading, rows in holding.group_by(READING):
+        if (theirs := told.get(reading)) is not None:
+            known = KnownSecrets(theirs["said"])
+            latest = theirs["row"].search_sorted(rows["row"], "right").cast(pl.Int64) - 1
+            changed.append(rows.with_columns(known.without_repeats(rows[name], latest) for name in columns))
+    left = pl.concat(changed).sort("row")
+    return masked.with_columns(masked[name].clone().scatter(left["row"], left[name]) for name in columns)
 
 
 def _with_new_digests(masked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
@@ -66,6 +66,11 @@ def _with_new_digests(masked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFram
 def redact_rows(rows: pl.DataFrame, sessions: pl.DataFrame) -> pl.DataFrame:
     """Mask the rows of any table. Those that have a `store_id` lose that session's names too."""
     return without_paths(_masked(rows, sessions, ("store_id",) if "store_id" in rows.columns else ()))
+
+
+def without_known(rows: pl.DataFrame, known: KnownSecrets) -> pl.DataFrame:
+    """The rows of any table without the secrets that their sessions' whole messages give away."""
+    return _change_text(rows, _text_columns(rows), lambda text: text.map_batches(known.hide, return_dtype=pl.String))
 
 
 def redact_remarks(rows: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """Turns drawn sentences into the judge's questions, with secrets masked before anything is cut short."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -10,6 +10,7 @@ from holdover.experiments.audit.judging import Question, pose
 from holdover.experiments.audit.prompt import Claim, Sentence
 from holdover.experiments.audit.sample import PER_CALL
 from holdover.experiments.audit.sentences import all_sentences, read_events
+from holdover.privacy.known import KnownSecrets, messages
 from holdover.privacy.masking import for_model, repository_names
 from holdover.settings import ORIGINAL
 from holdover.stats.lots import lots
@@ -23,10 +24,13 @@ class Masking(NamedTuple):
     redact: bool = False
     send_secrets: bool = False
 
-    def apply(self, frame: pl.DataFrame, columns: Sequence[str], rounds: pl.DataFrame) -> pl.DataFrame:
+    def of(self, rounds: pl.DataFrame, events: pl.DataFrame) -> Callable[[pl.DataFrame, Sequence[str]], pl.DataFrame]:
+        """What masks some columns of a frame that quotes from these rounds' sessions."""
         names = repository_names(rounds["project"].unique())
-        return frame.with_columns(
-            pl.Series(name, for_model(frame[name].to_list(), names, **self._asdict()), pl.String) for name in columns
+        known = None if self.send_secrets and not self.redact else KnownSecrets(messages(events))
+        return lambda frame, columns: frame.with_columns(
+            pl.Series(name, for_model(frame[name].to_list(), names, known, **self._asdict()), pl.String)
+            for name in columns
         )
 
 
@@ -56,19 +60,18 @@ def questions(store: Tables, asked: pl.DataFrame, masking: Masking, *, paired: b
     sentences = all_sentences(store, rounds, events)
     shown = asked.select("item_id", "text", "speaker", "store_id").unique("item_id", maintain_order=True)
     shown = shown.join(sentences.select("item_id", "before", "after", "class_bits"), on="item_id", how="left")
-    shown = masking.apply(
-        shown.with_columns(pl.col("before", "after").fill_null("")), ["text", "before", "after"], rounds
-    )
+    mask = masking.of(rounds, events)
+    shown = mask(shown.with_columns(pl.col("before", "after").fill_null("")), ["text", "before", "after"])
     as_shown = dict(zip(shown["item_id"], map(Sentence._make, shown.select(Sentence._fields).rows()), strict=True))
     project_of = dict(rounds.select("store_id", "project").rows())
     pool = shown.filter(pl.col("class_bits") > 0).bottom_k(_STRANGERS, by="item_id").sort("item_id")
 
     summaries = read_summaries(store, rounds, events, asked["summariser"].unique().to_list())
-    summaries = masking.apply(summaries, ["summary"], rounds).with_row_index("round_row")
+    summaries = mask(summaries, ["summary"]).with_row_index("round_row")
     passages = extract.split_summaries(summaries, store.settings).group_by("round_row").agg("text")
     summaries = summaries.join(passages, on="round_row", how="left").with_columns(pl.col("text").fill_null([]))
     by_round = summaries.rows_by_key(["round_id", "summariser"], named=True, unique=True)
-    grounds = masking.apply(_grounds(store, rounds, events), ["text"], rounds) if paired else None
+    grounds = mask(_grounds(store, rounds, events), ["text"]) if paired else None
 
     for _, draws in asked.group_by("sample", "call", "summariser", maintain_order=True):
         first = draws.row(0, named=True)

@@ -64,11 +64,13 @@ def draw_sheet(job: Audit, size: int) -> Sheet:
     if sample.draws.is_empty():
         raise UsageError(f"{store.path} has no sentence left to sample")
     rounds = rounds.join(sample.draws, on="round_id", how="semi")
-    summaries = job.masking.apply(read_summaries(store, rounds, read_events(store, rounds), pair), ["summary"], rounds)
+    events = read_events(store, rounds)
+    mask = job.masking.of(rounds, events)
+    summaries = mask(read_summaries(store, rounds, events, pair), ["summary"])
     # A file's name does not tell whose summary it is.
     lot = lots(summaries["round_id"] + summaries["summariser"], job.seed)
     summaries = summaries.with_columns(file=pl.format("summaries/{}.txt", lot.rank("ordinal")))
-    masked = job.masking.apply(sample.draws, ["text", "before", "after"], rounds)
+    masked = mask(sample.draws, ["text", "before", "after"])
     shown = [shorten(Sentence(*row)) for row in masked.select(Sentence._fields).rows()]
     rows = (
         masked.with_columns(pl.DataFrame(shown, ["before", "text", "after"], orient="row"))

@@ -24,6 +24,7 @@ from holdover.experiments.resummarise.spans import (
 from holdover.experiments.resummarise.summary import Summary, summaries_of
 from holdover.fleet.compare.batches import batches
 from holdover.llm import Failure, Model, Reply, ask_all
+from holdover.privacy.masking import for_model
 from holdover.store.tables import Tables
 
 # A worker's summaries reach the store when its task ends, so each worker gets many small tasks.
@@ -132,7 +133,8 @@ def _chain(store: Tables, asking: Asking, spans: list[Span]) -> Generator[Replie
     wave = [span for span in spans if span.previous_id is None]
     while True:
         ready = [following.pop(round_id) for round_id in made if round_id in following]
-        texts = as_previous([made[str(span.previous_id)] for span in ready])
+        # A stored summary may be of a run that sent secrets.
+        texts = for_model(as_previous([made[str(span.previous_id)] for span in ready]), **asking.masking._asdict())
         wave += [span._replace(previous=text) for span, text in zip(ready, texts, strict=True)]
         if not wave:
             break

@@ -9,6 +9,7 @@ from holdover import files, schema
 from holdover.fleet.compare.batches import batches, rows_of
 from holdover.fleet.compare.cuts import cut_events
 from holdover.llm import transcript
+from holdover.privacy.known import KnownSecrets, messages
 from holdover.privacy.masking import for_model, repository_names
 from holdover.readers import read_log
 from holdover.readers.frames import to_frames
@@ -82,10 +83,14 @@ def read_spans(store: Tables, rounds: pl.DataFrame, masking: Masking) -> list[Sp
     found = found.with_columns(pl.col("previous", "body", "context").fill_null(""), pl.col("tool_output") | False)
 
     read = []
+    # Tool output is masked where it stands. What is odd in it is mostly code, which a summariser needs elsewhere.
+    said = events.filter(~pl.col("kind").is_in(_TOOL_KINDS))
+    known = KnownSecrets(() if masking.send_secrets and not masking.redact else messages(said))
     for _, group in found.group_by(*(["store_id"] if masking.redact else [pl.lit(0)]), maintain_order=True):
         names = repository_names([*group["project"], projects.get(group["store_id"][0])]) if masking.redact else []
         previous, bodies = (
-            for_model(group[part].to_list(), names, **masking._asdict()) for part in ("previous", "body")
+            known.without_repeats(pl.Series(for_model(group[part].to_list(), names, **masking._asdict())))
+            for part in ("previous", "body")
         )
         for row, before, body in zip(group.iter_rows(named=True), previous, bodies, strict=True):
             # The harness's summariser saw the text unmasked.
