@@ -61,6 +61,8 @@ def overview_text(overview: "Overview", *, short: bool = False) -> str:
     by, rows = overview.by, overview.rates
     blocks = [coverage_text(overview.rounds)]
     if not rows:
+        if 0 < overview.rounds.assisted == overview.rounds.scored and "assisted" not in by:
+            return f"{blocks[0]}\nThat is every scored round. For their rates: holdover rates --by class,assisted"
         return f"{blocks[0]}\nNo statement of a scored round to count."
     totals = overview.by_class if "class" in by and by != ["class"] else []
     shown = [row for row in rows if not short or row["round"] <= ROUNDS_SHOWN]
