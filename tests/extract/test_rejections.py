@@ -9,7 +9,7 @@ from holdover.extract.learned.terms import Vocabulary, cut_terms
 
 WEIGHTS = RejectionWeights.load(learned.REJECTION_WEIGHTS)
 VOCABULARY = Vocabulary(Weights.load(learned.WEIGHTS).words)
-REREADER = RejectionNetwork(WEIGHTS, VOCABULARY)
+NETWORK = RejectionNetwork(WEIGHTS, VOCABULARY)
 
 
 def invented(count):
@@ -40,19 +40,19 @@ def test_it_is_a_gru_but_for_rounding():
     texts, places = invented(40)
     expected = [by_the_book(text, place) for text, place in zip(texts, places, strict=True)]
     assert np.std(expected) > 0.5
-    assert REREADER.odds(texts, places) == pytest.approx(expected, abs=0.1)
+    assert NETWORK.odds(texts, places) == pytest.approx(expected, abs=0.1)
 
 
 def test_a_sentence_gets_the_same_odds_in_any_company():
     texts, places = invented(1200)
-    together = REREADER.odds(texts, places)
-    assert REREADER.odds(texts.reverse(), places[::-1])[::-1].tolist() == together.tolist()
-    assert [REREADER.odds(texts[[row]], places[[row]])[0] for row in range(30)] == together[:30].tolist()
+    together = NETWORK.odds(texts, places)
+    assert NETWORK.odds(texts.reverse(), places[::-1])[::-1].tolist() == together.tolist()
+    assert [NETWORK.odds(texts[[row]], places[[row]])[0] for row in range(30)] == together[:30].tolist()
 
 
 def test_it_revises_only_whether_a_likely_rejection_is_one():
     margins = np.ones((3, 5), np.float32)
     margins[0, 0], margins[1, REJECTED] = -0.1, LIKELY_FROM
     texts, places = invented(3)
-    assert np.argwhere(REREADER.revise(margins, texts, places) != margins).tolist() == [[2, REJECTED]]
-    assert REREADER.revise(margins[:2], texts[:2], places[:2]).tolist() == margins[:2].tolist()
+    assert np.argwhere(NETWORK.revise(margins, texts, places) != margins).tolist() == [[2, REJECTED]]
+    assert NETWORK.revise(margins[:2], texts[:2], places[:2]).tolist() == margins[:2].tolist()
