@@ -14,7 +14,8 @@ from holdover import schema
 from holdover.batch import engines, tasks
 from holdover.batch.summaries import score_summaries
 from holdover.errors import HoldoverError, UsageError
-from holdover.privacy.tables import redact_remarks, redact_rows, redact_sessions, without_paths
+from holdover.privacy.known import SAID, KnownSecrets, messages, with_secrets
+from holdover.privacy.tables import redact_remarks, redact_rows, redact_sessions, without_known, without_paths
 from holdover.score import method
 from holdover.settings import Settings
 from holdover.store import owners, parquet
@@ -122,8 +123,9 @@ def rescore_summaries(draft: Draft, settings: Settings, round_ids: pl.Series | N
 def _mask_ledgers(draft: Draft) -> None:
     """Before the parts are, while `sessions` still knows the repositories' names."""
     sessions = draft.scan("sessions").select(*schema.READING, "store_id", "session_id", "project").collect()
+    known = KnownSecrets(_quoted_by_paid_rows(draft))
     for table in schema.PAID:
-        draft.rewrite(table.name, pl.lit(True), lambda rows: redact_rows(rows, sessions))
+        draft.rewrite(table.name, pl.lit(True), lambda rows: redact_rows(without_known(rows, known), sessions))
 
     def mask_events(events: pl.DataFrame) -> pl.DataFrame:
         projects = sessions.unique("session_id").select("session_id", "project")
@@ -131,6 +133,16 @@ def _mask_ledgers(draft: Draft) -> None:
         return redact_sessions(theirs, events, schema.ROUNDS.empty())[1]
 
     draft.rewrite(FORMER, pl.lit(True), mask_events)
+
+
+def _quoted_by_paid_rows(draft: Draft) -> Iterator[str]:
+    """The messages and summaries that hold a secret, of the sessions that have such rows."""
+    paid = pl.concat(draft.scan(table.name).select("store_id") for table in schema.PAID).unique().collect()["store_id"]
+    theirs = pl.col("store_id").is_in(paid.implode())
+    names = draft.parts_with(paid)
+    for events in (*(draft.scan_parts([name], "events") for name in names), draft.scan(FORMER)):
+        yield from with_secrets(messages(events.filter(theirs).select(SAID).collect()))
+    yield from with_secrets(draft.scan("summaries").select("text").collect().to_series())
 
 
 def redact_errors(runs: pl.DataFrame) -> pl.DataFrame:

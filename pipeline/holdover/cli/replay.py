@@ -43,10 +43,11 @@ def command(target: str | None, last: bool, store: str | None, no_store: bool, a
     if not job.dry_run:
         model.connect().close()
     found = options.find(target, last, redact=job.redact, keep_tool_text=True)
+    session = score_session(found, Settings())
 
     def keep(result: Replayed) -> None:
         if not no_store:
-            save_replay(store, found.session.project, result, warn)
+            save_replay(store, session, result, warn)
 
-    answer = replay(score_session(found, Settings()), job, keep)
+    answer = replay(session, job, keep)
     show(text.as_json(answer) if as_json else replay_text(answer))

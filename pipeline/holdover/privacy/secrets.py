@@ -38,14 +38,6 @@ def masked_head(text: pl.Expr, chars: int) -> pl.Expr:
     return text.map_batches(head, return_dtype=pl.String)
 
 
-def secrets_in(texts: pl.Series) -> dict[str, int]:
-    """The secrets that can be known again without the words around them, each with the first row that tells of it."""
-    masked, found = _mask(texts), dict[str, int]()
-    for row in (masked != texts).arg_true().reverse():
-        found |= dict.fromkeys(secrets_gone(texts[row], masked[row]), row)
-    return found
-
-
 def _mask(texts: pl.Series) -> pl.Series:
     distinct = texts.cast(pl.String).drop_nulls().unique()
     masked = _mask_each(distinct)

@@ -9,6 +9,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from holdover import files, schema
+from holdover.privacy.known import messages
 from holdover.privacy.masking import redact_document, repository_names
 from holdover.readers import read_log
 from holdover.readers.frames import to_frames
@@ -100,7 +101,7 @@ def read_back(
         if isinstance(found, Shown):
             item = replace(found, address=address, remark=changed or found.remark)
             names = repository_names([source.project])
-            return redact_document(item, names, whole=[item.message]) if redact else item
+            return redact_document(item, names, whole=messages(source.events)) if redact else item
         changed = changed or (found if found.startswith(_CHANGED) else None)
         reason = changed or found
     return Missing(address=address, reason=reason)

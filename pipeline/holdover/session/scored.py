@@ -11,11 +11,12 @@ import polars as pl
 from msgspec.structs import replace
 
 from holdover.memo import Memo
+from holdover.privacy.known import SAID, KnownSecrets, messages
 from holdover.privacy.masking import redact_document, repository_names
-from holdover.privacy.secrets import secrets_in
 from holdover.readers.frames import to_frames
 from holdover.readers.locate import Found
 from holdover.readers.model import Round, Session
+from holdover.schema.details import TARGET_CHARS
 from holdover.score import memo_of, score
 from holdover.session.cache import Cache
 from holdover.session.history import current_round, current_summary
@@ -76,13 +77,12 @@ class ScoredSession:
 
     def redact(self, document: T) -> T:
         """The document with secrets and this session's repository masked."""
-        return redact_document(document, _names(self.found.session), whole=self._telling)
+        return redact_document(document, _names(self.found.session), whole=self.secrets)
 
     @cached_property
-    def _telling(self) -> list[str]:
-        """The few messages that give a secret away. A server masks many answers about one session."""
-        said = said_in(self.found.session)
-        return [said[row] for row in sorted(set(secrets_in(pl.Series(said, dtype=pl.String)).values()))]
+    def secrets(self) -> KnownSecrets:
+        """Found once, as a server masks many answers about one session."""
+        return KnownSecrets(said_in(self.found.session))
 
 
 def redact_for_session(session: Session, document: T) -> T:
@@ -94,8 +94,11 @@ def _names(session: Session) -> list[str]:
     return repository_names([session.project, *(round_.project for round_ in session.rounds)])
 
 
-def said_in(session: Session) -> list[str]:
-    return [event.text for event in session.events if event.text and event.kind in ("text", "thinking", "summary")]
+def said_in(session: Session) -> pl.Series:
+    """All that an answer may quote from: tool output too, if it was read, and the start of each command."""
+    columns = {name: [getattr(event, name) for event in session.events] for name in (*SAID, "target")}
+    events = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
+    return pl.concat([messages(events), events["target"].str.head(2 * TARGET_CHARS)])
 
 
 def score_session(found: Found, settings: Settings, cache: Cache | None = None) -> ScoredSession:

@@ -6,9 +6,8 @@ import polars as pl
 
 from holdover import schema
 from holdover.errors import UsageError
+from holdover.privacy.known import KnownSecrets, messages
 from holdover.privacy.masking import redact
-from holdover.privacy.secrets import secrets_in
-from holdover.privacy.words import mask_known
 from holdover.readers.locate import choose_id
 from holdover.session.scored import ScoredSession, iso
 from holdover.settings import ORIGINAL
@@ -156,13 +155,10 @@ def _details(rows: Rows) -> pl.DataFrame:
 
 def masked(views: list[SessionView], events: pl.DataFrame, names: list[str]) -> list[SessionView]:
     """Without these names, or any secret: those too that only others of the sessions' `events` give away."""
-    known = secrets_in(pl.concat(events[name] for name in ("text", "target")).drop_nulls().unique())
+    known = KnownSecrets(messages(events))
     texts = pl.concat(getattr(one, table)[name] for one in views for table, named in _MASKED.items() for name in named)
     texts = texts.drop_nulls().unique()
-    left = texts.to_frame("text").select(redact(pl.col("text"), names)).to_series()
-    if known:
-        rows = left.str.contains_any(list(known)).arg_true()
-        left = left.scatter(rows, [mask_known(text, known) for text in left.gather(rows)]) if len(rows) else left
+    left = known.hide(texts, lambda text: redact(text, names))
     old, new = texts.filter(texts != left), left.filter(texts != left)
     changed = (
         one._replace(

@@ -17,7 +17,7 @@ from holdover.experiments.replay.replies import ERROR_RATE, compare_replies
 from holdover.experiments.replay.suspects import Mask, Suspect, pick_suspects
 from holdover.llm import Failure, Model, ask_all
 from holdover.privacy.masking import for_model, repository_names
-from holdover.privacy.tables import redact_rows
+from holdover.privacy.tables import redact_rows, without_known
 from holdover.score import method
 from holdover.session.scored import Receipt, ScoredSession
 from holdover.settings import Settings
@@ -89,7 +89,7 @@ def replay(session: ScoredSession, job: Replaying, keep: Callable[[Replayed], No
     if job.budget < calls:
         raise UsageError(f"one suspect takes {calls} calls, and the budget is {job.budget}; raise --budget")
     names = repository_names([session.found.session.project, *session.rounds["project"]])
-    mask = partial(for_model, names=names, redact=job.redact, send_secrets=job.send_secrets)
+    mask = partial(for_model, names=names, known=session.secrets, redact=job.redact, send_secrets=job.send_secrets)
     picked = pick_suspects(session, job.round, list(job.items), job.context_tokens, mask)
     suspects = list(islice(picked, len(job.items) or job.suspects))
     affordable = suspects[: job.budget // calls]
@@ -152,7 +152,7 @@ def _ask(suspect: Suspect, requests: list[tuple[str, int, str, str]], job: Repla
     return replace(_describe(suspect, job), **finding._replace(detail=finding.detail + failed)._asdict(), **replies)
 
 
-def save_replay(store: str | None, project: str | None, result: Replayed, warn: Callable[[str], None]) -> None:
+def save_replay(store: str | None, session: ScoredSession, result: Replayed, warn: Callable[[str], None]) -> None:
     """Add a result. Earlier ones for the same statement stay, as they were paid for."""
     row = pl.DataFrame([asdict(result) | {"made": datetime.now(UTC)}], schema.REPLAYS.schema)
     with open_draft(locate(store), warn, (Settings(), method(Settings()))) as draft:
@@ -160,6 +160,7 @@ def save_replay(store: str | None, project: str | None, result: Replayed, warn: 
             warn("this session was erased from the store, so its replays are not kept")
             return
         if draft.settings.redact:
-            row = redact_rows(row, row.select("store_id", project=pl.lit(project, pl.String)))
+            projects = row.select("store_id", project=pl.lit(session.found.session.project, pl.String))
+            row = redact_rows(without_known(row, session.secrets), projects)
         draft.append("replays", row)
         draft.commit()
