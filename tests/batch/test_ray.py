@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import holdover
+
 # Its own network, and its own process ids, so that nothing is reachable and nothing outlives the test.
 APART = [
     "unshare",
@@ -43,4 +45,4 @@ def test_two_nodes_and_s3_give_a_local_runs_rows_though_a_worker_is_killed():
 def test_without_an_address_a_cluster_is_started_on_this_machine(home, demo_store):
     logs = Path(demo_store.path).with_name("logs")
     printed = apart(Path(sys.executable).with_name("holdover"), "run", logs, "--engine", "ray", "--json")
-    assert json.loads(printed)["by_class"] == demo_store.rates().to_dicts()
+    assert json.loads(printed)["by_class"] == holdover.run(logs, "local").rates().to_dicts()

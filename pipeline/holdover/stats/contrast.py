@@ -16,6 +16,7 @@ ALL = "all"
 MIN_SESSIONS = 5
 # A large fleet makes any wobble significant. A change of less than a point is never called one.
 MIN_CHANGE = 0.01
+RULED_OUT = 0.05
 _COUNTS = ("statements", *SURVIVAL_RULES)
 
 
@@ -142,10 +143,14 @@ def paired_change(rows: pl.DataFrame) -> pl.DataFrame:
             degrees=(intervals.effective_sessions(total) - 1).clip(1),
             sessions=pl.len().cast(pl.Int64),
             thin=intervals.is_thin(total),
+            few=(pl.len() < intervals.THIN_SESSIONS) | (total.sum() < intervals.THIN_STATEMENTS),
         )
     )
     half = intervals.t_quantile(pl.col("degrees")) * pl.col("error")
-    return found.with_columns(low=pl.col("change") - half, high=pl.col("change") + half)
+    low = pl.col("change") - half
+    # The interval already allows for a few sessions outweighing the rest. If it rules out a drop, they are enough.
+    thin = pl.col("few") | (pl.col("thin") & (low <= -RULED_OUT).fill_null(True))
+    return found.with_columns(low=low, high=pl.col("change") + half, thin=thin).drop("few")
 
 
 def p_of_drop(changes: pl.DataFrame) -> pl.Series:
