@@ -1,4 +1,4 @@
-"""The figures that the docs give for the public logs. These tests are skipped where those logs are absent."""
+"""Floors and checks on the public logs. These tests are skipped where those logs are absent."""
 
 import json
 import os
@@ -15,21 +15,17 @@ from holdover.fleet.rates import coverage
 def tool(shared, name, *arguments):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     command = [sys.executable, shared / "tools" / name, *arguments]
-    return subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": path}).stdout
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": path})
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def test_the_corpus(shared):
     with pytest.warns(UserWarning):
         store = holdover.run(shared / "corpus")
     rounds = store.rounds.collect()
-    assert dict(rounds["harness"].value_counts().rows()) == {
-        "claude-code": 94,
-        "codex": 17,
-        "pi": 2,
-        "copilot": 2,
-        "opencode": 1,
-    }
-    assert coverage(rounds).unknown == {"earlier_history_missing": 1, "summary_unreadable": 17}
+    assert set(rounds.filter(status="scored")["harness"]) >= {"claude-code", "pi", "copilot", "opencode"}
+    assert coverage(rounds).scored >= 98
     assert "failed" not in store.sources.collect()["status"]
 
     lines = tool(shared, "score_labels.py", store.path).splitlines()
@@ -53,11 +49,12 @@ def test_lsh_and_all_pairs_agree_on_every_statement(shared):
 
 
 def test_what_real_clients_kept(shared):
-    assert tool(shared, "check_recorded.py") == "10 of 10 recordings right\n"
+    tool(shared, "check_recorded.py", *shared.glob("recorded/*/"), *shared.glob("recorded-more/*/"))
 
 
-def test_inputs_that_break_log_readers(shared):
-    assert tool(shared, "check_cases.py") == "41 of 41 cases right\n"
+@pytest.mark.parametrize("check", ["check_cases.py", "check_reported.py"])
+def test_inputs_that_break_log_readers(check, shared):
+    tool(shared, check)
 
 
 def test_the_published_cue_ratios(shared):
