@@ -1,4 +1,4 @@
-"""Whether tuning the workers' allocators pays: the CPU seconds of a run with each setting, over those of a plain run.
+"""Whether tuning the workers pays: the CPU seconds of a run with each setting, over those of a plain run.
 
 usage: python benchmarks/workers.py FOLDER [REPEATS]
 
@@ -15,13 +15,16 @@ from holdover.batch.engines.local import KEEP_MEMORY
 
 # Workers get this process's environment, and the run reaps them, so their seconds are among its children's.
 RUN = """
-import json, os, sys
+import itertools, json, os, sys
 from holdover.batch import engines
 from holdover.batch.engines import local
 from holdover.batch.job import Job, run_job
 
 local.KEEP_MEMORY.clear()
 os.environ.update(json.loads(sys.argv[3]))
+if "PIN" in os.environ:
+    start, cores = local._Worker.__init__, itertools.cycle(os.sched_getaffinity(0))
+    local._Worker.__init__ = lambda worker: start(worker) or os.sched_setaffinity(worker.process.pid, {next(cores)})
 run_job(Job([sys.argv[1]], sys.argv[2], workers=engines.cores("local")))
 used = os.times()
 print(sum(used[:4]), used.system + used.children_system)
@@ -32,6 +35,7 @@ SETTINGS = {
     "jemalloc keeps memory": {"_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,muzzy_decay_ms:0"},
     "both keep memory": KEEP_MEMORY,
     "no cache of small blocks": {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"},
+    "a core each": {"PIN": "1"},
 }
 
 
