@@ -8,11 +8,10 @@ from typing import Any, TypeVar
 import polars as pl
 
 from holdover.readers import Outcome, read_log
-from holdover.readers.frames import to_frames
 from holdover.readers.locate import Found, Place, found_in, only_wanted, stamp
 from holdover.readers.model import Session
 from holdover.session.cache import MemoryCache
-from holdover.session.scored import ScoredSession, score_session, with_pending_round
+from holdover.session.scored import ScoredSession, frames_of, score_session, with_pending_round
 from holdover.settings import Settings
 
 T = TypeVar("T")
@@ -57,7 +56,7 @@ class Opened:
         scored: ScoredSession | None = self._results.get((self.found.session.store_id, False))
         if scored:
             return scored.events
-        return self.kept("events", lambda: to_frames([(self.found.path, self.found.session)]).events)
+        return self.kept("events", lambda: frames_of(self.found).events)
 
 
 class Logs:

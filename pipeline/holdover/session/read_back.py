@@ -12,12 +12,11 @@ from holdover import files, schema
 from holdover.privacy.known import messages
 from holdover.privacy.masking import redact_document, repository_names
 from holdover.readers import read_log
-from holdover.readers.frames import to_frames
-from holdover.readers.locate import confinement, logs_of
+from holdover.readers.locate import Found, confinement, logs_of
 from holdover.readers.model import Session
 from holdover.session.addresses import Address
 from holdover.session.items import structs
-from holdover.session.scored import iso
+from holdover.session.scored import frames_of, iso, with_tool_text
 from holdover.store.state import is_store, locate
 from holdover.store.tables import Tables
 from holdover.text.prose import split_prose
@@ -70,16 +69,18 @@ class _Source(NamedTuple):
     events: pl.DataFrame
     # The statement as it was extracted, where that is known.
     statement: str | None = None
+    # Of a log. It has the tool text.
+    session: Session | None = None
 
 
 Wanted = Callable[[Session], bool]
-# Gives a log's wanted sessions, each with its events and their tool text.
+# Gives a log's wanted sessions, which have their tool text, each with the frame of its events.
 Reader = Callable[[str, Wanted], Iterator[tuple[Session, pl.DataFrame]]]
 
 
 def _read(path: str, is_wanted: Wanted) -> Iterator[tuple[Session, pl.DataFrame]]:
     for session in filter(is_wanted, read_log(path, keep_tool_text=True).sessions):
-        yield session, to_frames([(path, session)]).events
+        yield session, frames_of(Found(path, session, [])).events
 
 
 def read_back(
@@ -130,7 +131,7 @@ def _sources(
             if path not in seen and allowed(path) and files.exists(path):
                 seen.add(path)
                 for session, events in read(path, is_wanted):
-                    yield _Source("log", path, session.project, events, statement)
+                    yield _Source("log", path, session.project, events, statement, session)
 
     yield from logged(iter(known))
     yield from stored
@@ -168,7 +169,10 @@ def _look_up(wanted: Address, source: _Source, context: int) -> Shown | str:
     if events["item_id"].gather(rows).n_unique() > 1:
         return "two items have this short address; give the whole one, which --json has"
     row = rows[0]
-    event = events.row(row, named=True)
+    first = max(0, row - context)
+    near, at = events[first : row + 1 + context], row - first
+    near = with_tool_text(near, source.session) if source.session else near
+    event = near.row(at, named=True)
     moved = wanted.epoch not in (None, event["epoch"])
     # A corrected reader may count a session's rounds differently. The digest then proves that it is the same item.
     if moved and wanted.digest is None:
@@ -179,11 +183,8 @@ def _look_up(wanted: Address, source: _Source, context: int) -> Shown | str:
         return "the store does not copy tool input or output, and no log that has it was found"
     if wanted.offset is not None and not (text := _sentence(text, int(wanted.offset), source.statement)):
         return "no sentence starts at this offset"
-    first = max(0, row - context)
-    near = events[first : row + 1 + context].with_columns(
-        iso(pl.col("timestamp")), address=schema.address(), text=pl.coalesce("text", "target")
-    )
-    listed, at = structs(Logged, near), row - first
+    near = near.with_columns(iso(pl.col("timestamp")), address=schema.address(), text=pl.coalesce("text", "target"))
+    listed = structs(Logged, near)
     return Shown(
         **msgspec.structs.asdict(replace(listed[at], text=text)),
         **{name: event[name] for name in ("store_id", "via", "question", "error", "tasks", "context")},

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from holdover.memo import Memo
 from holdover.privacy.known import SAID, KnownSecrets, messages
 from holdover.privacy.masking import redact_document, repository_names
-from holdover.readers.frames import to_frames
+from holdover.readers.frames import Frames, to_frames
 from holdover.readers.locate import Found
 from holdover.readers.model import Round, Session
 from holdover.schema.details import TARGET_CHARS
@@ -23,6 +23,7 @@ from holdover.session.history import current_round, current_summary
 from holdover.settings import Settings
 
 T = TypeVar("T")
+TOOL_KINDS = ("tool_call", "tool_result")
 
 
 class Receipt(msgspec.Struct, kw_only=True):
@@ -101,9 +102,24 @@ def said_in(session: Session) -> pl.Series:
     return pl.concat([messages(events), events["target"].str.head(2 * TARGET_CHARS)])
 
 
+def frames_of(found: Found) -> Frames:
+    """Without tool text. That is most of a log, so it stays in the session until `with_tool_text` fetches some."""
+    session = found.session
+    if session.keep_tool_text:
+        bare = [replace(event, text=None if event.kind in TOOL_KINDS else event.text) for event in session.events]
+        session = replace(session, events=bare)
+    return to_frames([(found.path, session)])
+
+
+def with_tool_text(events: pl.DataFrame, session: Session) -> pl.DataFrame:
+    """Some of a session's events, with all the text that its reader kept."""
+    texts = [session.events[sequence - 1].text for sequence in events["sequence"]]
+    return events.with_columns(text=pl.Series(texts, dtype=pl.String))
+
+
 def score_session(found: Found, settings: Settings, cache: Cache | None = None) -> ScoredSession:
     """With a `cache`, the rounds that were scored the last time are not scored again."""
-    _, events, rounds = to_frames([(found.path, found.session)])
+    _, events, rounds = frames_of(found)
     kept = cache.get(found.session.store_id) if cache else None
     scored = score(events, rounds, settings, Memo(*kept) if kept else None)
     if cache and rounds.height:

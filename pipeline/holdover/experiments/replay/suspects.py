@@ -12,7 +12,7 @@ from holdover.errors import UsageError
 from holdover.llm import transcript
 from holdover.session.addresses import Address
 from holdover.session.items import structs
-from holdover.session.scored import ScoredSession
+from holdover.session.scored import ScoredSession, with_tool_text
 from holdover.session.stems import content_stems, weighed
 from holdover.session.worth import ROLE_WORTH, rank
 from holdover.survival.fates import LOST
@@ -87,7 +87,7 @@ def pick_suspects(
     @lru_cache(_CONTEXTS_KEPT)
     def at(sequence: int) -> tuple[Turn, str, list[str]]:
         [turn] = structs(Turn, turns.filter(sequence=sequence))
-        return turn, *_context(session.events, turn, context_tokens, mask)
+        return turn, *_context(session, turn, context_tokens, mask)
 
     seen = set()
     for item_id, text, sequence in _likeliest_first(absent, stems, turns, asked):
@@ -144,8 +144,9 @@ def _controls(unrelated: pl.DataFrame, statement: Statement) -> list[str]:
     return closest.head(20).to_list() or [_NEUTRAL]
 
 
-def _context(events: pl.DataFrame, turn: Turn, tokens: int, mask: Mask) -> tuple[str, list[str]]:
+def _context(session: ScoredSession, turn: Turn, tokens: int, mask: Mask) -> tuple[str, list[str]]:
     """The summary, and as much as fits of the kept tail and the turns since, from the newest back."""
+    events = session.events
     summaries = events.filter(kind="summary", epoch=turn.epoch)
     summary = "\n\n".join(summaries.select(transcript.entry()).to_series())
     held = events.filter(
@@ -157,7 +158,8 @@ def _context(events: pl.DataFrame, turn: Turn, tokens: int, mask: Mask) -> tuple
     is_prose, entry = pl.col("kind") == "text", pl.col("entry")
     room = 4 * tokens - len(summary) - len(turn.text)
     size = pl.when(is_prose).then("size").otherwise(pl.col("size").clip(upper_bound=_EVENT_CHARS))
-    held = held.filter(size.cum_sum(reverse=True) <= room).select("kind", entry=transcript.entry())
+    held = held.filter(size.cum_sum(reverse=True) <= room)
+    held = with_tool_text(held, session.found.session).select("kind", entry=transcript.entry())
     # A secret that is cut in two would no longer be known as one.
     held = held.with_columns(pl.Series("entry", mask(held["entry"].to_list()), pl.String))
     entries = held.select(pl.when(is_prose).then(entry).otherwise(entry.str.head(_EVENT_CHARS)))

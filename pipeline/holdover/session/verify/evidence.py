@@ -6,7 +6,7 @@ import polars as pl
 
 from holdover import schema
 from holdover.session.once import once
-from holdover.session.scored import ScoredSession
+from holdover.session.scored import TOOL_KINDS, ScoredSession, with_tool_text
 from holdover.session.sentences import all_sentences, placed_events
 from holdover.session.stems import FRAMING_WORDS, content_stems, weighed
 from holdover.session.verify.rewording import is_rewording
@@ -50,18 +50,23 @@ def searchable(session: ScoredSession) -> Searchable:
         .agg(pl.col("words").explode())
         .with_columns(_spaced(pl.col("words")))
     )
-    tools = events.filter(pl.col("kind").is_in(["tool_call", "tool_result"])).drop_nulls("text").with_row_index("block")
-    # A call's input is JSON, in which a line break is spelled with a letter.
-    text = pl.when(kind="tool_call").then(pl.col("text").str.replace_all(r"\\[nrt]", " ")).otherwise("text")
-    spaced = pl.format(" {} ", text.str.to_lowercase().str.replace_all(r"[^\p{L}\p{N}\p{M}]+", " "))
+    tools = events.filter(pl.col("kind").is_in(TOOL_KINDS))
+    # Each step copies the text, so they take a little of it at a time.
+    parts = (with_tool_text(part, session.found.session) for part in (tools[:0], *tools.iter_slices(_TOOLS_AT_ONCE)))
     return Searchable(
         sentences,
         content_stems(sentences, "sentence"),
         blocks.select("block", spaced="words"),
         placed.select("block", "sentence", "start").sort("start"),
-        # Each step copies the text, which is most of the log, so they take a little of it at a time.
-        pl.concat([part.with_columns(spaced=spaced) for part in (tools.clear(), *tools.iter_slices(_TOOLS_AT_ONCE))]),
+        pl.concat(map(_spaced_tools, parts)).with_row_index("block"),
     )
+
+
+def _spaced_tools(tools: pl.DataFrame) -> pl.DataFrame:
+    # A call's input is JSON, in which a line break is spelled with a letter.
+    text = pl.when(kind="tool_call").then(pl.col("text").str.replace_all(r"\\[nrt]", " ")).otherwise("text")
+    spaced = pl.format(" {} ", text.str.to_lowercase().str.replace_all(r"[^\p{L}\p{N}\p{M}]+", " "))
+    return tools.drop_nulls("text").with_columns(spaced=spaced).drop("text")
 
 
 def find_evidence(asked: pl.DataFrame, alike: pl.DataFrame, log: Searchable) -> pl.DataFrame:
