@@ -9,7 +9,7 @@ from holdover.session.items import structs
 from holdover.session.once import once
 from holdover.session.scored import ScoredSession, last_unclear_round
 from holdover.session.stems import content_stems, weighed
-from holdover.session.worth.standing import place_sentences
+from holdover.session.worth.placed import placed_sentences
 from holdover.text.tokens import words
 
 _STANDING = ("offered", "is_option")
@@ -56,20 +56,16 @@ def placed_events(session: ScoredSession) -> pl.DataFrame:
     )
 
 
-@once
-def _standing(session: ScoredSession) -> pl.DataFrame:
-    return place_sentences(session.events).select("sequence", "offset", *_STANDING)
-
-
 def all_sentences(session: ScoredSession, events: pl.DataFrame) -> pl.DataFrame:
     """The sentences of the prose among the `placed_events`, in order. `sentence` is the row."""
     prose = events.filter(pl.col("kind").is_in(["text", "thinking", "summary"])).with_row_index("block")
     found = extract.split(prose, session.settings, with_code=True)
     of_event = prose.drop("block", "text").rename({"item_id": "event_id"})[found["block"]]
+    standing = placed_sentences(session, session.settings).select("sequence", "offset", *_STANDING)
     return (
         found.select("block", "offset", "text", "words")
         .hstack(of_event)
-        .join_asof(_standing(session), on="offset", by="sequence", strategy="nearest", check_sortedness=False)
+        .join_asof(standing, on="offset", by="sequence", strategy="nearest", check_sortedness=False)
         .with_columns(pl.col(_STANDING).fill_null(False))
         .with_columns(item_id=pl.format("{}.{}", "event_id", "offset"))
         .with_columns(address=schema.address())

@@ -8,6 +8,7 @@ from holdover.extract.learned.network import OUTPUTS, places
 from holdover.memo import PIECE
 from holdover.score import memo_seed
 from holdover.session.history import History
+from holdover.session.once import once
 from holdover.session.scored import ScoredSession
 from holdover.session.worth import wordings
 from holdover.session.worth.standing import messages_of, place_in_messages
@@ -25,20 +26,31 @@ _TEXTS = ("text", "lead", "topic")
 
 
 def placed_sentences(history: History, settings: Settings) -> pl.DataFrame:
-    """As `place_sentences`, with how sure the extractor is of those in messages that have a statement."""
+    """As `place_in_messages`, with how sure the extractor is of those in messages that have a statement."""
+    if isinstance(history, ScoredSession) and settings == history.settings:
+        return _of_session(history)
+    return _work_through(_messages(history), settings)
+
+
+def _messages(history: History) -> pl.DataFrame:
     stating = pl.col("sequence").is_in(history.statements["sequence"].implode())
-    messages = messages_of(history.events).with_columns(stating=stating)
-    if not (isinstance(history, ScoredSession) and history.cache):
+    return messages_of(history.events).with_columns(stating=stating)
+
+
+@once
+def _of_session(session: ScoredSession) -> pl.DataFrame:
+    messages, settings = _messages(session), session.settings
+    if not session.cache:
         return _work_through(messages, settings)
-    name = f"{history.found.session.store_id} sentences"
+    name = f"{session.found.session.store_id} sentences"
     keys = messages.select("sequence", key=pl.struct(pl.all()).hash(memo_seed(settings)).bitwise_xor().over("turn"))
-    if kept := history.cache.get(name):
+    if kept := session.cache.get(name):
         old = kept[0].join(keys, on=["key", "sequence"], how="semi")
         new = messages.filter(~keys["key"].is_in(old["key"].implode()))
         sentences = pl.concat([_recall(old, messages), _work_through(new, settings)]).sort("sequence", "offset")
     else:
         sentences = _work_through(messages, settings)
-    history.cache.put(name, [_take_down(sentences).join(keys, on="sequence")])
+    session.cache.put(name, [_take_down(sentences).join(keys, on="sequence")])
     return sentences
 
 

@@ -12,18 +12,13 @@ _DENYING = "don t not no never instead rather than drop skip forget"
 _COMMON = [*STOP_WORDS, *_DENYING.split(), "use", "add", "do", "any", "i", "we", "you", "s"]
 
 
-def place_sentences(events: pl.DataFrame) -> pl.DataFrame:
-    """Every sentence that was said, in order, with its event's columns and its `offset`.
+def place_in_messages(messages: pl.DataFrame) -> pl.DataFrame:
+    """Every sentence of these whole turns, in order, with its event's columns and its `offset`.
 
     `lead` is the heading or lead-in that it stands under, and `topic` the first sentence of its line. It is `offered`
     if it is an option or a proposal that the user did not take up, `chosen` if it is the option that they named,
     `accepted` if they said yes to its message, and `pasted` if it is in their message but not their own.
     """
-    return place_in_messages(messages_of(events))
-
-
-def place_in_messages(messages: pl.DataFrame) -> pl.DataFrame:
-    """The same, for whole turns."""
     messages = messages.with_row_index("block")
     found = split_prose(messages.select("block", "text"))
     sentences = _with_leads(found.with_columns(messages.rename({"text": "message"}).drop("block")[found["block"]]))
