@@ -23,7 +23,9 @@ def hook_seconds(log: Path, name: str) -> float:
     event = json.dumps({"hook_event_name": name, "source": "compact", "transcript_path": str(log)})
     with tempfile.TemporaryDirectory() as state:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run([HOLDOVER, "hook", "--state", state], input=event.encode(), stdout=subprocess.DEVNULL)
+        done = subprocess.run([HOLDOVER, "hook", "--state", state], input=event.encode(), capture_output=True)
+        # It exits 0 whatever happens.
+        assert b"the hook failed" not in done.stderr, done.stderr
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 

@@ -66,7 +66,9 @@ class Answers:
         if len(listed) > MAX_CLAIMS:
             raise HoldoverError(f"give at most {MAX_CLAIMS} claims at a time")
         log = self._open(asked, keep_tool_text=True)
-        answer = log.kept(("verify", *listed, asked.redact), lambda: verify(log.scored(), listed, asked.redact))
+        answer = log.kept(
+            ("verify", *listed, asked.redact), lambda: verify(log.scored_with_tool_text(), listed, asked.redact)
+        )
         return shortened(as_builtins(answer), 400)
 
     def show(self, address: str, context: int, offset: int, redact: bool) -> Any:

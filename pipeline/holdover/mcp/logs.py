@@ -2,16 +2,25 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import polars as pl
 
+from holdover.privacy.known import KnownSecrets
 from holdover.readers import Outcome, read_log
 from holdover.readers.locate import Found, Place, found_in, only_wanted, stamp
 from holdover.readers.model import Session
 from holdover.session.cache import MemoryCache
-from holdover.session.scored import ScoredSession, frames_of, score_session, with_pending_round
+from holdover.session.scored import (
+    ScoredSession,
+    frames_of,
+    said_in,
+    score_session,
+    with_pending_round,
+    without_tool_text,
+)
 from holdover.settings import Settings
 
 T = TypeVar("T")
@@ -47,16 +56,29 @@ class Opened:
         return result
 
     def scored(self, *, pending: bool = False) -> ScoredSession:
+        """The same whether or not the reading kept tool text."""
+
         def work() -> ScoredSession:
-            return score_session(with_pending_round(self.found) if pending else self.found, Settings(), self._cache)
+            found = without_tool_text(self.found)
+            # It holds no `self`, which would tie the results in a cycle and keep a changed log in memory.
+            secrets = self.kept("secrets", lambda: cache(partial(_secrets, found.session)))
+            session = score_session(with_pending_round(found) if pending else found, Settings(), self._cache)
+            return replace(session, shared_secrets=secrets)
 
         return self.kept(pending, work)
+
+    def scored_with_tool_text(self) -> ScoredSession:
+        return self.kept("with tool text", lambda: replace(self.scored(), found=self.found, shared_secrets=None))
 
     def events(self) -> pl.DataFrame:
         scored: ScoredSession | None = self._results.get((self.found.session.store_id, False))
         if scored:
             return scored.events
         return self.kept("events", lambda: frames_of(self.found).events)
+
+
+def _secrets(session: Session) -> KnownSecrets:
+    return KnownSecrets(said_in(session))
 
 
 class Logs:

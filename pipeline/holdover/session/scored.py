@@ -1,5 +1,6 @@
 """One session, read straight from its log and put through the same stages as a fleet."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -52,6 +53,8 @@ class ScoredSession:
     fates: pl.DataFrame
     details: pl.DataFrame
     cache: Cache | None = None
+    # Gives the `secrets`, where another scoring of the same events may have found them.
+    shared_secrets: Callable[[], KnownSecrets] | None = None
 
     @property
     def current_round(self) -> int:
@@ -83,7 +86,7 @@ class ScoredSession:
     @cached_property
     def secrets(self) -> KnownSecrets:
         """Found once, as a server masks many answers about one session."""
-        return KnownSecrets(said_in(self.found.session))
+        return self.shared_secrets() if self.shared_secrets else KnownSecrets(said_in(self.found.session))
 
 
 def redact_for_session(session: Session, document: T) -> T:
@@ -104,11 +107,14 @@ def said_in(session: Session) -> pl.Series:
 
 def frames_of(found: Found) -> Frames:
     """Without tool text. That is most of a log, so it stays in the session until `with_tool_text` fetches some."""
-    session = found.session
-    if session.keep_tool_text:
-        bare = [replace(event, text=None if event.kind in TOOL_KINDS else event.text) for event in session.events]
-        session = replace(session, events=bare)
-    return to_frames([(found.path, session)])
+    return to_frames([(found.path, without_tool_text(found).session)])
+
+
+def without_tool_text(found: Found) -> Found:
+    if not (session := found.session).keep_tool_text:
+        return found
+    bare = [replace(event, text=None if event.kind in TOOL_KINDS else event.text) for event in session.events]
+    return found._replace(session=replace(session, events=bare, keep_tool_text=False))
 
 
 def with_tool_text(events: pl.DataFrame, session: Session) -> pl.DataFrame:
