@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 import msgspec
 import polars as pl
 
-from holdover import files, schema
+from holdover import schema
 from holdover.batch.plan import READERS_VERSION
 from holdover.readers import read_log
 from holdover.readers.locate import choose_id
-from holdover.store import erasure
+from holdover.store import erasure, set_aside
 from holdover.store.draft import Draft, open_draft
+from holdover.store.erased import Erased
 from holdover.store.recovery import SET_ASIDE
 from holdover.store.state import locate
 
@@ -23,7 +24,7 @@ class Erasure(msgspec.Struct):
     erased: list[str]
     # The sessions that hold some of the same words, and are still in the store.
     forks: list[str]
-    # Where a repair has put files, which an erasure does not look into.
+    # Where a repair has put files, if any is too damaged to take the session out of.
     set_aside: str | None
 
 
@@ -33,13 +34,14 @@ def erase_session(wanted: str, store: str | os.PathLike[str] | None, warn: Calla
         known = {*named.drop_nulls().unique().collect()["store_id"], *draft.state.erased}
         store_id = choose_id(known, wanted, draft.root)
         said = draft.scan("events").filter(pl.col("kind").is_in(["text", "summary"])).select("store_id", "item_id")
-        erased = erasure.erase(draft, [store_id], dict(_unrecorded_parents(draft, store_id)))["store_id"].unique()
+        gone = erasure.erase(draft, [store_id], dict(_unrecorded_parents(draft, store_id)))
+        erased = gone["store_id"].unique()
         theirs = pl.col("store_id").is_in(erased.implode())
         forks = said.filter(~theirs).join(said.filter(theirs), on="item_id", how="semi").select("store_id").unique()
         sharing = sorted(forks.collect(engine="streaming")["store_id"])
         draft.commit(forget=True)
-        aside = f"{draft.root}/{SET_ASIDE}"
-        return Erasure(sorted(erased) or [store_id], sharing, aside if files.list_names(aside) else None)
+        damaged = set_aside.erase_from(draft.root, Erased(draft.state.erased), gone)
+        return Erasure(sorted(erased) or [store_id], sharing, f"{draft.root}/{SET_ASIDE}" if damaged else None)
 
 
 def _unrecorded_parents(draft: Draft, store_id: str) -> Iterator[tuple[str, str]]:
