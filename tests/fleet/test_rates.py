@@ -114,6 +114,14 @@ def test_assisted_rounds_count_only_where_they_are_told_apart(store, monkeypatch
     assert "had a hand in 1 round" in rates(store, capsys)
 
 
+def test_where_every_round_is_assisted_it_says_how_to_see_their_rates(store, monkeypatch, capsys):
+    scan = Tables.scan
+    monkeypatch.setattr(Tables, "scan", lambda tables, name: scan(tables, name).with_columns(assisted=True))
+    shown = rates(store, capsys)
+    assert "holdover rates --by class,assisted" in shown
+    assert "No statement" not in shown
+
+
 def test_a_tag_may_have_the_name_of_an_answers_column(home):
     ClaudeLog().assistant(ROPE).compact(ROPE).write(home / "logs")
     found = holdover.run("logs", tags={"labels": "a", "weight": "b"}).rates("labels,weight")

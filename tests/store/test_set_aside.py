@@ -34,3 +34,10 @@ def test_erase_takes_a_session_out_of_the_files_set_aside_and_leaves_the_others(
     assert (holding("zebrawood"), holding("hornbeam")) == (set(), others)
     (ASIDE / "events.cut.parquet").write_bytes(b"PAR1 and no more of it")
     assert "_set_aside" in cli("erase", "session-h", "--store", "store").err
+
+
+def test_a_store_is_not_called_redacted_while_files_set_aside_are_not(repaired, cli):
+    redacting = ("run", "logs", "--store", "store", "--rescore", "--redact")
+    assert "_set_aside would stay unmasked" in cli(*redacting, code=2).err
+    shutil.rmtree(ASIDE)
+    cli(*redacting)

@@ -18,7 +18,7 @@ from holdover.privacy.known import SAID, KnownSecrets, messages, with_secrets
 from holdover.privacy.tables import redact_remarks, redact_rows, redact_sessions, without_known, without_paths
 from holdover.score import method
 from holdover.settings import Settings
-from holdover.store import owners, parquet
+from holdover.store import owners, parquet, set_aside
 from holdover.store.draft import Draft
 from holdover.store.parts import FORMER
 from holdover.store.state import Part
@@ -36,6 +36,8 @@ def choose_settings(draft: Draft, chosen: Mapping[str, Any], rescore: bool) -> S
     wanted = replace(base, **chosen)
     if kept.redact and not wanted.redact:
         raise UsageError(f"{draft.root} is redacted, which cannot be undone; make a new store from the logs")
+    if rescore and wanted.redact and not kept.redact:
+        set_aside.check_none_before_redacting(draft.root)
     # A store with nothing in it has nothing to mix up.
     if rescore or not (draft.state.parts or (wanted == kept and method(wanted) == draft.state.method)):
         return wanted
