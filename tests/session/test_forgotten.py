@@ -6,6 +6,7 @@ import pytest
 
 import holdover
 from call_logs import Agent, asked, chosen, records, user
+from holdover.session import scored
 from logs import CHOICE, REJECTION, RULE, TAIL, ClaudeLog, ferry
 
 
@@ -174,3 +175,11 @@ def test_statements_that_the_summariser_was_never_shown_are_counted_where_its_ca
     assert (answer["dropped_total"], answer["never_shown_total"]) == (3, 1)
     assert "never shown 1 of the 3 dropped statements" in cli("session", "forgotten", "calls.jsonl").out
     assert holdover.forgotten(ferry().write(home))["never_shown_total"] is None
+
+
+@pytest.mark.parametrize("at_once", [1, 5000])
+def test_a_reply_gives_a_secret_away_however_many_events_are_searched_at_once(at_once, home, monkeypatch):
+    monkeypatch.setattr(scored, "_EVENTS_AT_ONCE", at_once)
+    log = ClaudeLog().assistant("What is the database password?").user("tr0ub4dor77")
+    path = log.assistant("I decided to put tr0ub4dor77 on the blue label.").compact().write(home)
+    assert "I decided to put [secret] on the blue label." in texts(holdover.forgotten(path, redact=True))

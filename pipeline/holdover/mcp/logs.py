@@ -35,7 +35,12 @@ class _Reading:
     # Of the log and of each file that it depends on.
     stamps: dict[str, object]
     size: int
+    has_tool_text: bool
     results: dict[Hashable, Any] = field(default_factory=dict)
+
+    def serves(self, needs_tool_text: bool) -> bool:
+        unchanged = all(stamp(name) == was for name, was in self.stamps.items())
+        return unchanged and (self.has_tool_text or not needs_tool_text)
 
 
 @dataclass
@@ -100,14 +105,14 @@ class Logs:
         # Before the reading, so that a line added during it shows as a change.
         own = stamp(path)
         keep_tool_text |= sum(info.size for info in own) <= WHOLE_UP_TO_BYTES
-        key = (path, keep_tool_text, only)
+        key = (path, only)
         reading = self._readings.pop(key, None)
-        if not reading or any(stamp(name) != was for name, was in reading.stamps.items()):
+        if not (reading and reading.serves(keep_tool_text)):
             reading = None
             outcome = read_log(path, keep_tool_text=keep_tool_text, only=only)
             stamps: dict[str, object] = {name: stamp(name) for name in outcome.depends_on}
             size = sum(event.size for session in outcome.sessions for event in session.events)
-            reading = _Reading(outcome, stamps | {path: own}, size)
+            reading = _Reading(outcome, stamps | {path: own}, size, keep_tool_text)
         if reading.outcome.status != "failed":
             self._readings[key] = reading
         while len(self._readings) > 1 and (

@@ -12,11 +12,11 @@ import polars as pl
 from msgspec.structs import replace
 
 from holdover.memo import Memo
-from holdover.privacy.known import SAID, KnownSecrets, messages
+from holdover.privacy.known import SAID, KnownSecrets, messages, with_secrets
 from holdover.privacy.masking import redact_document, repository_names
 from holdover.readers.frames import Frames, to_frames
 from holdover.readers.locate import Found
-from holdover.readers.model import Round, Session
+from holdover.readers.model import Event, Round, Session
 from holdover.schema.details import TARGET_CHARS
 from holdover.score import memo_of, score
 from holdover.session.cache import Cache
@@ -25,6 +25,8 @@ from holdover.settings import Settings
 
 T = TypeVar("T")
 TOOL_KINDS = ("tool_call", "tool_result")
+# Masking copies its texts several times, so it is not given a whole log.
+_EVENTS_AT_ONCE = 5000
 
 
 class Receipt(msgspec.Struct, kw_only=True):
@@ -98,11 +100,19 @@ def _names(session: Session) -> list[str]:
     return repository_names([session.project, *(round_.project for round_ in session.rounds)])
 
 
-def said_in(session: Session) -> pl.Series:
-    """All that an answer may quote from: tool output too, if it was read, and the start of each command."""
-    columns = {name: [getattr(event, name) for event in session.events] for name in (*SAID, "target")}
-    events = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
-    return pl.concat([messages(events), events["target"].str.head(2 * TARGET_CHARS)])
+def said_in(session: Session) -> list[str]:
+    """What gives a secret away, of all that an answer may quote: tool output if it was read, and commands' starts."""
+    telling: list[str] = []
+    # A reply is read with the message before it.
+    before: list[Event] = []
+    for start in range(0, len(session.events), _EVENTS_AT_ONCE):
+        some = before + session.events[start : start + _EVENTS_AT_ONCE]
+        columns = {name: [getattr(event, name) for event in some] for name in (*SAID, "target")}
+        events = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
+        said = pl.concat([messages(events)[len(before) :], events["target"].str.head(2 * TARGET_CHARS)])
+        telling += with_secrets(said).to_list()
+        before = [event for event in some if event.kind == "text"][-1:]
+    return telling
 
 
 def frames_of(found: Found) -> Frames:
