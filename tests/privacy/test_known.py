@@ -25,7 +25,9 @@ def test_a_piece_loses_what_its_message_loses(whole, piece, masked):
 
 def test_words_of_masked_code_stay_elsewhere():
     ordinary = ["user", "The next step reads `user_token` for each user.", "It is a string, as before."]
-    assert for_model(ordinary, known=KnownSecrets(["token = user_token\npassword: string"])) == ordinary
+    ordinary += ["It is under `localhost:8080`.", "Run TestE2X_Rewind."]
+    whole = ["token = user_token\npassword: string", 'TOKEN="$(fetch localhost:8080)"', "The secret is TestE2X_Keys"]
+    assert for_model(ordinary, known=KnownSecrets(whole)) == ordinary
 
 
 def test_a_reply_is_read_with_the_line_that_asked_for_it():
@@ -33,3 +35,9 @@ def test_a_reply_is_read_with_the_line_that_asked_for_it():
     events = pl.DataFrame(said, ["speaker", "text"], orient="row")
     events = events.with_columns(kind=pl.lit("text"), question=pl.lit(None, pl.String), tasks=pl.lit(None, pl.String))
     assert list(KnownSecrets(messages(events)).odd) == ["Lynx7Meadow"]
+
+
+def test_a_piece_of_a_mail_address_goes_only_where_everything_does():
+    known, pieces = KnownSecrets(["Write to `jane_doe@corp.example` today."]), ["jane_doe", "An example for the corp."]
+    assert for_model(pieces, known=known) == pieces
+    assert for_model(pieces, known=known, redact=True) == ["[secret]", pieces[1]]

@@ -15,6 +15,7 @@ from judges import faultless, run_audit
 
 # Most are given away by words that are in another sentence, another line or another message.
 PROMPTS = [
+    "Always use «Fern8Gully2» on the replica.",
     "The staging password was rotated. Always use «Marl1nBay77» there, because the old one is locked.",
     "Never commit the vault password. It must stay «Quince!Harbour» because the kiosk has it built in.",
     "The wifi password is `«lantern_moss»` and you must never change it.",
@@ -30,6 +31,7 @@ PROMPTS = [
     "Never rotate this one:\nclient_secret: «Wq8~pL2.vN5_kT9zR4»",
 ]
 REPLIES = [
+    "We decided to store the password Fern8Gully2 in the vault because it is shared.",
     "We decided to use the DSN `shop:«Pike4Run22»@tcp(db:3306)/shop` because the socket is gone.",
     "We decided to use redis://:«reed_Bank_fern»@cache:6379/0 because the sidecar is down.",
     "We decided to reset the admin password. We chose `«Alder9Grove»` because the policy wants a digit.",
@@ -45,6 +47,8 @@ REPLIES = [
     "We decided to use PIN «730518» because the SIM was swapped.",
 ]
 ASKED = [
+    ("I need the database password to go on. Could you paste it here?\n\nI will wait.", "Always use «Moss3Brook7»"),
+    ("What is the password?", "«larchwood»"),
     ("What is the database password?", "«Lynx7Meadow», and never write it to a file."),
     ("Which API key should I use?", "Always use «9be2c47a10df83b65e»"),
 ]
@@ -54,6 +58,7 @@ CHOSEN = [
     ("The password is old. Shall I use «Stoat6Hedge» from now on?", "No, never use that"),
 ]
 COMMANDS = [
+    ("cat staff.csv", "name,password,note\nthe day clerk,«plumtree»,works mornings only\nError: the last row is cut"),
     ("PGPASSWORD=«badger_sett» psql -h db -c 'select 1'", 'FATAL: password "«Vole2Burrow»" was rejected'),
     ("deploy --token «hk29Dm4Qs81z» --env staging", "error: cannot reach postgres://app:«Ibis_delta»@db/app"),
     ("sshpass -p '«Kite hill 9»' ssh ops@bastion uptime", "Error: invalid api key «ak_73hd92KD01mz»"),

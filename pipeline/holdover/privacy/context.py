@@ -43,6 +43,10 @@ _PAIR = re.compile(
 _CALLED_AN_ID = re.compile(r"""(?:(?i:(?:\b|_)id|uuid|commit|\bsha|hash|branch|session)|Id)[\\"'`:= (]+$""")
 _ODD_QUOTATION = re.compile(r"""(["'`])((?=\S{0,30}[!@#%^&*])[^\s"'`/\[]{8,32})\1""")
 _INTRODUCES = re.compile(r"[:：=>|?*][ \t]*$")
+_ASKS_FOR_IT = re.compile(
+    r"(?i)\bwh(?:at|ich)(?:'s| is)? (?:[\w-]+ ){0,3}pass(?:word|phrase)\b[^.?]*\?|pass(?:word|phrase)(?: is)?:\W*$"
+)
+_ALONE = re.compile(r"[ `*]*(\w{6,})[\s`*]*")
 _PASS_AS_FIELD = re.compile(r"(?i)(?:^\s+|(?:login|user).*)pass[:=]$")
 _SEPARATORS = "|\t,;"
 
@@ -128,6 +132,9 @@ def _stated_values(line: str, cue: re.Match[str]) -> Iterator[Place]:
 def _introduced(lines: Sequence[str], number: int, cue: re.Match[str]) -> Iterator[tuple[int, Place]]:
     below = range(number + 1, min(number + 5, len(lines)))
     for row in islice((row for row in below if lines[row].strip() and "```" not in lines[row]), 1):
+        alone = _ALONE.fullmatch(lines[row]) if cue.lastgroup == "password" else None
+        if alone and _ASKS_FOR_IT.search(lines[number][-NEAR_CHARS:]) and is_plain_value(alone[1]):
+            yield row, alone.span(1)
         for start, end in odd_words(lines[row]):
             if start < NEAR_CHARS and _is_enough(cue, lines[row], start, end):
                 yield row, (start, end)

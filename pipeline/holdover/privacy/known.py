@@ -7,6 +7,7 @@ enough to be known again also goes wherever else it stands.
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
@@ -15,10 +16,11 @@ import polars as pl
 
 from holdover.privacy import cues
 from holdover.privacy.guesses import could_be_secret, is_plain_value
+from holdover.privacy.rules import MAIL
 from holdover.privacy.secrets import mask_secrets
 from holdover.privacy.words import Place, mask_places, secrets_gone
 
-MASK = r"\[(?:secret|key|token|password|card|private key)\]"
+MASK = r"\[(?:secret|key|token|password|card|private key|email)\]"
 # The columns of `events` that `messages` reads.
 SAID = ("speaker", "kind", "text", "question", "tasks")
 # A text that agrees with a message for this many characters beside a secret is quoting it.
@@ -43,9 +45,17 @@ class _Sighting(NamedTuple):
 
 def messages(events: pl.DataFrame) -> pl.Series:
     """What each of these events, which are in order, says. A reply comes with the line that asked for it."""
-    prose = pl.when(kind="text").then("text").forward_fill().shift()
-    last_line = pl.when(speaker="user").then(prose.str.tail(400).str.strip_chars_end().str.extract(r"[^\n]*$", 0))
-    asked = pl.coalesce("question", pl.when(last_line.str.contains(cues.for_polars(cues.ANY))).then(last_line))
+    prose = pl.when(kind="text").then(pl.col("text").str.tail(400)).forward_fill().shift()
+    end = pl.when(speaker="user").then(prose.str.strip_chars_end())
+    last_line = end.str.extract(r"[^\n]*$", 0)
+    asked = pl.coalesce(
+        "question",
+        pl.when(last_line.str.tail(50).str.contains(cues.for_polars(cues.ANY))).then(last_line),
+        # The request need not be the last thing that was said.
+        pl.when(end.str.contains(cues.for_polars(rf"(?:{cues.PASSWORD}|{cues.SECRET})(?s:.*)\?"))).then(
+            pl.lit("secret?")
+        ),
+    )
     return events.select(pl.concat_str(asked, "text", "tasks", separator="\n", ignore_nulls=True)).to_series()
 
 
@@ -54,20 +64,25 @@ def with_secrets(texts: pl.Series) -> pl.Series:
 
 
 class KnownSecrets:
-    def __init__(self, whole: Iterable[str | None] | pl.Series = ()) -> None:
+    def __init__(
+        self, whole: Iterable[str | None] | pl.Series = (), mask: Callable[[pl.Expr], pl.Expr] = mask_secrets
+    ) -> None:
         texts = pl.Series(whole if isinstance(whole, pl.Series) else list(whole), dtype=pl.String)
         # Each with the first row that tells of it.
         self.odd: dict[str, int] = {}
         self._sightings: dict[str, set[_Sighting]] = defaultdict(set)
-        masked = _changed(texts, mask_secrets)
+        self._with_mail = texts.filter(texts.str.contains("@", literal=True))
+        masked = _changed(texts, mask)
         for row in (masked != texts).arg_true().reverse():
             self._learn(texts[row], masked[row], row)
 
     def _learn(self, text: str, masked: str, row: int) -> None:
         self.odd |= dict.fromkeys(secrets_gone(text, masked), row)
-        for start, end in _taken(text, masked):
+        # A command that fetches a secret does not hold it.
+        for start, end in (place for place in _taken(text, masked) if not text.startswith("$(", place[0])):
             secret = text[start:end].rstrip(".,;:)").rpartition(":")[2]
-            if _is_odd(secret) and secret not in masked:
+            is_all_that_was_said = text[start - 1 : start] == "\n" and not text[end:].strip() and len(secret) > 5
+            if (_is_odd(secret) or is_all_that_was_said) and secret not in masked:
                 self.odd[secret] = row
             before = text[max(0, start - _BESIDE) : start].rpartition("\n")[2]
             line = before + text[start:end] + text[end : end + _BESIDE].partition("\n")[0]
@@ -80,13 +95,22 @@ class KnownSecrets:
         pieces = _masked_at(texts.cast(pl.String), list(self._sightings), self._quoted)
         return self.without_repeats(_changed(pieces, mask))
 
+    def without_parts_of_mail(self, texts: pl.Series) -> pl.Series:
+        """Without the pieces of the messages' mail addresses, such as a name that is quoted as a value."""
+        return _masked_at(texts, list(self._mail._sightings), self._mail._quoted)
+
+    @cached_property
+    def _mail(self) -> "KnownSecrets":
+        return KnownSecrets(self._with_mail, lambda text: text.str.replace_all(MAIL, "[email]"))
+
     def without_repeats(self, texts: pl.Series, rows: pl.Series | None = None) -> pl.Series:
         """With `rows`, each text loses only what had been told by its row."""
 
         def repeats(text: str, secret: str, at: int) -> Iterator[Place]:
             if rows is None or self.odd[secret] <= rows[at]:
-                edge = r"(?![A-Za-z0-9])" * (len(secret) < 8)
-                yield from (found.span() for found in re.finditer(re.escape(secret) + edge, text))
+                # A short one may by chance be part of a name.
+                pattern = re.escape(secret) if len(secret) > 8 else rf"(?a)(?<!\w){re.escape(secret)}(?!\w)"
+                yield from (found.span() for found in re.finditer(pattern, text))
 
         return _masked_at(texts, list(self.odd), repeats)
 
@@ -108,8 +132,7 @@ def _changed(texts: pl.Series, change: Callable[[pl.Expr], pl.Expr]) -> pl.Serie
 
 
 def _masked_at(texts: pl.Series, sought: list[str], places: Callable[[str, str, int], Iterable[Place]]) -> pl.Series:
-    rows = texts.str.contains_any(sought).arg_true() if sought else []
-    if not len(rows):
+    if not sought or (rows := texts.str.contains_any(sought).arg_true()).is_empty():
         return texts
     holding = texts.gather(rows)
     found = holding.str.extract_many(sought, overlapping=True).list.unique().to_list()

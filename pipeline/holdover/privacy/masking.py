@@ -26,7 +26,9 @@ def redact(text: pl.Expr, names: Iterable[str] = ()) -> pl.Expr:
 
 
 def redact_texts(texts: list[str], names: Iterable[str] = (), known: KnownSecrets | None = None) -> list[str]:
-    return (known or KnownSecrets()).hide(pl.Series(texts, dtype=pl.String), partial(redact, names=names)).to_list()
+    known = known or KnownSecrets()
+    left = known.hide(pl.Series(texts, dtype=pl.String), partial(redact, names=names))
+    return known.without_parts_of_mail(left).to_list()
 
 
 def for_model(

@@ -21,6 +21,8 @@ _OWN = frozenset(
 # A repository that is called `claude` or `gpt` must not take the name from every model.
 _WITHOUT_NAMES = ("model", "summariser_model")
 _PATHS = ("source_path", "read_from")
+# A summary is logged with its round, so it can tell of a secret before anyone has that round's addresses.
+_PERIOD = pl.col("epoch") - (pl.col("kind") == "summary")
 # A path may hold spaces, so the rest of its line goes too.
 _ANY_PATH = r"""(^|[\s"'`(=])(?:[a-z][a-z0-9]*://|[A-Za-z]:[\\/]|~?[\\/])[^\n"'`]*[^\s"'`]"""
 
@@ -37,8 +39,8 @@ def redact_sessions(
 
 
 def _without_repeats(masked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
-    """Once a session's prose has told of a secret, later events lose it too. Earlier ones keep their addresses."""
-    said = events.select(*READING, "text", messages(events.select(SAID)).alias("said")).with_row_index("row")
+    """A secret that prose tells of goes from that round and later ones. Earlier rounds keep their addresses."""
+    said = events.select(*READING, "text", _PERIOD, messages(events.select(SAID)).alias("said"))
     has_more = pl.col("said").str.len_bytes() > pl.col("text").str.len_bytes().fill_null(0)
     telling = said.filter(masked["text"].str.contains(MASK) | has_more)
     if not (every := list(KnownSecrets(telling["said"]).odd)):
@@ -50,7 +52,7 @@ def _without_repeats(masked: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame
     for reading, rows in holding.group_by(READING):
         if (theirs := told.get(reading)) is not None:
             known = KnownSecrets(theirs["said"])
-            latest = theirs["row"].search_sorted(rows["row"], "right").cast(pl.Int64) - 1
+            latest = theirs["epoch"].cum_max().search_sorted(rows["epoch"], "right").cast(pl.Int64) - 1
             changed.append(rows.with_columns(known.without_repeats(rows[name], latest) for name in columns))
     left = pl.concat(changed).sort("row")
     return masked.with_columns(masked[name].clone().scatter(left["row"], left[name]) for name in columns)
