@@ -127,3 +127,11 @@ def test_an_address_that_a_corrected_reader_no_longer_makes_reads_back_from_the_
     assert address not in holdover.run("logs", rescore=True).statements.collect()["address"]
     item = read_back(address)
     assert (item.text, item.read_from) == (REJECTION, "store")
+
+
+def test_an_item_loses_a_secret_that_only_tool_output_gave_away(home, cli):
+    log = ferry().assistant("The label reads tr0ub4dor77 now.").user("more").user("and more").compact()
+    path = home / "a.jsonl"
+    path.write_text(log.text().replace("edited one file", "DB_PASSWORD=tr0ub4dor77"))
+    shown = [read_back(address, logs=[str(path)], context=0, redact=True).text for address in addresses(cli, path)]
+    assert "The label reads [secret] now." in shown

@@ -13,11 +13,12 @@ from holdover.readers import Outcome, read_log
 from holdover.readers.locate import Found, Place, found_in, only_wanted, stamp
 from holdover.readers.model import Session
 from holdover.session.cache import MemoryCache
+from holdover.session.read_back import Read
 from holdover.session.scored import (
     ScoredSession,
     frames_of,
-    said_in,
     score_session,
+    secrets_of,
     with_pending_round,
     without_tool_text,
 )
@@ -65,25 +66,24 @@ class Opened:
 
         def work() -> ScoredSession:
             found = without_tool_text(self.found)
-            # It holds no `self`, which would tie the results in a cycle and keep a changed log in memory.
-            secrets = self.kept("secrets", lambda: cache(partial(_secrets, found.session)))
             session = score_session(with_pending_round(found) if pending else found, Settings(), self._cache)
-            return replace(session, shared_secrets=secrets)
+            return replace(session, shared_secrets=self.secrets(found.session))
 
         return self.kept(pending, work)
 
     def scored_with_tool_text(self) -> ScoredSession:
-        return self.kept("with tool text", lambda: replace(self.scored(), found=self.found, shared_secrets=None))
+        secrets = self.secrets(self.found.session)
+        return self.kept("with tool text", lambda: replace(self.scored(), found=self.found, shared_secrets=secrets))
+
+    def secrets(self, session: Session) -> Callable[[], KnownSecrets]:
+        """Of this session, with or without its tool text. They are found when first needed."""
+        return self.kept(("secrets", session.keep_tool_text), lambda: cache(partial(secrets_of, session)))
 
     def events(self) -> pl.DataFrame:
         scored: ScoredSession | None = self._results.get((self.found.session.store_id, False))
         if scored:
             return scored.events
         return self.kept("events", lambda: frames_of(self.found).events)
-
-
-def _secrets(session: Session) -> KnownSecrets:
-    return KnownSecrets(said_in(session))
 
 
 class Logs:
@@ -95,11 +95,12 @@ class Logs:
         reading = self._reading(place.path, keep_tool_text, only_wanted(place))
         return Opened(found_in(place, reading.outcome), reading.results, self._cache)
 
-    def read(self, path: str, is_wanted: Callable[[Session], bool]) -> Iterator[tuple[Session, pl.DataFrame]]:
+    def read(self, path: str, is_wanted: Callable[[Session], bool]) -> Iterator[Read]:
         """A `read_back.Reader`."""
         reading = self._reading(path, True, None)
         for session in filter(is_wanted, reading.outcome.sessions):
-            yield session, Opened(Found(path, session, []), reading.results, self._cache).events()
+            log = Opened(Found(path, session, []), reading.results, self._cache)
+            yield Read(session, log.events(), log.secrets(session))
 
     def _reading(self, path: str, keep_tool_text: bool, only: str | None) -> _Reading:
         # Before the reading, so that a line added during it shows as a change.

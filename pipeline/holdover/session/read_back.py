@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -9,14 +10,14 @@ import polars as pl
 from msgspec.structs import replace
 
 from holdover import files, schema
-from holdover.privacy.known import messages
+from holdover.privacy.known import KnownSecrets, messages
 from holdover.privacy.masking import redact_document, repository_names
 from holdover.readers import read_log
 from holdover.readers.locate import Found, confinement, logs_of
 from holdover.readers.model import Session
 from holdover.session.addresses import Address
 from holdover.session.items import structs
-from holdover.session.scored import frames_of, iso, with_tool_text
+from holdover.session.scored import frames_of, iso, secrets_of, with_tool_text
 from holdover.store.state import is_store, locate
 from holdover.store.tables import Tables
 from holdover.text.prose import split_prose
@@ -62,6 +63,14 @@ class Missing(msgspec.Struct, kw_only=True):
     reason: str
 
 
+class Read(NamedTuple):
+    """A log's session. It has the tool text, which the frame of its events lacks."""
+
+    session: Session
+    events: pl.DataFrame
+    secrets: Callable[[], KnownSecrets]
+
+
 class _Source(NamedTuple):
     name: str
     path: str
@@ -69,18 +78,16 @@ class _Source(NamedTuple):
     events: pl.DataFrame
     # The statement as it was extracted, where that is known.
     statement: str | None = None
-    # Of a log. It has the tool text.
-    session: Session | None = None
+    log: Read | None = None
 
 
 Wanted = Callable[[Session], bool]
-# Gives a log's wanted sessions, which have their tool text, each with the frame of its events.
-Reader = Callable[[str, Wanted], Iterator[tuple[Session, pl.DataFrame]]]
+Reader = Callable[[str, Wanted], Iterator[Read]]
 
 
-def _read(path: str, is_wanted: Wanted) -> Iterator[tuple[Session, pl.DataFrame]]:
+def _read(path: str, is_wanted: Wanted) -> Iterator[Read]:
     for session in filter(is_wanted, read_log(path, keep_tool_text=True).sessions):
-        yield session, frames_of(Found(path, session, [])).events
+        yield Read(session, frames_of(Found(path, session, [])).events, partial(secrets_of, session))
 
 
 def read_back(
@@ -101,8 +108,10 @@ def read_back(
         found = _look_up(wanted, source, context)
         if isinstance(found, Shown):
             item = replace(found, address=address, remark=changed or found.remark)
-            names = repository_names([source.project])
-            return redact_document(item, names, whole=messages(source.events)) if redact else item
+            if not redact:
+                return item
+            known = source.log.secrets() if source.log else KnownSecrets(messages(source.events))
+            return redact_document(item, repository_names([source.project]), whole=known)
         changed = changed or (found if found.startswith(_CHANGED) else None)
         reason = changed or found
     return Missing(address=address, reason=reason)
@@ -130,8 +139,8 @@ def _sources(
         for path in paths:
             if path not in seen and allowed(path) and files.exists(path):
                 seen.add(path)
-                for session, events in read(path, is_wanted):
-                    yield _Source("log", path, session.project, events, statement, session)
+                for log in read(path, is_wanted):
+                    yield _Source("log", path, log.session.project, log.events, statement, log)
 
     yield from logged(iter(known))
     yield from stored
@@ -171,7 +180,7 @@ def _look_up(wanted: Address, source: _Source, context: int) -> Shown | str:
     row = rows[0]
     first = max(0, row - context)
     near, at = events[first : row + 1 + context], row - first
-    near = with_tool_text(near, source.session) if source.session else near
+    near = with_tool_text(near, source.log.session) if source.log else near
     event = near.row(at, named=True)
     moved = wanted.epoch not in (None, event["epoch"])
     # A corrected reader may count a session's rounds differently. The digest then proves that it is the same item.

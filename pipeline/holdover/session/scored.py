@@ -88,7 +88,7 @@ class ScoredSession:
     @cached_property
     def secrets(self) -> KnownSecrets:
         """Found once, as a server masks many answers about one session."""
-        return self.shared_secrets() if self.shared_secrets else KnownSecrets(said_in(self.found.session))
+        return self.shared_secrets() if self.shared_secrets else secrets_of(self.found.session)
 
 
 def redact_for_session(session: Session, document: T) -> T:
@@ -98,6 +98,10 @@ def redact_for_session(session: Session, document: T) -> T:
 
 def _names(session: Session) -> list[str]:
     return repository_names([session.project, *(round_.project for round_ in session.rounds)])
+
+
+def secrets_of(session: Session) -> KnownSecrets:
+    return KnownSecrets(said_in(session))
 
 
 def said_in(session: Session) -> list[str]:
