@@ -15,16 +15,15 @@ from holdover.batch.engines.local import KEEP_MEMORY
 
 # Workers get this process's environment, and the run reaps them, so their seconds are among its children's.
 RUN = """
-import itertools, json, os, sys
+import json, os, sys
 from holdover.batch import engines
 from holdover.batch.engines import local
 from holdover.batch.job import Job, run_job
 
 local.KEEP_MEMORY.clear()
 os.environ.update(json.loads(sys.argv[3]))
-if "PIN" in os.environ:
-    start, cores = local._Worker.__init__, itertools.cycle(os.sched_getaffinity(0))
-    local._Worker.__init__ = lambda worker: start(worker) or os.sched_setaffinity(worker.process.pid, {next(cores)})
+if "PIN" not in os.environ:
+    local._places = lambda workers: [None] * workers
 run_job(Job([sys.argv[1]], sys.argv[2], workers=engines.cores("local")))
 used = os.times()
 print(sum(used[:4]), used.system + used.children_system)
@@ -32,8 +31,7 @@ print(sum(used[:4]), used.system + used.children_system)
 SETTINGS = {
     "plain": {},
     "glibc keeps memory": {"MALLOC_TRIM_THRESHOLD_": str(256 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)},
-    "jemalloc keeps memory": {"_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,muzzy_decay_ms:0"},
-    "both keep memory": KEEP_MEMORY,
+    "jemalloc keeps memory": KEEP_MEMORY,
     "no cache of small blocks": {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"},
     "a core each": {"PIN": "1"},
 }

@@ -25,20 +25,23 @@ TRIES = 2
 ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 # On one thread, Polars' streaming engine only adds to what each query costs.
 ONE_THREAD |= {"POLARS_ENGINE_AFFINITY": "in-memory"}
-# A task frees what the next one needs. Giving it back to the system in between doubles the page faults.
-KEEP_MEMORY = {
-    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,muzzy_decay_ms:0",
-}
+# A task frees what the next one needs. Giving it back to the system in between costs 7% in page faults.
+KEEP_MEMORY = {"_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,muzzy_decay_ms:0"}
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _places(workers: int) -> Sequence[int | None]:
+    """A core for each worker, if they fill the machine. Polars hands each query to a thread, which is quicker there."""
+    if hasattr(os, "sched_getaffinity") and workers == cores():
+        return sorted(os.sched_getaffinity(0))
+    return [None] * workers
+
+
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, core: int | None) -> None:
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "holdover.batch.engines.worker"],
             stdin=subprocess.PIPE,
@@ -47,6 +50,9 @@ class _Worker:
             # Ctrl-C goes to the run alone, which then stops its workers.
             start_new_session=True,
         )
+        if core is not None:
+            with suppress(OSError):
+                os.sched_setaffinity(self.process.pid, {core})
 
     def call(self, work: Callable[[T], R], task: T) -> Any:
         """The result, an exception, or a Crash."""
@@ -78,14 +84,14 @@ def map_tasks(work: Callable[[T], R], tasks: Sequence[T], workers: int) -> Gener
     started: list[_Worker] = []
     stopping = threading.Event()
 
-    def feed() -> None:
+    def feed(core: int | None) -> None:
         worker = None
         try:
             while waiting and not stopping.is_set():
                 task = waiting.popleft()
                 for _ in range(TRIES):
                     if worker is None:
-                        started.append(worker := _Worker())
+                        started.append(worker := _Worker(core))
                     result = worker.call(work, task)
                     if not isinstance(result, Crash) or stopping.is_set():
                         break
@@ -99,7 +105,7 @@ def map_tasks(work: Callable[[T], R], tasks: Sequence[T], workers: int) -> Gener
             if worker:
                 worker.stop()
 
-    threads = [threading.Thread(target=feed, daemon=True) for _ in range(min(workers, len(tasks)))]
+    threads = [threading.Thread(target=feed, args=(core,), daemon=True) for core in _places(min(workers, len(tasks)))]
     for thread in threads:
         thread.start()
     try:
