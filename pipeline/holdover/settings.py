@@ -11,7 +11,8 @@ CANDIDATES = ("lsh", "exact")
 SURVIVAL_RULES = ("quoted", "conveyed")
 RATES_OF = ("statements", "details")
 ORDERS = ("worth", "lost", "newest")
-UNKNOWN_REASONS = ("summary_missing", "summary_unreadable", "earlier_history_missing", "span_unclear")
+# Of the reasons why a round is unknown, those for which nothing can be said to have been cut.
+NO_SPAN_REASONS = ("span_unclear", "earlier_history_missing")
 
 # How many statements an answer about one session lists.
 DEFAULT_LIMIT, MAX_LIMIT = 20, 200

@@ -5,13 +5,13 @@ import polars as pl
 
 from holdover.extract.halves import halves
 from holdover.fleet.audit import COUNTED
-from holdover.settings import CONVEYED_FROM
 from holdover.store.tables import Tables
+from holdover.survival.fates import is_conveyed
 
 # Repeats and very long sentences make poor examples, so more are fetched than shown.
 _CANDIDATES = 10
-_KEPT_WHAT = pl.col("p_what") >= CONVEYED_FROM
-_LOST_WHY = _KEPT_WHAT & (pl.col("p_why") < CONVEYED_FROM)
+_KEPT_WHAT = is_conveyed("p_what")
+_LOST_WHY = _KEPT_WHAT & ~is_conveyed("p_why")
 
 
 class WhyCounts(msgspec.Struct):

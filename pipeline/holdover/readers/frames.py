@@ -14,6 +14,7 @@ from holdover.privacy.secrets import masked_head
 from holdover.readers.model import Event, Round, Session
 from holdover.schema.details import TARGET_CHARS
 from holdover.schema.table import TIME
+from holdover.settings import NO_SPAN_REASONS
 
 _EVENT_TYPES = {
     name: pl.String() if name == "timestamp" else type_
@@ -25,8 +26,6 @@ _PATHS_CHARS = 100 * TARGET_CHARS
 _EVENTS_AT_ONCE = 1500
 _ROUND_FIELDS = ("harness_version", "model", "summariser_model", "trigger", "tokens_before")
 _SESSION_KEYS = ("source_path", "reading_id", "session_id", "store_id")
-# Without a known span, nothing can be said to have been cut.
-_NO_SPAN = ("span_unclear", "earlier_history_missing")
 
 
 class Frames(NamedTuple):
@@ -136,7 +135,7 @@ def _settle_rounds(session: Session) -> list[str | None]:
         round_.unknown_reason or (None if number in summarised or round_.left_nothing else "summary_missing")
         for number, round_ in enumerate(session.rounds, 1)
     ]
-    if no_span := {number for number, reason in enumerate(reasons, 1) if reason in _NO_SPAN}:
+    if no_span := {number for number, reason in enumerate(reasons, 1) if reason in NO_SPAN_REASONS}:
         for event in session.events:
             if event.cut_round in no_span:
                 event.cut_round = None

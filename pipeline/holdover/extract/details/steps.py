@@ -3,8 +3,7 @@
 import polars as pl
 
 from holdover.schema.details import SOON
-
-_NO_SPAN = ("span_unclear", "earlier_history_missing")
+from holdover.settings import NO_SPAN_REASONS
 
 
 def number_steps(events: pl.DataFrame, rounds: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -30,7 +29,7 @@ def number_steps(events: pl.DataFrame, rounds: pl.DataFrame) -> tuple[pl.DataFra
     )
     cuts = _cuts(spoken, rounds)
     # Nobody knows what such a round cut, so nothing is taken to have outlived it.
-    unclear = cuts.filter(rounds["unknown_reason"].is_in(_NO_SPAN)).select("session", unclear="round_row")
+    unclear = cuts.filter(rounds["unknown_reason"].is_in(NO_SPAN_REASONS)).select("session", unclear="round_row")
     spoken = spoken.join_asof(
         unclear, left_on="next_round_row", right_on="unclear", by="session", strategy="forward", check_sortedness=False
     )

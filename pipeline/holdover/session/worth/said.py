@@ -5,6 +5,7 @@ import polars as pl
 from holdover import schema
 from holdover.session.history import History
 from holdover.session.worth import wordings
+from holdover.settings import CLASSES
 
 # A message up to this long is given whole, as its sentences lean on each other.
 _WHOLE_CHARS = 400
@@ -55,9 +56,7 @@ def _placed(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
 def _with_roles(statements: pl.DataFrame) -> pl.DataFrame:
     """The first role that fits."""
     text, via, by_user = pl.col("text"), pl.col("via"), pl.col("speaker") == "user"
-    decides, rejects, explains, constrains = (
-        pl.col("classes").list.contains(name) for name in ("decision", "rejected", "reason", "constraint")
-    )
+    decides, rejects, explains, constrains = (pl.col("classes").list.contains(name) for name in CLASSES)
     says = text.str.contains
     settles, chooses = says(wordings.SETTLES), decides | rejects
     in_mid_turn = ~by_user & ~pl.col("closing") & via.is_null()
