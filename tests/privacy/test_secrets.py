@@ -1,6 +1,9 @@
+import random
+
 import polars as pl
 import pytest
 
+from holdover.privacy import context
 from holdover.privacy.masking import for_model, redact_document
 from holdover.privacy.secrets import masked_head
 from masking import planted, shows
@@ -63,3 +66,32 @@ def test_a_model_gets_paths_but_no_secrets_unless_told_otherwise():
 def test_a_quoted_sentence_loses_a_secret_whose_cue_was_in_the_one_before():
     whole = ["The password leaked. We now use Kp4vNq8rT."]
     assert redact_document({"text": "We now use Kp4vNq8rT."}, whole=whole) == {"text": "We now use [secret]."}
+
+
+def test_polars_finds_the_cues_where_python_would():
+    chance = random.Random(5)
+    parts = [
+        "Password",
+        "KEY_",
+        "tokens",
+        "[secret]",
+        "pin",
+        "İ",
+        "ſ",
+        "Σ",
+        "ẞ",
+        "密码",
+        "ПАРОЛЬ",
+        "é",
+        "😀",
+        "_pw",
+        "log",
+        "in",
+        "card",
+        "user",
+        "x",
+        "9",
+    ] + [" ", "\r"]
+    lines = ["".join(chance.choices(parts, k=chance.randint(0, 9))) for _ in range(2000)]
+    expected = [[cue.start() for cue in context._CUE.finditer(line.replace("İ", "I").lower())] for line in lines]
+    assert pl.select(context.cue_starts(pl.lit(pl.Series(lines)))).to_series().to_list() == expected

@@ -30,6 +30,10 @@ def for_lower_case(pattern: str) -> str:
     return pattern.replace(r"\b", r"(?a:\b)")
 
 
+def with_ascii_edges(pattern: str) -> str:
+    """Edges of Unicode words would take Polars' regex engine off its quick path."""
+    return pattern.replace(r"\b", r"(?-u:\b)")
+
+
 def for_polars(pattern: str) -> str:
-    """Edges of Unicode words would take the regex engine off its quick path."""
-    return "(?i)" + pattern.replace(r"\b", r"(?-u:\b)")
+    return "(?i)" + with_ascii_edges(pattern)

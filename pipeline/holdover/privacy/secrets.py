@@ -6,7 +6,7 @@ from collections.abc import Callable
 import polars as pl
 
 from holdover.privacy import cues
-from holdover.privacy.context import NEAR_CHARS, mask_near_cues
+from holdover.privacy.context import NEAR_CHARS, cue_starts, mask_near_cues
 from holdover.privacy.guesses import is_card, is_iban
 from holdover.privacy.rules import BY_PLACE, BY_SHAPE, PLACE_CUE, SHAPE_CUE
 from holdover.privacy.words import mask_known, secrets_gone
@@ -71,9 +71,10 @@ def _by_rules(texts: pl.Series, rules: tuple[tuple[str, str], ...]) -> pl.Series
 def _mask_by_context(texts: pl.Series) -> pl.Series:
     lines = texts.str.split("\n").rename("line").to_frame().with_row_index("row")
     lines = lines.with_columns(number=pl.int_ranges(pl.col("line").list.len())).explode("line", "number")
-    cued = lines.filter(pl.col("line").str.contains(_CUE)).group_by("row", maintain_order=True).agg("number")
-    found = zip(texts.gather(cued["row"]), cued["number"].to_list(), strict=True)
-    return pl.Series([mask_near_cues(text, numbers) for text, numbers in found])
+    cued = lines.filter(pl.col("line").str.contains(_CUE)).with_columns(starts=cue_starts(pl.col("line")))
+    cued = cued.group_by("row", maintain_order=True).agg("number", "starts")
+    found = zip(texts.gather(cued["row"]), cued["number"].to_list(), cued["starts"].to_list(), strict=True)
+    return pl.Series([mask_near_cues(text, zip(*theirs, strict=True)) for text, *theirs in found])
 
 
 def _mask_accounts(texts: pl.Series) -> pl.Series:
