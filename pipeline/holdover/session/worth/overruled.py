@@ -20,11 +20,12 @@ def overruled(items: pl.DataFrame, later: pl.DataFrame) -> pl.Series:
 
     Both have `sequence`, `speaker`, `text` and `question`. Only the user overrules the user.
     """
+    later = later.sort("sequence")
     matter = words(pl.col("text").str.replace(_ITS_REASON, "${1}")).list.set_difference(_FRAMING)
     ours, theirs = (
-        side.select("sequence", "speaker", "text", "question", words=matter).with_row_index("row")
-        for side in (items, later.sort("sequence"))
+        side.select("sequence", "speaker", "question", words=matter).with_row_index("row") for side in (items, later)
     )
+    theirs = theirs.with_columns(changes=later["text"].str.contains(wordings.CHANGES))
     our_stems, their_stems = (
         content_stems(side, "row").select("row", "stem", size=pl.len().over("row")).join(side.drop("words"), on="row")
         for side in (ours, theirs)
@@ -45,10 +46,7 @@ def overruled(items: pl.DataFrame, later: pl.DataFrame) -> pl.Series:
         first.drop_nulls("use")
         .select("row", "stem", "size", "speaker", "question", use=pl.int_ranges("use", pl.col("use") + _NEXT_USES))
         .explode("use")
-        .join(
-            uses.with_columns(pl.col("use").cast(pl.Int64), changes=pl.col("text").str.contains(wordings.CHANGES)),
-            on=["use", "stem"],
-        )
+        .join(uses.with_columns(pl.col("use").cast(pl.Int64)), on=["use", "stem"])
         .filter((pl.col("speaker") != "user") | (pl.col("speaker_right") == "user"), pl.col("question").is_null())
         .group_by("row", "row_right", "size", "size_right", "changes")
         .len()

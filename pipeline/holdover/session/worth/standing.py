@@ -19,7 +19,7 @@ def place_in_messages(messages: pl.DataFrame) -> pl.DataFrame:
     if it is an option or a proposal that the user did not take up, `chosen` if it is the option that they named,
     `accepted` if they said yes to its message, and `pasted` if it is in their message but not their own.
     """
-    messages = messages.with_row_index("block")
+    messages = _with_replies(messages).with_row_index("block")
     found = split_prose(messages.select("block", "text"))
     sentences = _with_leads(found.with_columns(messages.rename({"text": "message"}).drop("block")[found["block"]]))
     return _with_pasted(_with_offers(sentences))
@@ -44,6 +44,31 @@ def messages_of(events: pl.DataFrame) -> pl.DataFrame:
             reply_via=pl.col("reply").struct.field("via"),
         )
     )
+
+
+def _with_replies(messages: pl.DataFrame) -> pl.DataFrame:
+    """What the user's next message says: that it `agreed` or `refused`, its `pick`, and the words that it `denied`."""
+    reply = pl.col("reply")
+    unreserved = ~_says("reply", wordings.RESERVED)
+    replies = (
+        messages.lazy()
+        .select(reply.unique())
+        .with_columns(
+            agreed=_says("reply", wordings.AGREES) & unreserved,
+            refused=_says("reply", wordings.REFUSES),
+            pick=pl.when(unreserved, reply.str.count_matches(wordings.PICKS) == 1).then(
+                _either_group(reply, wordings.PICKS)
+            ),
+            denied=words(reply.str.extract_all(wordings.DENIED).list.join(" ")).list.set_difference(_COMMON),
+        )
+    )
+    return messages.join(replies.collect(), on="reply", nulls_equal=True, maintain_order="left")
+
+
+def _says(column: str, pattern: str, where: pl.Expr | None = None) -> pl.Expr:
+    """Searching is most of the cost here, so it is done only `where` the answer counts."""
+    text = pl.col(column) if where is None else pl.when(where).then(column)
+    return text.str.contains(pattern).fill_null(False)
 
 
 def _with_leads(sentences: pl.DataFrame) -> pl.DataFrame:
@@ -88,48 +113,43 @@ def _with_leads(sentences: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_offers(sentences: pl.DataFrame) -> pl.DataFrame:
-    text, reply, is_item, closing = pl.col("text"), pl.col("reply"), pl.col("is_item"), pl.col("closing")
-
+    text, is_item, closing = pl.col("text"), pl.col("is_item"), pl.col("closing")
     by_user = pl.col("speaker") == "user"
-
-    def says(column: str, pattern: str) -> pl.Expr:
-        return pl.col(column).str.contains(pattern).fill_null(False)
-
+    by_agent = (pl.col("speaker") == "assistant") & pl.col("via").ne_missing("plan")
     # A question may have its options, or a last remark, after it.
     prose_after = (~is_item).cum_sum(reverse=True).over("block") - (~is_item)
     asked = sentences.with_columns(prose_after=prose_after).with_columns(
-        asks=(closing | by_user) & says("text", wordings.QUESTION) & (pl.col("prose_after") <= 2)
+        asks=_says("text", wordings.QUESTION, (closing | by_user) & (pl.col("prose_after") <= 2))
     )
     asked = asked.with_columns(
         asking=pl.col("asks").any().over("block") | pl.col("then_asks"),
-        choosing=(pl.col("asks") & says("text", wordings.CHOOSING)).any().over("block") | pl.col("then_asks"),
-        agreed=says("reply", wordings.AGREES) & ~says("reply", wordings.RESERVED),
-        pick=pl.when(~says("reply", wordings.RESERVED), reply.str.count_matches(wordings.PICKS) == 1).then(
-            _either_group(reply, wordings.PICKS)
-        ),
+        choosing=_says("text", wordings.CHOOSING, pl.col("asks")).any().over("block") | pl.col("then_asks"),
+        # The user's word came straight after it, or stopped the call that it announced.
+        last_said=pl.col("block") == pl.col("block").max().over("turn"),
     )
     asking, agreed = pl.col("asking"), pl.col("agreed")
     near_the_end = pl.col("prose_after") <= 3
     listed_last = is_item & near_the_end
     is_option = (
         pl.col("label").is_not_null()
-        | says("text", wordings.ANOTHER_OPTION)
-        | (is_item & says("lead_in", rf"{wordings.OPENS_OPTIONS}|\?\W*$"))
-        | says("heading", wordings.OPENS_OPTIONS)
+        | _says("text", wordings.ANOTHER_OPTION)
+        | _says("lead_in", rf"{wordings.OPENS_OPTIONS}|\?\W*$", is_item)
+        | _says("heading", wordings.OPENS_OPTIONS)
         | (pl.col("choosing") & (listed_last | ~pl.col("edited") & (is_item | pl.col("heading").is_not_null())))
     )
     # A message that follows edits is a report, but for its end.
     put_to_the_user = asking & (near_the_end | ~pl.col("edited"))
-    proposes = says("text", wordings.PROPOSES) | says("lead", wordings.PROPOSES) | put_to_the_user
-    proposes &= ~says("text", wordings.SETTLES) | (asking & says("text", r"(?i)['’]ll\b|\b(?:will|let)\b"))
-    # The user's word came straight after it, or stopped the call that it announced.
-    last_said = pl.col("block") == pl.col("block").max().over("turn")
-    refused = says("reply", wordings.REFUSES) | pl.col("reply_via").eq_missing("refusal")
-    denied = words(reply.str.extract_all(wordings.DENIED).list.join(" ")).list.set_difference(_COMMON)
-    named_to_refuse = denied.list.set_intersection(words(text)).list.len().fill_null(0) > 0
-    declined = last_said & (named_to_refuse | (refused & (near_the_end | ~says("text", wordings.SETTLES))))
+    proposes = _says("text", wordings.PROPOSES, by_agent) | _says("lead", wordings.PROPOSES, by_agent) | put_to_the_user
+    last_said, refused = pl.col("last_said"), pl.col("refused") | pl.col("reply_via").eq_missing("refusal")
+    asked = asked.with_columns(proposes=proposes).with_columns(
+        settles=_says("text", wordings.SETTLES, pl.col("proposes") | (last_said & refused))
+    )
+    proposes = pl.col("proposes") & (~pl.col("settles") | _says("text", r"(?i)['’]ll\b|\b(?:will|let)\b", asking))
+    denied = pl.col("denied")
+    its_words = words(pl.when(last_said, denied.list.len() > 0).then(text))
+    named_to_refuse = denied.list.set_intersection(its_words).list.len().fill_null(0) > 0
+    declined = last_said & (named_to_refuse | (refused & (near_the_end | ~pl.col("settles"))))
     key = pl.when(pl.col("label").is_not_null().any().over("block")).then("label").otherwise("number")
-    by_agent = (pl.col("speaker") == "assistant") & pl.col("via").ne_missing("plan")
     named = asked.with_columns(named=closing & (key == pl.col("pick")).fill_null(False))
     # Two numbered lists in one message leave open which was meant.
     opens = pl.col("named") & ~pl.col("named").shift(fill_value=False)
@@ -153,7 +173,10 @@ def _either_group(text: pl.Expr, pattern: str) -> pl.Expr:
 def _with_pasted(sentences: pl.DataFrame) -> pl.DataFrame:
     """`typed` is for a message that is short enough to be all the user's own."""
     by_user = (pl.col("speaker") == "user") & pl.col("via").ne_missing("plan")
-    is_output = pl.col("text").str.contains(wordings.OUTPUT) | pl.col("layout").is_in(["quote", "table"])
+    is_output = pl.col("is_output")
+    sentences = sentences.with_columns(
+        is_output=_says("text", wordings.OUTPUT, by_user) | pl.col("layout").is_in(["quote", "table"])
+    )
     is_long = pl.col("message").str.len_bytes() > _TYPED_CHARS
     laid_out = (is_output | pl.col("is_heading")).any().over("block")
     line = (pl.col("breaks") > 0).cum_sum().over("block")
