@@ -11,14 +11,17 @@ from polars.testing import assert_frame_equal
 import holdover
 from harnesses import FORMATS, as_lines
 from holdover import extract, score
+from holdover.extract.details import uses
 from holdover.hook import handle
 from holdover.hook.events import read_event
 from holdover.mcp.logs import Logs
 from holdover.readers import read_log
 from holdover.readers.frames import to_frames
 from holdover.readers.locate import find_session, locate
+from holdover.schema.details import SOON
 from holdover.session.cache import FolderCache, MemoryCache
-from holdover.session.scored import score_session, with_pending_round
+from holdover.session.pending import with_pending_round
+from holdover.session.scored import frames_of, held_in, score_session
 from holdover.session.worth import rank, standing
 from holdover.settings import INJECTION_TAG, MAX_AGE, Settings
 from logs import CHOICE, REJECTION, RULE, TAIL, ClaudeLog, ferry
@@ -55,6 +58,7 @@ def wandering_log(seed, steps=70):
         log.add("attachment", attachment={"type": "hook_additional_context", "content": [text]})
 
     paths = ["src/index.py", "/srv/ferry/app/src/index.py", "/srv/ferry/index.py"]
+    commands = ["cat index.py", "cd app && sed -i s/a/b/ src/index.py", "git checkout fares", "cargo test parseFare"]
     moves = {
         lambda: log.user(some_sayings()): 3,
         lambda: log.assistant(some_sayings()): 5,
@@ -62,6 +66,8 @@ def wandering_log(seed, steps=70):
         lambda: log.tool(
             "Bash", {"command": "pytest tests/search"}, "Error: no fares", failed=chance.random() < 0.5
         ): 1,
+        lambda: log.tool("Bash", {"command": chance.choice(commands)}): 1,
+        lambda: log.tool("TodoWrite", {"todos": [{"content": task} for task in chance.sample(SAYINGS[:4], 2)]}): 0.5,
         cut: 2.5,
         rewind: 0.6,
     }
@@ -90,7 +96,11 @@ def write_part(folder, logs, share):
 @pytest.mark.parametrize(
     "settings", [Settings(), Settings(extractor="cues", candidates="exact"), GERMAN], ids=["learned", "cues", "German"]
 )
-def test_a_memo_changes_no_row_however_the_logs_grow(settings, grown_logs, home):
+def test_a_memo_changes_no_row_however_the_logs_grow(settings, grown_logs, home, monkeypatch):
+    if settings.extractor == "cues":
+        # In logs this short, few rounds would otherwise be over.
+        for module in (extract.details, extract.details.steps, uses, holdover.memo, holdover.memo.keys):
+            monkeypatch.setattr(module, "SOON", 3)
     logs = [log.records for log in grown_logs] + [make() for make in FORMATS.values()]
     memo = None
     for share in (0.4, 0.7, 0.93, 1, 0.8):
@@ -178,31 +188,65 @@ def test_what_follows_one_sessions_last_round_does_not_cost_another_its_memo(wor
     assert worked_on == set()
 
 
-def test_the_hook_scores_only_its_pending_round_the_second_time(worked_on, home):
+def busy(log):
+    for number in range(SOON):
+        log.tool("Grep", {"pattern": f"fare {number}"})
+    return log
+
+
+@pytest.mark.parametrize("door", ["run", "MCP"])
+def test_details_are_traced_again_only_while_later_lines_can_change_them(door, monkeypatch, home):
+    server, traced, real = Logs(), [], score.trace_activity
+    monkeypatch.setattr(score, "trace_activity", lambda calls, new: traced.extend(new["round"]) or real(calls, new))
+
+    def look_at(log):
+        traced.clear()
+        path = str(log.write(home / "logs"))
+        if door == "run":
+            holdover.run("logs")
+        found = holdover.open().details.collect() if door == "run" else server.open(locate(path)).scored().details
+        return traced, dict(found.filter(kind="file_read").select("text", "needed").rows())
+
+    log = ClaudeLog().user(RULE).tool("Read", {"file_path": "fares.py"}).compact()
+    assert look_at(log) == ([1], {"fares.py": None})
+    assert look_at(busy(log.tool("Read", {"file_path": "/srv/kiosk/fares.py"}, failed=True))) == (
+        [1],
+        {"fares.py": False},
+    )
+    assert look_at(log.tool("Read", {"file_path": "/srv/kiosk/prices.py"})) == ([], {"fares.py": False})
+    assert look_at(busy(log.compact()))[0] == [2]
+    # Only now is it known which file the first round meant.
+    assert look_at(log.tool("Read", {"file_path": "/srv/kiosk/fares.py"}))[0] == [1, 2]
+
+
+def test_the_hook_measures_no_round_and_reads_only_its_pending_one_the_second_time(worked_on, home):
     log = ferry()
     first = hook(str(log.write(home)))
-    assert RULE in worked_on
+    assert RULE in worked_on and not [text for text in worked_on if text.startswith("Summary")]
     worked_on.clear()
     assert hook(str(log.user("Thanks.").write(home))) == first
     assert worked_on == {TAIL, "Thanks."}
 
 
-def test_a_pending_round_is_scored_on_top_of_the_old_ones(worked_on, home):
-    found, cache = find_session(str(ferry().write(home))), FolderCache("state")
-    score_session(found, Settings(), cache)
+@pytest.mark.parametrize(("read", "cache"), [(held_in, FolderCache("state")), (score_session, MemoryCache())])
+def test_a_pending_round_is_read_on_top_of_the_old_ones(read, cache, worked_on, home):
+    found = find_session(str(ferry().write(home)))
+    read(found, Settings(), cache)
     worked_on.clear()
-    helped = score_session(with_pending_round(found), Settings(), cache)
+    helped = read(found, Settings(), cache, pending := with_pending_round(frames_of(found)))
     assert worked_on == {TAIL}
-    assert_frame_equal(helped.statements, score_session(with_pending_round(found), Settings()).statements)
+    fresh = score_session(found, Settings(), frames=pending)
+    assert_frame_equal(helped.statements, fresh.statements)
+    assert_frame_equal(helped.details, fresh.details.select(helped.details.columns))
 
 
 def test_the_ranking_is_that_of_a_fresh_reading_and_goes_through_a_finished_turn_once(grown_logs, monkeypatch, home):
     cache, split, real = FolderCache("state"), [], standing.split_prose
     monkeypatch.setattr(standing, "split_prose", lambda blocks: split.append(blocks.height) or real(blocks))
     for share in (0.5, 0.95, 1, 1):
-        found = with_pending_round(find_session(*write_part(home / "logs", [grown_logs[2].records], share)))
-        session = score_session(found, Settings(), cache)
-        fresh = rank(dataclasses.replace(session, cache=None), Settings(), CHOICE)
+        found = find_session(*write_part(home / "logs", [grown_logs[2].records], share))
+        session = held_in(found, Settings(), cache, with_pending_round(frames_of(found)))
+        fresh = rank(dataclasses.replace(session, cache=None, done={}), Settings(), CHOICE)
         assert_frame_equal(rank(session, Settings(), CHOICE), fresh, check_exact=True)
     assert split[-1] == 0 and split[-3] < split[-4] / 3
 

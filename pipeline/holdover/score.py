@@ -7,14 +7,15 @@ from xxhash import xxh3_64_intdigest
 
 from holdover import extract, schema
 from holdover.extract import learned
-from holdover.extract.details import find_details, trace_activity
+from holdover.extract.details import find_details, trace_activity, trace_calls
 from holdover.extract.halves import with_halves
 from holdover.extract.links import link_reasons
-from holdover.extract.rework import with_rework
+from holdover.extract.rework import count_rework
 from holdover.extract.sizes import describe_rounds
 from holdover.extract.spans import number_spans
 from holdover.extract.statements import find_statements
 from holdover.memo import Memo, Recall, take_down
+from holdover.schema.details import DETAILS
 from holdover.settings import Settings
 from holdover.survival import conveyed
 from holdover.survival.details import with_kept
@@ -33,6 +34,13 @@ class Scored(NamedTuple):
     details: pl.DataFrame
 
 
+class Held(NamedTuple):
+    statements: pl.DataFrame
+    details: pl.DataFrame
+    # For the next `find_held`. It has no text of the log.
+    memo: Memo | None
+
+
 def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, memo: Memo | None = None) -> Scored:
     """Score whole sessions. Each session's events are together and in order. A `memo` only saves work."""
     tables = [schema.TABLES[name] for name in Scored._fields]
@@ -40,21 +48,43 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, memo: 
         return Scored(*(table.empty() for table in tables))
     events, rounds = number_spans(events, rounds)
     recall = Recall.of(memo, events, rounds, memo_seed(settings))
-    blocks = recall.new(events.filter(extract.is_read(settings), pl.col("round_row").is_not_null()))
 
-    sentences, passages = extract.split_all(blocks, recall.new(rounds), settings)
-    sentences = extract.classify(sentences, blocks, settings)
-    statements = find_statements(recall.sentences(sentences, settings), events, rounds)
-    statements = with_halves(recall.statements(statements.with_columns(link_reasons(statements, events["text"]))))
+    sentences, passages, statements = _read_spans(recall, settings)
     pairs = pair_with_summaries(statements, rounds, events)
     fates = recall.fates(pairs, statements, lambda new: measure_fates(statements, passages, new, settings))
     fates = describe_fates(fates, statements, rounds, settings)
 
-    activity = trace_activity(events, rounds)
-    details = recall.details(find_details(activity, events, rounds), with_kept)
+    calls = trace_calls(events, rounds)
 
-    rounds = with_rework(recall.counts(describe_rounds(rounds, events, sentences, passages, settings)), activity)
+    def trace(new: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        activity = trace_activity(calls, new)
+        return recall.kept(find_details(activity, events, rounds), with_kept), count_rework(activity)
+
+    details, rework = recall.details(calls, trace)
+    rounds = recall.counts(describe_rounds(rounds, events, sentences, passages, settings)).with_columns(rework)
     return Scored(*map(schema.Table.conform, tables, (rounds, statements, fates, details)))
+
+
+def find_held(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, memo: Memo | None = None) -> Held:
+    """What the spans held, with nothing measured against a summary, for who has a summary of their own in mind."""
+    if rounds.is_empty():
+        return Held(schema.STATEMENTS.empty(), DETAILS.empty().drop("kept"), None)
+    events, rounds = number_spans(events, rounds)
+    recall = Recall.of(memo, events, rounds.with_columns(summary=pl.lit(None, pl.String)), memo_seed(settings))
+    statements = schema.STATEMENTS.conform(_read_spans(recall, settings)[-1])
+    details = find_details(trace_activity(trace_calls(events, rounds), rounds), events, rounds)
+    return Held(statements, DETAILS.conform(details.with_columns(kept=None)).drop("kept"), recall.bare(statements))
+
+
+def _read_spans(recall: Recall, settings: Settings) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """The new rounds' sentences and their summaries' passages, and all rounds' statements."""
+    events, rounds = recall.events, recall.rounds
+    blocks = recall.new(events.filter(extract.is_read(settings), pl.col("round_row").is_not_null()))
+    sentences, passages = extract.split_all(blocks, recall.new(rounds), settings)
+    sentences = extract.classify(sentences, blocks, settings)
+    statements = find_statements(recall.sentences(sentences, settings), events, rounds)
+    linked = recall.statements(statements, lambda new: with_halves(new.with_columns(link_reasons(new, events["text"]))))
+    return sentences, passages, linked
 
 
 def memo_of(events: pl.DataFrame, scored: Scored, settings: Settings) -> Memo:

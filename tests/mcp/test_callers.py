@@ -7,6 +7,7 @@ from mcp.types import Implementation
 
 from holdover.mcp import logs
 from holdover.mcp.server import build_server
+from holdover.session import sentences, worth
 from logs import RULE, ClaudeLog, ferry
 from mcp import Client
 
@@ -137,3 +138,28 @@ def test_one_reading_serves_every_tool_unless_the_log_is_large(whole_up_to, read
     assert "edited one file" in ask(server, "show", address=address, context=9)
     ask(server, "session_verify", session_id=path, claims=["We chose a blue logo."])
     assert len(read) == readings
+
+
+def test_after_the_first_question_no_tool_scores_ranks_or_scans_the_session_until_it_grows(home, monkeypatch):
+    done = []
+    for module, name in (
+        (logs, "score_session"),
+        (logs, "secrets_of"),
+        (worth, "_ranked"),
+        (sentences, "sessions_sentences"),
+    ):
+        real = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given, real=real, name=name: done.append(name) or real(*given))
+    server, log = build_server([str(home)]), ferry(cwd=str(home))
+    log.write(home)
+    ask(server, "session_search", query="redis")
+    assert len(set(done)) == 4
+    done.clear()
+    ask(server, "session_handoff")
+    ask(server, "session_forgotten", classes=["rejected"])
+    ask(server, "session_verify", claims=["We chose a blue logo."])
+    ask(server, "session_search", query="index")
+    assert done == []
+    log.user("Go on.").write(home)
+    ask(server, "session_search", query="index")
+    assert "score_session" in done and "_ranked" not in done

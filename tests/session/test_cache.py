@@ -10,7 +10,7 @@ from holdover.memo import Memo
 from holdover.readers.locate import find_session
 from holdover.session import cache
 from holdover.session.cache import FolderCache, MemoryCache
-from holdover.session.scored import score_session
+from holdover.session.scored import held_in
 from holdover.session.worth import rank
 from holdover.settings import Settings
 from logs import ferry
@@ -20,7 +20,7 @@ from logs import ferry
 def kept(home):
     """A session's id and its file in `state`."""
     found = find_session(str(ferry().write(home)))
-    score_session(found, Settings(), FolderCache("state"))
+    held_in(found, Settings(), FolderCache("state"))
     [path] = (home / "state/memos").iterdir()
     return found.session.store_id, path
 
@@ -30,7 +30,7 @@ def test_the_file_is_private_and_holds_no_words_of_the_log(kept, home):
     assert [stat.S_IMODE(place.stat().st_mode) for place in (path.parent, path)] == [0o700, 0o600]
     memo = FolderCache("state").get(store_id)
     assert Memo(*memo).statements.height == 3
-    rank(score_session(find_session(str(ferry().write(home))), Settings(), FolderCache("state")), Settings(), None)
+    rank(held_in(find_session(str(ferry().write(home))), Settings(), FolderCache("state")), Settings(), None)
     tables = [*memo, *FolderCache("state").get(f"{store_id} sentences")]
     held = (
         b"".join(map(Path.read_bytes, path.parent.iterdir())) + "".join(table.write_json() for table in tables).encode()
@@ -44,9 +44,9 @@ def test_another_process_finds_the_same_keys(kept, home):
     path.unlink()
     program = f"""
 from holdover.readers.locate import find_session
-from holdover.session.scored import Settings, score_session
+from holdover.session.scored import Settings, held_in
 from holdover.session.cache import FolderCache
-score_session(find_session({str(ferry().write(home))!r}), Settings(), FolderCache("state"))
+held_in(find_session({str(ferry().write(home))!r}), Settings(), FolderCache("state"))
 """
     subprocess.run([sys.executable, "-c", program], check=True)
     theirs = FolderCache("state").get(store_id)
@@ -64,7 +64,7 @@ def test_a_damaged_file_is_done_without(damage, kept):
 
 def test_a_folder_that_cannot_be_written_is_done_without(home):
     (home / "state").write_text("a file")
-    assert score_session(find_session(str(ferry().write(home))), Settings(), FolderCache("state")).rounds.height == 1
+    assert held_in(find_session(str(ferry().write(home))), Settings(), FolderCache("state")).rounds.height == 1
 
 
 def test_old_and_surplus_memos_go(kept, monkeypatch):

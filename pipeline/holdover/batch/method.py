@@ -14,7 +14,7 @@ from holdover import schema
 from holdover.batch import engines, tasks
 from holdover.batch.summaries import score_summaries
 from holdover.errors import HoldoverError, UsageError
-from holdover.privacy.known import SAID, KnownSecrets, messages, with_secrets
+from holdover.privacy.known import SAID, KnownSecrets, Scanner, messages
 from holdover.privacy.tables import redact_remarks, redact_rows, redact_sessions, without_known, without_paths
 from holdover.score import method
 from holdover.settings import Settings
@@ -143,8 +143,8 @@ def _quoted_by_paid_rows(draft: Draft) -> Iterator[str]:
     theirs = pl.col("store_id").is_in(paid.implode())
     names = draft.parts_with(paid)
     for events in (*(draft.scan_parts([name], "events") for name in names), draft.scan(FORMER)):
-        yield from with_secrets(messages(events.filter(theirs).select(SAID).collect()))
-    yield from with_secrets(draft.scan("summaries").select("text").collect().to_series())
+        yield from Scanner().with_secrets(messages(events.filter(theirs).select(SAID).collect()))
+    yield from Scanner().with_secrets(draft.scan("summaries").select("text").collect().to_series())
 
 
 def redact_errors(runs: pl.DataFrame) -> pl.DataFrame:

@@ -23,9 +23,11 @@ def command(target: str | None, last: bool, max_lines: int, redact: bool, send_s
     """
     from holdover.experiments.shortlist import judge_of
     from holdover.session.handoff import handoff
-    from holdover.session.scored import score_session, with_pending_round
+    from holdover.session.pending import with_pending_round
+    from holdover.session.scored import frames_of, held_in
 
     model, settings = options.take_model(chosen), Settings(**options.given(chosen))
     found = options.find(target, last, redact=redact)
     judge = judge_of(model, found.session, redact=redact, send_secrets=send_secrets)
-    show(handoff_text(handoff(score_session(with_pending_round(found), settings), redact, judge), max_lines))
+    session = held_in(found, settings, frames=with_pending_round(frames_of(found)))
+    show(handoff_text(handoff(session, redact, judge), max_lines))

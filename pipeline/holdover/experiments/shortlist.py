@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from holdover.llm import Model
-from holdover.privacy.known import KnownSecrets
 from holdover.privacy.masking import for_model
 from holdover.readers.model import Session
 from holdover.session.judged import Judge, Quotation, Ruling
-from holdover.session.scored import redact_for_session, said_in
+from holdover.session.scored import redact_for_session, secrets_of
 
 
 def judge_of(model: Model, session: Session, *, redact: bool = False, send_secrets: bool = False) -> Judge | None:
@@ -22,7 +21,7 @@ def judge_of(model: Model, session: Session, *, redact: bool = False, send_secre
     def masked(texts: list[str]) -> list[str]:
         if redact:
             return redact_for_session(session, texts)
-        return texts if send_secrets else for_model(texts, known=KnownSecrets(said_in(session)))
+        return texts if send_secrets else for_model(texts, known=secrets_of(session))
 
     def judge(summary: str, quotations: Sequence[Quotation]) -> list[Ruling | None]:
         summary, *texts = masked(

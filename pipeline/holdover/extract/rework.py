@@ -5,20 +5,20 @@ import polars as pl
 from holdover.extract.details import Activity, unknown_kinds
 
 
-def with_rework(rounds: pl.DataFrame, activity: Activity) -> pl.DataFrame:
-    """Add the ROUND_COLUMNS of `schema.details`."""
+def count_rework(activity: Activity) -> pl.DataFrame:
+    """The ROUND_COLUMNS of `schema.details`, for each wanted `round_row`."""
     repeats = pl.concat([_rereads(activity), _reruns(activity)], how="diagonal").group_by("at").sum()
     calls = activity.spoken.select("session", "step", "next_round_row", rework_chars="result_size")
     repeats = repeats.with_columns(calls[repeats["at"]])
     counts, step, cut_step = pl.col("rereads", "reruns", "rework_chars"), pl.col("step"), pl.col("cut_step")
-    found = activity.cuts.lazy()
+    found = cuts = activity.cuts.lazy().filter(activity.wanted)
     for side, rounds_back in (("before", 0), ("after", 1)):
         summed = (
             repeats.lazy()
             .with_columns(
                 round_row=(pl.col("next_round_row").cast(pl.Int64) - rounds_back).cast(pl.UInt32, strict=False)
             )
-            .join(activity.cuts.lazy(), on=["session", "round_row"])
+            .join(cuts, on=["session", "round_row"])
             .filter(step.is_between(cut_step - pl.col("room"), cut_step + pl.col("room"), closed="left"))
             .group_by("round_row")
             .agg(counts.sum().name.suffix(f"_{side}"))
@@ -26,13 +26,14 @@ def with_rework(rounds: pl.DataFrame, activity: Activity) -> pl.DataFrame:
         found = found.join(summed, on="round_row", how="left", maintain_order="left")
     unknown = pl.col("unknown_kinds").fill_null("")
     described = found.with_columns(unknown_kinds(activity)).select(
+        "round_row",
         "unknown_kinds",
         "steps_after",
         pl.when(~unknown.str.contains("file_read")).then(pl.col("^rereads_.*$").fill_null(0)),
         pl.when(~unknown.str.contains("command|error")).then(pl.col("^(reruns|rework_chars)_.*$").fill_null(0)),
         rework_steps="room",
     )
-    return rounds.with_columns(described.collect())
+    return described.collect()
 
 
 def _rereads(activity: Activity) -> pl.DataFrame:

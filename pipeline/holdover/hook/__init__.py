@@ -3,8 +3,8 @@
 import json
 import sys
 
-from holdover.hook.events import Event, Output, answer_at_once, needs_the_log, read_event
-from holdover.hook.notes import state_folder
+from holdover.hook.events import AFTER_CUT, Event, Output, answer_at_once, needs_the_log, read_event
+from holdover.hook.notes import HELD, state_folder
 
 
 def main(arguments: list[str]) -> None:
@@ -24,6 +24,13 @@ def handle(event: Event, state: str, max_chars: int, redact: bool) -> Output:
     """What to print for this event, if anything."""
     if not needs_the_log(event, state):
         return answer_at_once(event, state)
+    notes = event.notes(state)
+    if (
+        event.name == AFTER_CUT
+        and notes.take(HELD) == ""
+        and notes.write(HELD, json.dumps([event.log, max_chars, redact]))
+    ):
+        return None
     from holdover.hook.cuts import Options, answer
 
     return answer(event, state, Options(max_chars, redact))

@@ -9,8 +9,12 @@ from holdover.hook import marks
 from holdover.hook.events import AFTER_CUT, BEFORE_CUT, MOD_AFTER, Event, Output, as_context, boundary_arrived
 from holdover.hook.manifests import record
 from holdover.hook.notes import HELD, PINNED, ROUNDS, UNMARKED, WAITING, Notes
+from holdover.readers.frames import Frames
 from holdover.readers.locate import Found, find_session
 from holdover.readers.model import Session
+from holdover.session.cache import FolderCache
+from holdover.session.carry_over import hand_back, pinned
+from holdover.session.scored import frames_of
 
 # Pinned text takes from a summary's own room.
 _MOST_PINNED = 2000
@@ -27,15 +31,13 @@ def answer(event: Event, state: str, options: Options) -> Output:
     if event.name == MOD_AFTER:
         log, *given = json.loads(notes.take(HELD) or "")
         return _after_claude_codes_cut(find_session(log), notes, Options(*given), event.summary)
-    if event.name == AFTER_CUT and notes.take(HELD) == "" and notes.write(HELD, json.dumps([event.log, *options])):
-        return None
     size = os.path.getsize(event.log) if event.log else 0
     found = find_session(event.log or event.store_id)
     if event.name == BEFORE_CUT:
         return _before(found, size, notes, options)
     if event.name == AFTER_CUT:
         return as_context(AFTER_CUT, _after(found, size, notes, options))
-    record(found, notes)
+    record(found, frames_of(found), notes)
     return None
 
 
@@ -44,14 +46,13 @@ def _before(found: Found, size: int, notes: Notes, options: Options) -> Output:
     if harness == "codex":
         # Nothing reaches its summariser.
         return None
-    from holdover.session.cache import FolderCache
-    from holdover.session.carry_over import pinned
-
+    frames = frames_of(found)
     if harness == "claude-code":
-        record(found, notes, size_at_cut=size)
+        record(found, frames, notes, size_at_cut=size)
     elif harness == "qwen-code":
         notes.write(ROUNDS, len(found.session.rounds))
-    text = pinned(found, min(options.max_chars, _MOST_PINNED), redact=options.redact, cache=FolderCache(notes.state))
+    most, cache = min(options.max_chars, _MOST_PINNED), FolderCache(notes.state)
+    text = pinned(found, most, redact=options.redact, cache=cache, frames=frames)
     if not text:
         notes.take(PINNED)
         return None
@@ -77,7 +78,7 @@ def _after(found: Found, size: int, notes: Notes, options: Options) -> str:
     if len(found.session.rounds) <= before:
         # The cut is not this log's, so it was a subagent's that did not say so.
         return ""
-    text = _hand_back(found, notes, options, None, pending=False)
+    text = _hand_back(found, frames_of(found), notes, options, None, pending=False)
     if text and harness == "qwen-code":
         # It logs nothing that a hook says but what goes with a prompt.
         notes.write(UNMARKED, (notes.number(UNMARKED) or 0) + 1)
@@ -86,12 +87,12 @@ def _after(found: Found, size: int, notes: Notes, options: Options) -> str:
 
 def _after_claude_codes_cut(found: Found, notes: Notes, options: Options, summary: str | None) -> str:
     """It tells of a cut before it logs it, though some versions are quicker."""
-    arrived = boundary_arrived(found.path, notes)
+    arrived, frames = boundary_arrived(found.path, notes), frames_of(found)
     if logged := arrived and _ends_at_a_cut(found.session):
-        record(found, notes)
+        record(found, frames, notes)
     elif arrived or notes.number(WAITING) is None:
-        record(found, notes, size_at_cut=os.path.getsize(found.path))
-    return _hand_back(found, notes, options, summary, pending=not logged)
+        record(found, frames, notes, size_at_cut=os.path.getsize(found.path))
+    return _hand_back(found, frames, notes, options, summary, pending=not logged)
 
 
 def _ends_at_a_cut(session: Session) -> bool:
@@ -100,11 +101,12 @@ def _ends_at_a_cut(session: Session) -> bool:
     return last > 0 and not any(e.epoch == last and e.speaker == "assistant" and not e.aside for e in session.events)
 
 
-def _hand_back(found: Found, notes: Notes, options: Options, summary: str | None, *, pending: bool) -> str:
+def _hand_back(
+    found: Found, frames: Frames, notes: Notes, options: Options, summary: str | None, *, pending: bool
+) -> str:
     """Pinned text is seldom logged, so where there is nothing to hand back a mark stands for it."""
-    from holdover.session.cache import FolderCache
-    from holdover.session.carry_over import hand_back
-
     was_pinned, cache = notes.take(PINNED) is not None, FolderCache(notes.state)
-    text = hand_back(found, summary, options.max_chars, pending=pending, redact=options.redact, cache=cache)
+    text = hand_back(
+        found, summary, options.max_chars, pending=pending, redact=options.redact, cache=cache, frames=frames
+    )
     return text or marks.mark() * was_pinned

@@ -19,12 +19,12 @@ from holdover.mcp.replies import (
     shortened,
 )
 from holdover.readers.locate import locate
-from holdover.session.forgotten import Question, forgotten
-from holdover.session.handoff import handoff
+from holdover.session.forgotten import Question, forgotten, prepare_forgotten
+from holdover.session.handoff import Handoff, handoff
 from holdover.session.read_back import read_back
 from holdover.session.scored import ScoredSession
-from holdover.session.sentences import search_dropped
-from holdover.session.verify import verify
+from holdover.session.sentences import prepare_search, search_dropped
+from holdover.session.verify import prepare_verify, verify
 from holdover.session.verify.claims import parse_claims
 from holdover.views.handoff import handoff_text
 from holdover.views.text import as_builtins
@@ -39,18 +39,19 @@ class Answers:
             place = locate(asked.session_id, self._roots, confined=True)
         else:
             place = callers_session(asked.client, asked.meta, self._roots, self._logs)
-        return self._logs.open(place, keep_tool_text=keep_tool_text)
+        log = self._logs.open(place, keep_tool_text=keep_tool_text)
+        if log.is_first_question():
+            _prepare(log)
+        return log
 
     def forgotten(
         self, asked: Asked, round_: int | None, classes: Sequence[str], kinds: Sequence[str], limit: int
     ) -> Any:
         question, log = Question(classes, round_, limit, redact=asked.redact, kinds=kinds), self._open(asked)
-        return log.kept(repr(question), lambda: _forgotten_in_brief(log.scored(), question))
+        return log.answer(repr(question), lambda: _forgotten_in_brief(log.scored(), question))
 
     def handoff(self, asked: Asked, max_lines: int) -> str:
-        log = self._open(asked)
-        brief = log.kept(("handoff", asked.redact), lambda: handoff(log.scored(pending=True), asked.redact))
-        return handoff_text(brief, max_lines)
+        return handoff_text(_handoff(self._open(asked), asked.redact), max_lines)
 
     def search(self, asked: Asked, query: str, limit: int) -> Any:
         log = self._open(asked)
@@ -59,14 +60,14 @@ class Answers:
             answer = search_dropped(log.scored(), query, limit)
             return shortened(as_builtins(log.scored().redact(answer) if asked.redact else answer), 600)
 
-        return log.kept(("search", query, limit, asked.redact), search)
+        return log.answer(("search", query, limit, asked.redact), search)
 
     def verify(self, asked: Asked, claims: list[str] | str) -> Any:
         listed = parse_claims(claims if isinstance(claims, str) else json.dumps(claims))
         if len(listed) > MAX_CLAIMS:
             raise HoldoverError(f"give at most {MAX_CLAIMS} claims at a time")
         log = self._open(asked, keep_tool_text=True)
-        answer = log.kept(
+        answer = log.answer(
             ("verify", *listed, asked.redact), lambda: verify(log.scored_with_tool_text(), listed, asked.redact)
         )
         return shortened(as_builtins(answer), 400)
@@ -100,6 +101,22 @@ class Answers:
             found = as_builtins(overview(tables, "class" if by is None else by, since, until, judge=judge))
         found |= {"rates": found["rates"][:MAX_ROWS], "truncated": len(found["rates"]) > MAX_ROWS}
         return redact_for_fleet(tables, found) if redact else found
+
+
+def _handoff(log: Opened, redact: bool) -> Handoff:
+    return log.answer(("handoff", redact), lambda: handoff(log.scored(pending=True), redact))
+
+
+def _prepare(log: Opened) -> None:
+    """All that no argument bears on, for every tool, so that an agent waits once. Most of it they have in common.
+
+    A log that has since grown gets only what its tool needs, as a running agent's log grows with every call.
+    """
+    _handoff(log, redact=True)
+    prepare_forgotten(log.scored())
+    prepare_search(log.scored())
+    prepare_verify(log.scored_with_tool_text())
+    log.secrets(log.found.session)()
 
 
 def _forgotten_in_brief(session: ScoredSession, question: Question) -> Any:

@@ -6,22 +6,15 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any, TypeVar
 
-import polars as pl
-
-from holdover.privacy.known import KnownSecrets
+from holdover.privacy.known import KnownSecrets, Scanner
 from holdover.readers import Outcome, read_log
+from holdover.readers.frames import Frames
 from holdover.readers.locate import Found, Place, found_in, only_wanted, stamp
 from holdover.readers.model import Session
 from holdover.session.cache import MemoryCache
+from holdover.session.pending import with_pending_round
 from holdover.session.read_back import Read
-from holdover.session.scored import (
-    ScoredSession,
-    frames_of,
-    score_session,
-    secrets_of,
-    with_pending_round,
-    without_tool_text,
-)
+from holdover.session.scored import ScoredSession, frames_of, score_session, secrets_of, without_tool_text
 from holdover.settings import Settings
 
 T = TypeVar("T")
@@ -36,8 +29,14 @@ class _Reading:
     # Of the log and of each file that it depends on.
     stamps: dict[str, object]
     size: int
+    is_small: bool
     has_tool_text: bool
-    results: dict[Hashable, Any] = field(default_factory=dict)
+    # These two pass to the next reading of the log: the sessions that have been asked about, and what had no secret.
+    asked: set[str]
+    scanner: Scanner
+    # What every answer about a session is made of, and the latest answers.
+    shared: dict[Hashable, Any] = field(default_factory=dict)
+    answers: dict[Hashable, Any] = field(default_factory=dict)
 
     def serves(self, needs_tool_text: bool) -> bool:
         unchanged = all(stamp(name) == was for name, was in self.stamps.items())
@@ -49,41 +48,52 @@ class Opened:
     """One session of a log as it is now."""
 
     found: Found
-    _results: dict[Hashable, Any]
+    _reading: _Reading
     _cache: MemoryCache
 
-    def kept(self, key: Hashable, work: Callable[[], T]) -> T:
+    def is_first_question(self) -> bool:
+        """True once for each session whose log is small enough for one reading to serve every tool."""
+        reading, store_id = self._reading, self.found.session.store_id
+        is_first = store_id not in reading.asked
+        reading.asked.add(store_id)
+        return is_first and reading.is_small
+
+    def answer(self, key: Hashable, work: Callable[[], T]) -> T:
         """The result of work that depends on nothing but this session and the key."""
-        key = (self.found.session.store_id, key)
-        result: T = self._results.pop(key) if key in self._results else work()
-        self._results[key] = result
-        for oldest in list(self._results)[:-MOST_RESULTS]:
-            del self._results[oldest]
-        return result
+        return self._kept(self._reading.answers, key, work)
+
+    def frames(self) -> Frames:
+        return self._shared("frames", lambda: frames_of(self.found))
 
     def scored(self, *, pending: bool = False) -> ScoredSession:
         """The same whether or not the reading kept tool text."""
 
         def work() -> ScoredSession:
-            found = without_tool_text(self.found)
-            session = score_session(with_pending_round(found) if pending else found, Settings(), self._cache)
+            frames = with_pending_round(self.frames()) if pending else self.frames()
+            found = self._shared("without tool text", lambda: without_tool_text(self.found))
+            session = score_session(found, Settings(), self._cache, frames)
             return replace(session, shared_secrets=self.secrets(found.session))
 
-        return self.kept(pending, work)
+        return self._shared(pending, work)
 
     def scored_with_tool_text(self) -> ScoredSession:
-        secrets = self.secrets(self.found.session)
-        return self.kept("with tool text", lambda: replace(self.scored(), found=self.found, shared_secrets=secrets))
+        return replace(self.scored(), found=self.found, shared_secrets=self.secrets(self.found.session))
 
     def secrets(self, session: Session) -> Callable[[], KnownSecrets]:
         """Of this session, with or without its tool text. They are found when first needed."""
-        return self.kept(("secrets", session.keep_tool_text), lambda: cache(partial(secrets_of, session)))
+        find = partial(secrets_of, session, self._reading.scanner)
+        return self._shared(("secrets", session.keep_tool_text), lambda: cache(find))
 
-    def events(self) -> pl.DataFrame:
-        scored: ScoredSession | None = self._results.get((self.found.session.store_id, False))
-        if scored:
-            return scored.events
-        return self.kept("events", lambda: frames_of(self.found).events)
+    def _shared(self, key: Hashable, work: Callable[[], T]) -> T:
+        return self._kept(self._reading.shared, key, work)
+
+    def _kept(self, results: dict[Hashable, Any], key: Hashable, work: Callable[[], T]) -> T:
+        key = (self.found.session.store_id, key)
+        result: T = results.pop(key) if key in results else work()
+        results[key] = result
+        for oldest in list(results)[:-MOST_RESULTS]:
+            del results[oldest]
+        return result
 
 
 class Logs:
@@ -93,27 +103,29 @@ class Logs:
 
     def open(self, place: Place, *, keep_tool_text: bool = False) -> Opened:
         reading = self._reading(place.path, keep_tool_text, only_wanted(place))
-        return Opened(found_in(place, reading.outcome), reading.results, self._cache)
+        return Opened(found_in(place, reading.outcome), reading, self._cache)
 
     def read(self, path: str, is_wanted: Callable[[Session], bool]) -> Iterator[Read]:
         """A `read_back.Reader`."""
         reading = self._reading(path, True, None)
         for session in filter(is_wanted, reading.outcome.sessions):
-            log = Opened(Found(path, session, []), reading.results, self._cache)
-            yield Read(session, log.events(), log.secrets(session))
+            log = Opened(Found(path, session, []), reading, self._cache)
+            yield Read(session, log.frames().events, log.secrets(session))
 
     def _reading(self, path: str, keep_tool_text: bool, only: str | None) -> _Reading:
         # Before the reading, so that a line added during it shows as a change.
         own = stamp(path)
-        keep_tool_text |= sum(info.size for info in own) <= WHOLE_UP_TO_BYTES
+        is_small = sum(info.size for info in own) <= WHOLE_UP_TO_BYTES
+        keep_tool_text |= is_small
         key = (path, only)
         reading = self._readings.pop(key, None)
         if not (reading and reading.serves(keep_tool_text)):
+            asked, scanner = (reading.asked, reading.scanner) if reading else (set(), Scanner())
             reading = None
             outcome = read_log(path, keep_tool_text=keep_tool_text, only=only)
             stamps: dict[str, object] = {name: stamp(name) for name in outcome.depends_on}
             size = sum(event.size for session in outcome.sessions for event in session.events)
-            reading = _Reading(outcome, stamps | {path: own}, size, keep_tool_text)
+            reading = _Reading(outcome, stamps | {path: own}, size, is_small, keep_tool_text, asked, scanner)
         if reading.outcome.status != "failed":
             self._readings[key] = reading
         while len(self._readings) > 1 and (

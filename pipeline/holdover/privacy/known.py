@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import takewhile
 from operator import eq
+from secrets import randbits
 from typing import NamedTuple
 
 import polars as pl
@@ -59,8 +60,26 @@ def messages(events: pl.DataFrame) -> pl.Series:
     return events.select(pl.concat_str(asked, "text", "tasks", separator="\n", ignore_nulls=True)).to_series()
 
 
-def with_secrets(texts: pl.Series) -> pl.Series:
-    return texts.filter(_changed(texts, mask_secrets) != texts)
+class Scanner:
+    """Looks through no text twice, as a server reads a session again whenever it has grown."""
+
+    def __init__(self) -> None:
+        # With a seed of its own, nobody can write a secret that passes for a text which had none.
+        self._seed = randbits(64)
+        self._seen = pl.Series(dtype=pl.UInt64)
+        self._masked: dict[str, str] = {}
+
+    def with_secrets(self, texts: pl.Series) -> pl.Series:
+        digests = texts.hash(self._seed)
+        is_new = ~digests.is_in(self._seen.implode())
+        masked = _changed(new := texts.filter(is_new), mask_secrets)
+        self._masked |= zip(new.filter(masked != new), masked.filter(masked != new), strict=True)
+        self._seen.append(digests.filter(is_new).unique())
+        return texts.filter(texts.is_in(pl.Series(list(self._masked), dtype=pl.String).implode()))
+
+    def mask(self, text: pl.Expr) -> pl.Expr:
+        """For texts that it has looked through."""
+        return text.replace(self._masked)
 
 
 class KnownSecrets:

@@ -142,10 +142,14 @@ def _settle_rounds(session: Session) -> list[str | None]:
     return reasons
 
 
+def round_id(key: str) -> str:
+    return xxh3_64_hexdigest(key.encode())
+
+
 def _round_values(round_: Round) -> tuple[object, ...]:
     if round_.tokens_before is not None and not 0 <= round_.tokens_before < 1 << 62:
         round_.tokens_before = None
-    return xxh3_64_hexdigest(round_.key.encode()), round_.timestamp, round_.line, *attrgetter(*_ROUND_FIELDS)(round_)
+    return round_id(round_.key), round_.timestamp, round_.line, *attrgetter(*_ROUND_FIELDS)(round_)
 
 
 def _frame(rows: Sequence[tuple[object, ...]], names: Sequence[str], table: schema.Table) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from holdover.session.addresses import short
 from holdover.session.history import current_summary
 from holdover.session.items import Item, items_of
 from holdover.session.judged import Judge, checked
-from holdover.session.scored import Receipt, ScoredSession, unknown_reasons
+from holdover.session.scored import HeldSession, Receipt, unknown_reasons
 from holdover.session.worth import UNSETTLED, rank
 
 # The roles that each section holds.
@@ -36,8 +36,8 @@ class Handoff(msgspec.Struct):
     notes: list[str]
 
 
-def handoff(session: ScoredSession, redact: bool = False, judge: Judge | None = None) -> Handoff:
-    """Of a session that was scored `with_pending_round`, as whoever takes over has none of its context."""
+def handoff(session: HeldSession, redact: bool = False, judge: Judge | None = None) -> Handoff:
+    """Of a session `with_pending_round`, as whoever takes over has none of its context."""
     logged = session.rounds.head(-1)
     summary = current_summary(logged, session.events)
     ranked = rank(session, session.settings, summary).filter(~pl.col("folded"))

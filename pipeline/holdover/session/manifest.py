@@ -1,16 +1,14 @@
 """Everything that each round cut. It is mechanical: no model, and no judgement of what mattered."""
 
-from collections.abc import Iterable, Iterator
-
 import msgspec
 import polars as pl
 
 from holdover import schema
 from holdover.errors import UsageError
-from holdover.readers.frames import to_frames
+from holdover.readers.frames import Frames
 from holdover.readers.locate import Found
 from holdover.session.items import structs
-from holdover.session.scored import iso, unknown_reasons
+from holdover.session.scored import frames_of, iso, unknown_reasons
 
 
 class CutRound(msgspec.Struct):
@@ -51,20 +49,11 @@ class Manifest(msgspec.Struct):
     notes: list[str]
 
 
-def manifest(found: Found, round_: int | None = None, *, provisional: bool = False) -> Manifest:
-    """It names each item and quotes none, so it can be kept or shared where the log cannot."""
-    return next(manifests(found, [round_], provisional=provisional))
-
-
-def manifests(found: Found, numbers: Iterable[int | None], *, provisional: bool = False) -> Iterator[Manifest]:
-    """That of each of these rounds, for the cost of one."""
-    _, events, rounds = to_frames([(found.path, found.session)])
-    return (_manifest(found, events, rounds, number, provisional) for number in numbers)
-
-
-def _manifest(
-    found: Found, events: pl.DataFrame, rounds: pl.DataFrame, round_: int | None, provisional: bool
+def manifest(
+    found: Found, round_: int | None = None, *, provisional: bool = False, frames: Frames | None = None
 ) -> Manifest:
+    """It names each item and quotes none, so it can be kept or shared where the log cannot."""
+    _, events, rounds = frames or frames_of(found)
     if round_ is not None:
         if not 1 <= round_ <= rounds.height:
             raise UsageError(f"there is no round {round_}: this session has {rounds.height}")

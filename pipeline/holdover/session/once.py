@@ -1,22 +1,22 @@
-"""Work that depends on a scored session alone is done once, as a server answers many questions about one."""
+"""Work that depends on a session alone is done once, as a server answers many questions about one."""
 
 from collections.abc import Callable
 from functools import wraps
 from typing import TypeVar, cast
 
-from holdover.session.scored import ScoredSession
+from holdover.session.scored import HeldSession
 
+S = TypeVar("S", bound=HeldSession)
 T = TypeVar("T")
 
 
-def once(work: Callable[[ScoredSession], T]) -> Callable[[ScoredSession], T]:
-    """The result is kept on the session, as a cached property would be, and goes with it."""
-    name = f"{work.__module__}.{work.__name__}"
+def once(work: Callable[[S], T]) -> Callable[[S], T]:
+    """The result is kept with the session, and goes with it."""
 
     @wraps(work)
-    def kept(session: ScoredSession) -> T:
-        if name not in vars(session):
-            vars(session)[name] = work(session)
-        return cast(T, vars(session)[name])
+    def kept(session: S) -> T:
+        if work not in session.done:
+            session.done[work] = work(session)
+        return cast(T, session.done[work])
 
     return kept

@@ -1,25 +1,24 @@
 """One session, read straight from its log and put through the same stages as a fleet."""
 
 from collections.abc import Callable
-from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import polars as pl
 from msgspec.structs import replace
 
 from holdover.memo import Memo
-from holdover.privacy.known import SAID, KnownSecrets, messages, with_secrets
+from holdover.privacy.known import SAID, KnownSecrets, Scanner, messages
 from holdover.privacy.masking import redact_document, repository_names
 from holdover.readers.frames import Frames, to_frames
 from holdover.readers.locate import Found
-from holdover.readers.model import Event, Round, Session
+from holdover.readers.model import Event, Session
 from holdover.schema.details import TARGET_CHARS
-from holdover.score import memo_of, score
-from holdover.session.cache import Cache
+from holdover.score import find_held, memo_of, score
+from holdover.session.cache import Cache, MemoryCache
 from holdover.session.history import current_round, current_summary
 from holdover.settings import Settings
 
@@ -45,18 +44,21 @@ class Receipt(msgspec.Struct, kw_only=True):
     redacted: bool
 
 
-@dataclass(frozen=True)
-class ScoredSession:
+@dataclass(frozen=True, kw_only=True)
+class HeldSession:
+    """A session with what its spans held. Nothing has been measured against a summary."""
+
     found: Found
     settings: Settings
     events: pl.DataFrame
     rounds: pl.DataFrame
     statements: pl.DataFrame
-    fates: pl.DataFrame
     details: pl.DataFrame
     cache: Cache | None = None
     # Gives the `secrets`, where another scoring of the same events may have found them.
     shared_secrets: Callable[[], KnownSecrets] | None = None
+    # The results of the work that is done `once`. A copy that differs only in having tool text shares them.
+    done: dict[object, Any] = field(default_factory=dict)
 
     @property
     def current_round(self) -> int:
@@ -91,21 +93,23 @@ class ScoredSession:
         return self.shared_secrets() if self.shared_secrets else secrets_of(self.found.session)
 
 
+@dataclass(frozen=True, kw_only=True)
+class ScoredSession(HeldSession):
+    fates: pl.DataFrame
+
+
 def redact_for_session(session: Session, document: T) -> T:
     """A sentence may hold a secret that only the rest of its message gives away."""
-    return redact_document(document, _names(session), whole=said_in(session))
+    return redact_document(document, _names(session), whole=secrets_of(session))
 
 
 def _names(session: Session) -> list[str]:
     return repository_names([session.project, *(round_.project for round_ in session.rounds)])
 
 
-def secrets_of(session: Session) -> KnownSecrets:
-    return KnownSecrets(said_in(session))
-
-
-def said_in(session: Session) -> list[str]:
-    """What gives a secret away, of all that an answer may quote: tool output if it was read, and commands' starts."""
+def secrets_of(session: Session, scanner: Scanner | None = None) -> KnownSecrets:
+    """Those of all that an answer may quote: tool output if it was read, and commands' starts."""
+    scanner = scanner or Scanner()
     telling: list[str] = []
     # A reply is read with the message before it.
     before: list[Event] = []
@@ -114,9 +118,9 @@ def said_in(session: Session) -> list[str]:
         columns = {name: [getattr(event, name) for event in some] for name in (*SAID, "target")}
         events = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
         said = pl.concat([messages(events)[len(before) :], events["target"].str.head(2 * TARGET_CHARS)])
-        telling += with_secrets(said).to_list()
+        telling += scanner.with_secrets(said).to_list()
         before = [event for event in some if event.kind == "text"][-1:]
-    return telling
+    return KnownSecrets(telling, scanner.mask)
 
 
 def frames_of(found: Found) -> Frames:
@@ -137,29 +141,34 @@ def with_tool_text(events: pl.DataFrame, session: Session) -> pl.DataFrame:
     return events.with_columns(text=pl.Series(texts, dtype=pl.String))
 
 
-def score_session(found: Found, settings: Settings, cache: Cache | None = None) -> ScoredSession:
-    """With a `cache`, the rounds that were scored the last time are not scored again."""
-    _, events, rounds = frames_of(found)
-    kept = cache.get(found.session.store_id) if cache else None
+def score_session(
+    found: Found, settings: Settings, cache: MemoryCache | None = None, frames: Frames | None = None
+) -> ScoredSession:
+    """With a `cache`, the rounds that were scored the last time are not scored again. Its memo has text of the log."""
+    _, events, rounds = frames or frames_of(found)
+    kept = cache.get(name := f"{found.session.store_id} scores") if cache else None
     scored = score(events, rounds, settings, Memo(*kept) if kept else None)
     if cache and rounds.height:
-        cache.put(found.session.store_id, memo_of(events, scored, settings))
-    return ScoredSession(found, settings, events, *scored, cache)
+        cache.put(name, memo_of(events, scored, settings).tables())
+    return ScoredSession(found=found, settings=settings, events=events, cache=cache, **scored._asdict())
 
 
-def with_pending_round(found: Found) -> Found:
-    """The session as if all that is still in context were cut now, by a round whose summary is not known."""
-    events = [copy(event) if event.cut_round is None or event.context else event for event in found.session.events]
-    session = replace(found.session, events=events, rounds=list(found.session.rounds))
-    unclear = last_unclear_round(session)
-    session.cut(Round(key=f"{session.store_id}|pending", line=0), [e for e in events if e.epoch >= unclear])
-    return found._replace(session=session)
-
-
-def last_unclear_round(session: Session) -> int:
-    """Whether an uncut event from before this round is still in context is not known. 0 if there is no such round."""
-    unclear = (number for number, round_ in enumerate(session.rounds, 1) if round_.unknown_reason == "span_unclear")
-    return max(unclear, default=0)
+def held_in(found: Found, settings: Settings, cache: Cache | None = None, frames: Frames | None = None) -> HeldSession:
+    """With a `cache`, the statements that were found the last time are not looked for again."""
+    _, events, rounds = frames or frames_of(found)
+    kept = cache.get(found.session.store_id) if cache else None
+    statements, details, memo = find_held(events, rounds, settings, Memo(*kept) if kept else None)
+    if cache and memo:
+        cache.put(found.session.store_id, memo.tables())
+    return HeldSession(
+        found=found,
+        settings=settings,
+        events=events,
+        rounds=rounds,
+        statements=statements,
+        details=details,
+        cache=cache,
+    )
 
 
 def unknown_reasons(rounds: pl.DataFrame) -> list[str]:

@@ -7,14 +7,15 @@ from holdover import extract, schema
 from holdover.session.addresses import short
 from holdover.session.items import structs
 from holdover.session.once import once
-from holdover.session.scored import ScoredSession, last_unclear_round
+from holdover.session.pending import last_unclear_round
+from holdover.session.scored import ScoredSession
 from holdover.session.stems import content_stems, weighed
-from holdover.session.worth.placed import placed_sentences
+from holdover.session.worth.placed import sessions_sentences
 from holdover.text.tokens import words
 
 _STANDING = ("offered", "is_option")
 _SEARCHED = (
-    *("text", "address", "speaker", "kind", "line", "cut_round", "item_id", "sequence", "words", "question"),
+    *("text", "address", "speaker", "kind", "line", "cut_round", "item_id", "sequence", "question"),
     "offered",
 )
 
@@ -51,17 +52,18 @@ def placed_events(session: ScoredSession) -> pl.DataFrame:
     return session.events.filter(spoken | latest_summary).with_columns(
         place=pl.when(~schema.IN_CONTEXT & ~latest_summary)
         .then(pl.lit("dropped"))
-        .when((epoch >= last_unclear_round(session.found.session)) | pl.col("context").is_not_null())
+        .when((epoch >= last_unclear_round(session.rounds)) | pl.col("context").is_not_null())
         .then(pl.lit("context"))
     )
 
 
-def all_sentences(session: ScoredSession, events: pl.DataFrame) -> pl.DataFrame:
+@once
+def all_sentences(session: ScoredSession) -> pl.DataFrame:
     """The sentences of the prose among the `placed_events`, in order. `sentence` is the row."""
-    prose = events.filter(pl.col("kind").is_in(["text", "thinking", "summary"])).with_row_index("block")
+    prose = placed_events(session).filter(pl.col("kind").is_in(["text", "thinking", "summary"])).with_row_index("block")
     found = extract.split(prose, session.settings, with_code=True)
     of_event = prose.drop("block", "text").rename({"item_id": "event_id"})[found["block"]]
-    standing = placed_sentences(session, session.settings).select("sequence", "offset", *_STANDING)
+    standing = sessions_sentences(session).select("sequence", "offset", *_STANDING)
     return (
         found.select("block", "offset", "text", "words")
         .hstack(of_event)
@@ -74,13 +76,24 @@ def all_sentences(session: ScoredSession, events: pl.DataFrame) -> pl.DataFrame:
 
 
 @once
+def all_stems(session: ScoredSession) -> pl.DataFrame:
+    return content_stems(all_sentences(session), "sentence").drop("word")
+
+
+def prepare_search(session: ScoredSession) -> None:
+    _searchable(session)
+
+
+@once
 def _searchable(session: ScoredSession) -> tuple[pl.DataFrame, pl.DataFrame]:
-    events = placed_events(session).filter(place="dropped")
-    calls = events.filter(kind="tool_call").drop_nulls("target")
-    calls = calls.with_columns(text="target", words=words(pl.col("target")), address=schema.address(), offered=False)
-    pieces = pl.concat(rows.select(_SEARCHED) for rows in (all_sentences(session, events), calls))
-    pieces = pieces.with_row_index("sentence")
-    return pieces, content_stems(pieces, "sentence")
+    sentences = all_sentences(session)
+    calls = placed_events(session).filter(place="dropped", kind="tool_call").drop_nulls("target")
+    calls = calls.with_row_index("sentence", sentences.height).with_columns(
+        text="target", words=words(pl.col("target")), address=schema.address(), offered=False
+    )
+    pieces = pl.concat(rows.select("sentence", *_SEARCHED) for rows in (sentences.filter(place="dropped"), calls))
+    stems = all_stems(session).filter((sentences["place"] == "dropped").gather(all_stems(session)["sentence"]))
+    return pieces, pl.concat([stems, content_stems(calls, "sentence").drop("word")])
 
 
 def search_dropped(session: ScoredSession, query: str, limit: int = 10) -> Matches:

@@ -80,7 +80,7 @@ def _promise(sentences: pl.DataFrame, blocks: pl.DataFrame, settings: Settings) 
     unfound = pl.lit(PASSED_OVER)
     if settings.extractor == "learned" and not settings.language and sentences.height:
         where = places(sentences, blocks).to_numpy(order="c")
-        margin = learned.fitted_margins(sentences["text"].str.head(learned.MAX_CHARS), where, sentences["block"])[:, 0]
+        margin = learned.first_margins(sentences["text"].str.head(learned.MAX_CHARS), where, sentences["block"])[:, 0]
         # The network is surer of itself than it should be on authors that it has not seen.
         root = np.sqrt(0.5 + 0.5 * np.tanh(0.35 * margin.astype(np.float64)))
         unfound = (

@@ -5,30 +5,53 @@ from typing import NamedTuple
 import polars as pl
 
 from holdover import schema
+from holdover.extract.details.files import named_files
 from holdover.extract.details.steps import number_steps
 from holdover.extract.details.terms import HEAD, with_terms
 from holdover.extract.details.uses import find_uses, run_commands
 from holdover.schema.details import SOON
 
 
+class Calls(NamedTuple):
+    """What the agent did in whole sessions. Any round may look back to it."""
+
+    spoken: pl.DataFrame
+    cuts: pl.DataFrame
+    commands: pl.DataFrame
+    files: pl.DataFrame
+
+
 class Activity(NamedTuple):
-    """What the agent did in whole sessions. Details and rework are both read from it."""
+    """That, with the `uses` that bear on the `wanted` rounds. Details and rework are both read from it."""
 
     spoken: pl.DataFrame
     cuts: pl.DataFrame
     commands: pl.DataFrame
     uses: pl.DataFrame
+    wanted: pl.Expr
 
 
-def trace_activity(events: pl.DataFrame, rounds: pl.DataFrame) -> Activity:
+def trace_calls(events: pl.DataFrame, rounds: pl.DataFrame) -> Calls:
     spoken, cuts = number_steps(events, rounds)
     commands = run_commands(spoken)
-    return Activity(spoken, cuts, commands, find_uses(spoken, commands, rounds, cuts))
+    return Calls(spoken, cuts, commands, named_files(spoken, commands, rounds))
+
+
+def trace_activity(calls: Calls, wanted: pl.DataFrame) -> Activity:
+    """The `wanted` rounds are the last of their sessions."""
+    spoken, cuts, commands, files = calls
+    firsts = wanted.group_by("session").agg(first=pl.col("round_row").min())
+    placed = spoken.select("session", "left_at", "next_round_row").join(
+        firsts, "session", "left", maintain_order="left"
+    )
+    bears = placed.select(pl.max_horizontal("left_at", "next_round_row") >= pl.col("first")).to_series()
+    uses = find_uses(spoken, cuts, commands, files, bears.fill_null(False))
+    return Activity(spoken, cuts, commands, uses, pl.col("round_row").is_in(wanted["round_row"].implode()))
 
 
 def find_details(activity: Activity, events: pl.DataFrame, rounds: pl.DataFrame) -> pl.DataFrame:
     """The rows of `details`, with `round_row` and without `kept`."""
-    details = _once_a_round(activity.uses)
+    details = _once_a_round(activity.uses.filter(activity.wanted, ~pl.col("mention")))
     details = details.with_columns(activity.cuts.select("cut_step", "steps_after")[details["round_row"]])
     details = _less_the_kept_tail(with_terms(details).sort("round_row"), activity.uses)
     details = _with_needed(details, activity.uses).sort("round_row", "kind", "block", "key")
@@ -47,7 +70,7 @@ def find_details(activity: Activity, events: pl.DataFrame, rounds: pl.DataFrame)
 def _once_a_round(uses: pl.DataFrame) -> pl.DataFrame:
     """Each detail at its last use. A file that was both read and edited is an edited file."""
     failed, kind = pl.col("failed"), pl.col("kind")
-    cut = uses.filter(pl.col("round_row").is_not_null(), ~pl.col("mention")).with_row_index("use")
+    cut = uses.with_row_index("use")
     counted = cut.group_by("round_row", "thing").agg(
         pl.col("use").max(),
         kind.min(),
@@ -98,15 +121,11 @@ def _with_needed(details: pl.DataFrame, uses: pl.DataFrame) -> pl.DataFrame:
 
 
 def unknown_kinds(activity: Activity) -> pl.Series:
-    """For each round, the kinds that its calls do not show.
+    """For each wanted round, the kinds that its calls do not show.
 
     A store that has outlived its logs lacks their outcomes, and a plain log need not say what they did.
     """
-    calls = (
-        activity.spoken.lazy()
-        .filter(kind="tool_call")
-        .with_columns(no_action=pl.col("action").is_null().all().over("session"))
-    )
+    calls = activity.spoken.lazy().filter(activity.wanted, kind="tool_call")
     no_action, no_outcome = pl.col("no_action").first(), pl.col("failed").is_null().all()
     lacks = dict.fromkeys(("file_edited", "file_read", "command"), no_action)
     lacks |= {"error": no_outcome, "task": (no_action | no_outcome) & pl.col("tasks").is_null().all()}
@@ -114,6 +133,5 @@ def unknown_kinds(activity: Activity) -> pl.Series:
         (pl.when(lacking).then(pl.lit(kind)) for kind, lacking in lacks.items()), separator=",", ignore_nulls=True
     )
     found = calls.group_by("round_row").agg(unknown_kinds=listed.replace("", None))
-    return (
-        activity.cuts.lazy().join(found, on="round_row", how="left", maintain_order="left").collect()["unknown_kinds"]
-    )
+    cuts = activity.cuts.lazy().filter(activity.wanted)
+    return cuts.join(found, on="round_row", how="left", maintain_order="left").collect()["unknown_kinds"]

@@ -7,14 +7,15 @@ from holdover.text.literals import plain_path
 _ABSOLUTE = r"^(?:[/\\~]|[A-Za-z]:[/\\])"
 
 
-def file_keys(files: pl.DataFrame, projects: pl.DataFrame) -> pl.Series:
+def file_keys(files: pl.DataFrame, rounds: pl.DataFrame) -> pl.Series:
     """One `key` for each file of a session, from its `text` and the `folder` that a command had changed to."""
     text, path, project = pl.col("text"), pl.col("path"), pl.col("project")
     from_folder = pl.when(~text.str.contains(_ABSOLUTE)).then(pl.col("folder") + "/" + text)
     written = files.lazy().select("session", written=pl.coalesce(from_folder, text))
+    projects = rounds.lazy().select("session", "project").unique("session", keep="first")
     distinct = (
         written.unique()
-        .join(projects.lazy().with_columns(plain_path(project) + "/"), on="session")
+        .join(projects.with_columns(plain_path(project) + "/"), on="session")
         .with_columns(path=plain_path(pl.col("written")), absolute=pl.col("written").str.contains(_ABSOLUTE))
         .with_columns(path=pl.coalesce(path.str.strip_prefix(project), path))
     )

@@ -10,7 +10,8 @@ def number_steps(events: pl.DataFrame, rounds: pl.DataFrame) -> tuple[pl.DataFra
     """The conversation's messages and calls, and a row for each round's cut.
 
     `step` counts the steps before an event, through all sessions, and a cut's `cut_step` those before the cut.
-    The event was in context at the cuts from `next_round_row` up to, but not at, `left_at`.
+    The event was in context at the cuts from `next_round_row` up to, but not at, `left_at`. It has `strayed` if it
+    was left there by a round that does not say what it cut. With `no_action`, no call of its session says what it did.
     """
     kind = pl.col("kind")
     is_reply = (kind == "text") & (pl.col("speaker") == "assistant") & kind.shift(-1).ne_missing("tool_call")
@@ -19,11 +20,12 @@ def number_steps(events: pl.DataFrame, rounds: pl.DataFrame) -> tuple[pl.DataFra
         events.lazy()
         .filter(kind.is_in(["text", "tool_call"]), ~pl.col("aside"))
         .select(
-            *("block", "session", "round_row", "speaker", "kind", "text"),
+            *("block", "session", "sequence", "epoch", "round_row", "speaker", "kind", "text"),
             *("action", "target", "failed", "error", "result_size", "tasks"),
             next_round_row=(pl.col("first_round_row") + pl.col("epoch")).cast(pl.UInt32),
             step=is_step.cum_sum() - is_step,
             is_step=is_step,
+            no_action=pl.col("action").is_null().all().over("session"),
         )
         .collect()
     )
@@ -35,7 +37,9 @@ def number_steps(events: pl.DataFrame, rounds: pl.DataFrame) -> tuple[pl.DataFra
     )
     end = cuts.group_by("session").agg(end=pl.col("round_row").max() + 1)
     spoken = spoken.join(end, on="session", maintain_order="left")
-    return spoken.with_columns(left_at=pl.coalesce("round_row", "unclear", "end")).drop("unclear", "end"), cuts
+    strayed = pl.col("round_row").is_null() & pl.col("unclear").is_not_null()
+    spoken = spoken.with_columns(left_at=pl.coalesce("round_row", "unclear", "end"), strayed=strayed)
+    return spoken.drop("unclear", "end"), cuts
 
 
 def _cuts(spoken: pl.DataFrame, rounds: pl.DataFrame) -> pl.DataFrame:

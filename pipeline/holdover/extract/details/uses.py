@@ -1,10 +1,9 @@
-"""Every use of a file, command, error, value or task in whole sessions, whether a round cut it or not."""
+"""Every use of a file, command, error, value or task, whether a round cut it or not."""
 
 import polars as pl
 
-from holdover.extract.details.paths import file_keys
 from holdover.extract.details.shell import arguments, simple_commands
-from holdover.schema.details import KINDS, SOON, TARGET_CHARS
+from holdover.schema.details import KINDS, SOON
 from holdover.text.literals import find_literals
 
 KIND = pl.Enum(KINDS)
@@ -20,18 +19,21 @@ def run_commands(spoken: pl.DataFrame) -> pl.DataFrame:
     return commands.with_columns(runs.select("at", "failed")[commands["row"]]).drop("row")
 
 
-def find_uses(spoken: pl.DataFrame, commands: pl.DataFrame, rounds: pl.DataFrame, cuts: pl.DataFrame) -> pl.DataFrame:
+def find_uses(
+    spoken: pl.DataFrame, cuts: pl.DataFrame, commands: pl.DataFrame, files: pl.DataFrame, bears: pl.Series
+) -> pl.DataFrame:
     """A row for each use, in order: its event's columns, and its `kind`, its `text` and the `key` of its spellings.
 
     `thing` numbers what is used, and is the same for a file read and edited. A use that is only a `mention` shows
-    that the thing is in hand, but makes no detail of it.
+    that the thing is in hand, but makes no detail of it. An event that `bears` on no round gives only its files and
+    tasks, which later ones look back to.
     """
     events = spoken.with_row_index("at")
     found = [
-        _files(events, commands, rounds),
-        _commands(commands),
-        _errors(events, commands),
-        _values(events, cuts),
+        files.select("at", "kind", "text", "key"),
+        _commands(commands.filter(bears.gather(commands["at"]))),
+        _errors(events.filter(bears), commands),
+        _values(events.filter(bears), cuts),
         _tasks(events),
     ]
     uses = pl.concat((part.with_columns(pl.col("kind").cast(KIND)) for part in found), how="diagonal")
@@ -41,25 +43,6 @@ def find_uses(spoken: pl.DataFrame, commands: pl.DataFrame, rounds: pl.DataFrame
     return uses.with_columns(of_event[uses["at"]]).with_columns(
         pl.col("mention").fill_null(False), thing=pl.struct("session", family, "key").hash()
     )
-
-
-def _files(events: pl.DataFrame, commands: pl.DataFrame, rounds: pl.DataFrame) -> pl.DataFrame:
-    target, worked = pl.col("target"), pl.col("failed").ne_missing(True)
-    # A first-format store, which has no outcomes, cut a patch's paths off too.
-    is_cut_off = (target.str.len_chars() == TARGET_CHARS) & pl.col("failed").is_null()
-    whole = pl.when(is_cut_off).then(target.str.replace(r".*$", "")).otherwise(target)
-    named = [
-        source.filter(worked).select("at", "folder", kind=pl.lit(kind), text=paths)
-        for kind, action, by_shell in (("file_read", "read", "reads"), ("file_edited", "edit", "writes"))
-        for source, paths in (
-            (events.lazy().filter(action=action).with_columns(folder=pl.lit(None, pl.String)), whole.str.split("\n")),
-            (commands.lazy(), pl.col(by_shell)),
-        )
-    ]
-    files = pl.concat(named).explode("text").filter(~pl.col("text").str.contains(r"^$|^/dev/|://")).collect()
-    files = files.with_columns(events["session"].gather(files["at"]))
-    projects = rounds.select("session", "project").unique("session", keep="first")
-    return files.select("at", "kind", "text", key=file_keys(files, projects))
 
 
 def _commands(commands: pl.DataFrame) -> pl.DataFrame:

@@ -49,8 +49,12 @@ def from_user(place: pl.DataFrame) -> pl.Series:
 
 
 def fitted_margins(texts: pl.Series, where: npt.NDArray[np.uint8], blocks: pl.Series) -> Floats:
-    network, rejections = _models()
-    return rejections.revise(network.margins(texts, where, blocks), texts, where)
+    return _models()[1].revise(first_margins(texts, where, blocks), texts, where)
+
+
+def first_margins(texts: pl.Series, where: npt.NDArray[np.uint8], blocks: pl.Series) -> Floats:
+    """The same but for `rejected`, in half the time."""
+    return _models()[0].margins(texts, where, blocks)
 
 
 def all_classes(margins: Floats, texts: pl.Series, user: pl.Series) -> npt.NDArray[np.bool_]:

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable
 import polars as pl
 
 from holdover.errors import UsageError
-from holdover.readers.harnesses.calls import session_of
+from holdover.readers.frames import Frames
 from holdover.readers.locate import Found
 from holdover.session.cache import Cache
 from holdover.session.carry_over.text import block, quotations_in
 from holdover.session.history import History, up_to
 from holdover.session.items import Item, items_of
-from holdover.session.scored import ScoredSession, score_session, with_pending_round
+from holdover.session.pending import with_pending_round
+from holdover.session.scored import HeldSession, frames_of, held_in
 from holdover.session.worth import IS_DETAIL, rank, to_hand_back
 from holdover.settings import Settings
 
@@ -39,13 +40,15 @@ def hand_back(
     redact: bool = False,
     addressed: bool = True,
     cache: Cache | None = None,
+    frames: Frames | None = None,
 ) -> str:
     """The text for a session that has just been cut. Empty if there is nothing to give.
 
     If the cut is `pending`, the log does not have it yet, and all that is in context counts as cut. Otherwise it is the
     log's current round, whose own summary serves unless another is given.
     """
-    session = score_session(with_pending_round(found) if pending else found, Settings(), cache)
+    frames = frames or frames_of(found)
+    session = held_in(found, Settings(), cache, with_pending_round(frames) if pending else frames)
     ranked = rank(session, session.settings, summary if pending or summary is not None else session.current_summary)
     return _text(_AFTER, to_hand_back(ranked), session, max_chars, _mask(session, redact), addressed)
 
@@ -65,6 +68,9 @@ def from_log(found: Found, summary: str | None, max_chars: int, *, redact: bool 
 
 def from_messages(messages: Iterable[object], summary: str | None, max_chars: int, *, redact: bool = False) -> str:
     """For chat messages that the summary replaces. No log has them, so there are no addresses."""
+    # The hook has no use for this reader, and pays for every import.
+    from holdover.readers.harnesses.calls import session_of
+
     session = session_of(messages)
     # What was carried over the last cut is in no span, and would be lost at this one.
     carried = [quoted for event in session.events for quoted in quotations_in(event.text or "")]
@@ -77,9 +83,16 @@ def from_messages(messages: Iterable[object], summary: str | None, max_chars: in
     return hand_back(Found("messages", session, []), summary, max_chars, pending=True, redact=redact, addressed=False)
 
 
-def pinned(found: Found, max_chars: int = 2000, *, redact: bool = False, cache: Cache | None = None) -> str:
+def pinned(
+    found: Found,
+    max_chars: int = 2000,
+    *,
+    redact: bool = False,
+    cache: Cache | None = None,
+    frames: Frames | None = None,
+) -> str:
     """For the prompt of a summariser that is about to run: the user's rules, and rejections with their reasons."""
-    session = score_session(with_pending_round(found), Settings(), cache)
+    session = held_in(found, Settings(), cache, with_pending_round(frames or frames_of(found)))
     classes = pl.col("classes")
     explained = classes.list.contains("rejected") & (classes.list.contains("reason") | pl.col("why").is_not_null())
     chosen = to_hand_back(rank(session, session.settings, None)).filter(
@@ -88,7 +101,7 @@ def pinned(found: Found, max_chars: int = 2000, *, redact: bool = False, cache: 
     return _text(_BEFORE, chosen, session, max_chars, _mask(session, redact), addressed=False)
 
 
-def _mask(session: ScoredSession, redact: bool) -> Mask | None:
+def _mask(session: HeldSession, redact: bool) -> Mask | None:
     return session.redact if redact else None
 
 

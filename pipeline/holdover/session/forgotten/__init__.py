@@ -113,6 +113,11 @@ def forgotten(session: ScoredSession, question: Question, judge: Judge | None = 
     return session.redact(answer) if question.redact else answer
 
 
+def prepare_forgotten(session: ScoredSession) -> None:
+    _ranked(session)
+    _summary_passages(session)
+
+
 @once
 def _ranked(session: ScoredSession) -> pl.DataFrame:
     return rank_by_round(session, session.settings)

@@ -95,6 +95,11 @@ def verify(session: ScoredSession, claims: list[str], redact: bool = False, judg
     return session.redact(answer) if redact else answer
 
 
+def prepare_verify(session: ScoredSession) -> None:
+    searchable(session)
+    _lost(session)
+
+
 @once
 def _lost(session: ScoredSession) -> pl.DataFrame:
     return to_hand_back(rank(session, session.settings, session.current_summary)).filter("lost", ~IS_DETAIL)

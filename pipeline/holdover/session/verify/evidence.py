@@ -7,7 +7,7 @@ import polars as pl
 from holdover import schema
 from holdover.session.once import once
 from holdover.session.scored import TOOL_KINDS, ScoredSession, with_tool_text
-from holdover.session.sentences import all_sentences, placed_events
+from holdover.session.sentences import all_sentences, all_stems, placed_events
 from holdover.session.stems import FRAMING_WORDS, content_stems, weighed
 from holdover.session.verify.rewording import is_rewording
 from holdover.text.negation import contradicts
@@ -42,7 +42,7 @@ class Searchable(NamedTuple):
 @once
 def searchable(session: ScoredSession) -> Searchable:
     events = placed_events(session)
-    sentences = all_sentences(session, events)
+    sentences = all_sentences(session)
     size = pl.col("words").list.join(" ").str.len_bytes().cast(pl.Int64) + 1
     placed = sentences.filter(pl.col("words").list.len() > 0).with_columns(start=(size.cum_sum() - size).over("block"))
     blocks = (
@@ -55,7 +55,7 @@ def searchable(session: ScoredSession) -> Searchable:
     parts = (with_tool_text(part, session.found.session) for part in (tools[:0], *tools.iter_slices(_TOOLS_AT_ONCE)))
     return Searchable(
         sentences,
-        content_stems(sentences, "sentence"),
+        all_stems(session),
         blocks.select("block", spaced="words"),
         placed.select("block", "sentence", "start").sort("start"),
         pl.concat(map(_spaced_tools, parts)).with_row_index("block"),
@@ -148,7 +148,7 @@ def _in_tool_text(asked: pl.DataFrame, log: Searchable) -> pl.DataFrame:
 
 def alike_passages(asked: pl.DataFrame, sentences: pl.DataFrame, stems: pl.DataFrame | None = None) -> pl.DataFrame:
     """For each `claim`, the passages of one or two sentences that are most like what it `said`, with their `text`."""
-    stems = (content_stems(sentences, "sentence") if stems is None else stems).drop("word")
+    stems = content_stems(sentences, "sentence").drop("word") if stems is None else stems
     wanted = weighed(
         content_stems(asked, "claim").filter(~pl.col("word").is_in(FRAMING_WORDS)), stems, sentences.height
     )

@@ -11,9 +11,11 @@ from holdover.schema.derived import wording
 from holdover.score import kept_against, score_against
 from holdover.session.addresses import short
 from holdover.session.history import History
+from holdover.session.once import once
+from holdover.session.scored import HeldSession
 from holdover.session.worth import wordings
 from holdover.session.worth.overruled import overruled
-from holdover.session.worth.placed import placed_sentences
+from holdover.session.worth.placed import placed_sentences, sessions_sentences
 from holdover.session.worth.said import said_items
 from holdover.session.worth.work import work_items
 from holdover.settings import Settings
@@ -55,12 +57,17 @@ def to_hand_back(ranked: pl.DataFrame) -> pl.DataFrame:
 
 
 def _ranked(history: History, settings: Settings, summaries: pl.DataFrame, round_row: pl.Expr) -> pl.DataFrame:
-    sentences = placed_sentences(history, settings)
-    said = _less_the_overruled(said_items(history, sentences), sentences).with_columns(round_row=round_row)
-    said = _with_whys(_measured(said, summaries.drop_nulls("summary"), settings))
-    work = kept_against(work_items(history).with_columns(round_row=round_row), summaries)
+    if isinstance(history, HeldSession) and settings == history.settings:
+        found = _sessions_items(history)
+    else:
+        found = _items(history, placed_sentences(history, settings))
+    said, work = (rows.with_columns(round_row=round_row) for rows in found)
+    said, work = _with_whys(_measured(said, summaries.drop_nulls("summary"), settings)), kept_against(work, summaries)
     items = pl.concat(
-        [said.with_columns(worth=_worth_of_words()), work.with_columns(lost=~pl.col("kept"), worth=_worth_of_work())],
+        [
+            said.with_columns(worth=_worth_of_words()).with_columns(worth=_spread(pl.col("worth"))),
+            work.with_columns(lost=~pl.col("kept"), worth=_worth_of_work()),
+        ],
         how="diagonal_relaxed",
     )
     held = history.events.filter(schema.IN_CONTEXT)["sequence"].implode()
@@ -80,12 +87,23 @@ def _ranked(history: History, settings: Settings, summaries: pl.DataFrame, round
     )
 
 
+@once
+def _sessions_items(session: HeldSession) -> tuple[pl.DataFrame, pl.DataFrame]:
+    return _items(session, sessions_sentences(session))
+
+
+def _items(history: History, sentences: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """What was said and what was done, with their roles, which no summary bears on."""
+    return _less_the_overruled(said_items(history, sentences), sentences), work_items(history)
+
+
 def _less_the_overruled(said: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
     columns = ("sequence", "speaker", "text", "question")
     # What is still in context has no class, so it overrules by its wording.
     text = pl.col("text")
-    settles = text.str.contains(wordings.SETTLES) | (pl.col("typed") & text.str.contains(wordings.CHANGES))
-    worded = sentences.filter(settles, ~pl.col("offered"), ~pl.col("pasted"), ~text.str.contains(wordings.HEDGED))
+    settles = text.str.contains(wordings.SETTLES) | pl.when("typed").then(text).str.contains(wordings.CHANGES)
+    worded = sentences.filter(~pl.col("offered"), ~pl.col("pasted")).filter(settles)
+    worded = worded.remove(text.str.contains(wordings.HEDGED))
     later = pl.concat([said.filter(~UNSETTLED).select(columns), worded.select(columns)]).unique(maintain_order=True)
     is_overruled = pl.lit(overruled(said, later)) & ~UNSETTLED
     return said.with_columns(role=pl.when(is_overruled).then(pl.lit("overruled")).otherwise("role"))
@@ -134,7 +152,7 @@ def _worth_of_words() -> pl.Expr:
         (pl.col("typed") & (choice | (pl.col("role") == "reason")), 1.5),
         (pl.col("pasted"), 0.4),
         (pl.col("loose"), 0.4),
-        (pl.col("in_mid_turn") & ~text.str.contains(wordings.SETTLES), 0.4),
+        (pl.col("in_mid_turn") & ~pl.col("settles"), 0.4),
         ((pl.col("role") != "rule") & text.str.contains(wordings.ROUTINE), 0.6),
         (pl.col("is_heading") | (pl.col("layout") == "table") | text.str.contains(r":\W*$"), 0.3),
         (pl.col("leans"), 0.6),
@@ -145,7 +163,11 @@ def _worth_of_words() -> pl.Expr:
     worth = pl.col("role").replace_strict(ROLE_WORTH, return_dtype=pl.Float64) * absent * sure
     for holds, factor in factors:
         worth *= pl.when(holds).then(factor).otherwise(1)
-    # A long message should not fill the list. The user's rules often come all in one.
+    return worth
+
+
+def _spread(worth: pl.Expr) -> pl.Expr:
+    """A long message should not fill the list. The user's rules often come all in one."""
     place = pl.when(pl.col("role") != "rule").then(worth).rank("ordinal", descending=True).over("sequence", "lost")
     return worth / place.fill_null(1).sqrt()
 

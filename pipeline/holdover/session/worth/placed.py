@@ -9,7 +9,7 @@ from holdover.memo import PIECE
 from holdover.score import memo_seed
 from holdover.session.history import History
 from holdover.session.once import once
-from holdover.session.scored import ScoredSession
+from holdover.session.scored import HeldSession
 from holdover.session.worth import wordings
 from holdover.session.worth.standing import messages_of, place_in_messages
 from holdover.settings import Settings
@@ -27,8 +27,6 @@ _TEXTS = ("text", "lead", "topic")
 
 def placed_sentences(history: History, settings: Settings) -> pl.DataFrame:
     """As `place_in_messages`, with how sure the extractor is of those in messages that have a statement."""
-    if isinstance(history, ScoredSession) and settings == history.settings:
-        return _of_session(history)
     return _work_through(_messages(history), settings)
 
 
@@ -38,7 +36,8 @@ def _messages(history: History) -> pl.DataFrame:
 
 
 @once
-def _of_session(session: ScoredSession) -> pl.DataFrame:
+def sessions_sentences(session: HeldSession) -> pl.DataFrame:
+    """The same, with the help of the session's cache."""
     messages, settings = _messages(session), session.settings
     if not session.cache:
         return _work_through(messages, settings)
@@ -67,7 +66,7 @@ def _with_sureness(sentences: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     if sentences.is_empty() or settings.extractor != "learned" or settings.language:
         return sentences.with_columns(sure=1.0, surely_decides=True)
     where = places(sentences, sentences.unique("block", keep="first", maintain_order=True)).to_numpy(order="c")
-    margins = learned.fitted_margins(sentences["text"].str.head(learned.MAX_CHARS), where, sentences["block"])
+    margins = learned.first_margins(sentences["text"].str.head(learned.MAX_CHARS), where, sentences["block"])
     sure = pl.Series(0.25 + 0.75 * np.tanh(margins[:, 0].clip(0) / 3), dtype=pl.Float64)
     return sentences.with_columns(
         sure=pl.when(pl.col("text").str.contains(wordings.SETTLES)).then(sure.clip(0.7)).otherwise(sure),

@@ -36,8 +36,8 @@ def _placed(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
         *("sequence", "turn", "closing", "edited", "offered", "is_option", "chosen", "accepted"),
         *("pasted", "is_output", "typed", "is_heading", "layout", "lead", "topic", "sure", "surely_decides"),
         offset=pl.col("offset").cast(pl.Int64),
+        sentence=text,
         before=before,
-        hedged=text.str.contains(wordings.HEDGED) | before.str.contains(wordings.HEDGED).fill_null(False),
     )
     return (
         history.statements.select(
@@ -49,7 +49,9 @@ def _placed(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
         .sort("sequence", "offset")
         # The cue extractor leaves a list's marker in its sentence, which so starts a little earlier.
         .join_asof(placed, on="offset", by="sequence", strategy="nearest", check_sortedness=False)
+        .with_columns(hedged=pl.any_horizontal(pl.col("sentence", "before").str.contains(wordings.HEDGED)))
         .with_columns(pl.col(pl.Boolean).fill_null(False))
+        .drop("sentence")
     )
 
 
@@ -58,7 +60,13 @@ def _with_roles(statements: pl.DataFrame) -> pl.DataFrame:
     text, via, by_user = pl.col("text"), pl.col("via"), pl.col("speaker") == "user"
     decides, rejects, explains, constrains = (pl.col("classes").list.contains(name) for name in CLASSES)
     says = text.str.contains
-    settles, chooses = says(wordings.SETTLES), decides | rejects
+    # Polars would search for a wording as often as it is named.
+    statements = statements.with_columns(
+        settles=says(wordings.SETTLES),
+        muses=pl.when(by_user | constrains).then(text).str.contains(wordings.MUSES),
+        leans=says(wordings.LEANS),
+    )
+    settles, muses, leans, chooses = pl.col("settles"), pl.col("muses"), pl.col("leans"), decides | rejects
     in_mid_turn = ~by_user & ~pl.col("closing") & via.is_null()
     # Of a turn's diagnoses, only the last was not followed by another.
     outdated = pl.col("sequence") < pl.when(explains & ~by_user).then("sequence").max().over("turn")
@@ -67,7 +75,8 @@ def _with_roles(statements: pl.DataFrame) -> pl.DataFrame:
     acted_on = ((pl.col("edited") | in_mid_turn) & ~says(wordings.URGES)) | pl.col("accepted")
     made = by_user | settles | pl.col("chosen") | (acted_on & (pl.col("surely_decides") | rejects))
     stands = constrains & (
-        says(wordings.STANDS) | (text.str.len_chars() < 80) & says(r"^\p{Lu}") & ~says(wordings.REMARKS)
+        pl.when(constrains).then(text).str.contains(wordings.STANDS)
+        | (text.str.len_chars() < 80) & says(r"^\p{Lu}") & ~says(wordings.REMARKS)
     )
     # Between two tool calls, the agent mostly says what it is about to do.
     narrates = says(r":\W*$") | (says(wordings.NARRATES) & ~settles & ~(rejects & says(wordings.GIVES_WHY)))
@@ -75,10 +84,10 @@ def _with_roles(statements: pl.DataFrame) -> pl.DataFrame:
         ("pasted", pl.col("is_output")),
         ("offered", pl.col("is_option")),
         ("plan", via == "plan"),
-        ("rule", stands & ~says(wordings.MUSES) & ~says(wordings.PASSING)),
+        ("rule", stands & ~muses & ~says(wordings.PASSING)),
         ("answer", via.is_in(["choice", "answer"])),
         ("pasted", pl.col("pasted")),
-        ("guess", pl.when(by_user).then(says(wordings.MUSES)).otherwise(unsure & ~settles)),
+        ("guess", pl.when(by_user).then(muses).otherwise(unsure & ~settles)),
         ("offered", pl.col("offered") & chooses),
         ("step", in_mid_turn & narrates),
         ("rejected", rejects & ~decides),
@@ -91,15 +100,13 @@ def _with_roles(statements: pl.DataFrame) -> pl.DataFrame:
     def telling(name: str) -> pl.Expr:
         return pl.when(pl.col(name).str.len_chars() >= _TELLING_CHARS).then(name)
 
-    leans = says(wordings.LEANS)
     # A whole sentence that names its subject in code needs nothing beside it.
     is_fragment = leans | (pl.col("layout") != "plain") | (text.str.len_chars() < 60) | ~says("`")
     context = pl.coalesce(
         pl.when(leans).then(telling("before")), pl.when(~by_user & ~settles).then(telling("topic")), "lead"
     )
-    return statements.with_columns(role=roles, in_mid_turn=in_mid_turn, leans=leans).with_columns(
-        lead=pl.coalesce("question", pl.when(is_fragment).then(context))
-    )
+    lead = pl.coalesce("question", pl.when(is_fragment).then(context))
+    return statements.with_columns(role=roles, in_mid_turn=in_mid_turn, lead=lead)
 
 
 def _replies(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
