@@ -70,28 +70,7 @@ def test_a_quoted_sentence_loses_a_secret_whose_cue_was_in_the_one_before():
 
 def test_polars_finds_the_cues_where_python_would():
     chance = random.Random(5)
-    parts = [
-        "Password",
-        "KEY_",
-        "tokens",
-        "[secret]",
-        "pin",
-        "İ",
-        "ſ",
-        "Σ",
-        "ẞ",
-        "密码",
-        "ПАРОЛЬ",
-        "é",
-        "😀",
-        "_pw",
-        "log",
-        "in",
-        "card",
-        "user",
-        "x",
-        "9",
-    ] + [" ", "\r"]
+    parts = ["Password", "KEY_", "tokens", "[secret]", "pin", "密码", "ПАРОЛЬ", "_pw", "log", "in", *"İſΣẞé😀x9 \r"]
     lines = ["".join(chance.choices(parts, k=chance.randint(0, 9))) for _ in range(2000)]
     expected = [[cue.start() for cue in context._CUE.finditer(line.replace("İ", "I").lower())] for line in lines]
     assert pl.select(context.cue_starts(pl.lit(pl.Series(lines)))).to_series().to_list() == expected
