@@ -27,6 +27,7 @@ from holdover.hook.events import read_event
 from holdover.readers.frames import to_frames
 from holdover.readers.locate import find_session
 from holdover.session.cache import MemoryCache
+from holdover.session.framed import framed
 from holdover.session.scored import score_session
 from holdover.settings import Settings
 
@@ -37,7 +38,7 @@ def doors(log: str, scratch: str) -> dict[str, Callable[[], object]]:
     return {
         "reading alone": lambda: to_frames([(log, find_session(log).session)]),
         "run": lambda: run_job(Job([log], f"{scratch}/store")),
-        "MCP's scoring": lambda: score_session(find_session(log), Settings(), cache),
+        "MCP's scoring": lambda: score_session(framed(find_session(log)), Settings(), cache),
         "hook": lambda: handle(read_event(json.dumps(event).encode()), f"{scratch}/state", 6000, False),
     }
 

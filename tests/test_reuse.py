@@ -20,8 +20,8 @@ from holdover.readers.frames import to_frames
 from holdover.readers.locate import find_session, locate
 from holdover.schema.details import SOON
 from holdover.session.cache import FolderCache, MemoryCache
-from holdover.session.pending import with_pending_round
-from holdover.session.scored import frames_of, held_in, score_session
+from holdover.session.framed import framed, with_pending_round
+from holdover.session.scored import held_in, score_session
 from holdover.session.worth import rank, standing
 from holdover.settings import INJECTION_TAG, MAX_AGE, Settings
 from logs import CHOICE, REJECTION, RULE, TAIL, ClaudeLog, ferry
@@ -33,6 +33,10 @@ SAYINGS += ["We decided on `parseFare` for the café → kiosk. The reason is th
 SAYINGS += ["Wir haben uns für die Fähre entschieden, weil sie schneller ist. ``` und entschieden ist entschieden."]
 SAYINGS += ["The timeout is 30 seconds now.", "Thanks, that looks fine."]
 GERMAN = Settings(language="de", cue_words={"decision": ["entschieden", "decided"], "reason": ["weil", "because"]})
+
+
+def scored(path, cache, settings=None):
+    return score_session(framed(find_session(str(path))), settings or Settings(), cache)
 
 
 def wandering_log(seed, steps=70):
@@ -127,10 +131,8 @@ def test_an_old_statement_becomes_a_repeat_once_its_first_saying_is_cut(home):
     log, cache = ClaudeLog().user(RULE), MemoryCache()
     first = log.last
     log.user(RULE).compact(keep=[first])
-    assert score_session(find_session(str(log.write(home))), Settings(), cache).statements["repeated"].to_list() == [
-        False
-    ]
-    grown = score_session(find_session(str(log.user("On.").compact().write(home))), Settings(), cache)
+    assert scored(log.write(home), cache).statements["repeated"].to_list() == [False]
+    grown = scored(log.user("On.").compact().write(home), cache)
     assert grown.statements["repeated"].to_list() == [False, True]
 
 
@@ -230,12 +232,12 @@ def test_the_hook_measures_no_round_and_reads_only_its_pending_one_the_second_ti
 
 @pytest.mark.parametrize(("read", "cache"), [(held_in, FolderCache("state")), (score_session, MemoryCache())])
 def test_a_pending_round_is_read_on_top_of_the_old_ones(read, cache, worked_on, home):
-    found = find_session(str(ferry().write(home)))
+    found = framed(find_session(str(ferry().write(home))))
     read(found, Settings(), cache)
     worked_on.clear()
-    helped = read(found, Settings(), cache, pending := with_pending_round(frames_of(found)))
+    helped = read(with_pending_round(found), Settings(), cache)
     assert worked_on == {TAIL}
-    fresh = score_session(found, Settings(), frames=pending)
+    fresh = score_session(with_pending_round(found), Settings())
     assert_frame_equal(helped.statements, fresh.statements)
     assert_frame_equal(helped.details, fresh.details.select(helped.details.columns))
 
@@ -244,8 +246,8 @@ def test_the_ranking_is_that_of_a_fresh_reading_and_goes_through_a_finished_turn
     cache, split, real = FolderCache("state"), [], standing.split_prose
     monkeypatch.setattr(standing, "split_prose", lambda blocks: split.append(blocks.height) or real(blocks))
     for share in (0.5, 0.95, 1, 1):
-        found = find_session(*write_part(home / "logs", [grown_logs[2].records], share))
-        session = held_in(found, Settings(), cache, with_pending_round(frames_of(found)))
+        found = framed(find_session(*write_part(home / "logs", [grown_logs[2].records], share)))
+        session = held_in(with_pending_round(found), Settings(), cache)
         fresh = rank(dataclasses.replace(session, cache=None, done={}), Settings(), CHOICE)
         assert_frame_equal(rank(session, Settings(), CHOICE), fresh, check_exact=True)
     assert split[-1] == 0 and split[-3] < split[-4] / 3
@@ -254,9 +256,7 @@ def test_the_ranking_is_that_of_a_fresh_reading_and_goes_through_a_finished_turn
 def test_a_memo_of_other_settings_or_other_words_is_not_used(home):
     cache, log = MemoryCache(), ferry()
     path = log.write(home)
-    score_session(find_session(str(path)), Settings(extractor="cues"), cache)
-    assert RULE in score_session(find_session(str(path)), Settings(), cache).statements["text"]
+    scored(path, cache, Settings(extractor="cues"))
+    assert RULE in scored(path, cache).statements["text"]
     path.write_text(log.text().replace(RULE, "The weather in the harbour is lovely.."))
-    assert score_session(find_session(str(path)), Settings(), cache).statements["speaker"].unique().to_list() == [
-        "assistant"
-    ]
+    assert scored(path, cache).statements["speaker"].unique().to_list() == ["assistant"]

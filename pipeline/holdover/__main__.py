@@ -10,7 +10,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing and reading make many objects and next to no cycles.
     gc.set_threshold(1_000_000)
-    if sys.argv[1:2] == ["session"]:
+    if sys.argv[1:2] in (["session"], ["hook"], ["show"], ["mcp"]):
         # One session's frames are too small to repay the streaming engine.
         os.environ.setdefault("POLARS_ENGINE_AFFINITY", "in-memory")
     if sys.argv[1:2] == ["hook"]:

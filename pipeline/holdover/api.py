@@ -20,10 +20,11 @@ from holdover.fleet.factors import rank_factors
 from holdover.fleet.rates import When
 from holdover.fleet.rework import rework_rates
 from holdover.llm import Model
-from holdover.readers.locate import Found, find_session
+from holdover.readers.locate import find_session
 from holdover.session import forgotten as _forgotten
 from holdover.session.carry_over import from_log, from_messages
-from holdover.session.scored import redact_for_session, score_session
+from holdover.session.framed import FramedSession, framed
+from holdover.session.scored import score_session
 from holdover.settings import DEFAULT_LIMIT, RATES_OF, Settings, check_choice
 from holdover.store.tables import Tables, read_store
 from holdover.views.text import as_builtins
@@ -317,7 +318,7 @@ def forgotten(
     """
     question, settings = _forgotten.Question(classes, round, limit, survival, order, redact, kinds), Settings(extractor)
     found = _find(path, redact)
-    checker = judge_of(_model(judge, model), found.session, redact=redact, send_secrets=send_secrets)
+    checker = judge_of(_model(judge, model), found, redact=redact, send_secrets=send_secrets)
     return dict(as_builtins(_forgotten.forgotten(score_session(found, settings), question, checker)))
 
 
@@ -333,11 +334,11 @@ def carry_over(
     return from_messages(log_or_messages, summary, max_chars, redact=redact)
 
 
-def _find(path: Path | None, redact: bool) -> Found:
-    found = find_session(path)
-    for remark in redact_for_session(found.session, found.remarks) if redact else found.remarks:
+def _find(path: Path | None, redact: bool) -> FramedSession:
+    session = framed(found := find_session(path))
+    for remark in session.redact(found.remarks) if redact else found.remarks:
         _warn(remark)
-    return found
+    return session
 
 
 def _model(given: str | Callable[[str], str] | None, options: dict[str, Any]) -> Model:

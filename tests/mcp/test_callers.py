@@ -7,7 +7,7 @@ from mcp.types import Implementation
 
 from holdover.mcp import logs
 from holdover.mcp.server import build_server
-from holdover.session import sentences, worth
+from holdover.session import framed, sentences, worth
 from logs import RULE, ClaudeLog, ferry
 from mcp import Client
 
@@ -144,7 +144,7 @@ def test_after_the_first_question_no_tool_scores_ranks_or_scans_the_session_unti
     done = []
     for module, name in (
         (logs, "score_session"),
-        (logs, "secrets_of"),
+        (framed, "KnownSecrets"),
         (worth, "_ranked"),
         (sentences, "sessions_sentences"),
     ):

@@ -6,6 +6,7 @@ import holdover
 from holdover.batch import plan, tasks
 from holdover.readers import read_log
 from holdover.readers.locate import Found
+from holdover.session.framed import framed
 from holdover.session.manifest import manifest
 from holdover.session.read_back import read_back
 from logs import REJECTION, RULE, ferry
@@ -105,7 +106,7 @@ def test_every_address_of_each_recording_reads_back_after_a_move_and_gzip(name, 
         moved.write_bytes(gzip.compress(path.read_bytes() + b"\n" * (path.suffix == ".jsonl")))
     for path, moved in moves.items():
         for session in read_log(str(path)).sessions:
-            for item in manifest(Found(str(path), session, [])).items:
+            for item in manifest(framed(Found(str(path), session, []))).items:
                 found = read_back(item.address, logs=[str(moved)])
                 assert (found.status, len(found.text), found.cut_round) == ("found", item.size, item.round)
                 read += 1

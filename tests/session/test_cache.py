@@ -10,6 +10,7 @@ from holdover.memo import Memo
 from holdover.readers.locate import find_session
 from holdover.session import cache
 from holdover.session.cache import FolderCache, MemoryCache
+from holdover.session.framed import framed
 from holdover.session.scored import held_in
 from holdover.session.worth import rank
 from holdover.settings import Settings
@@ -19,10 +20,10 @@ from logs import ferry
 @pytest.fixture
 def kept(home):
     """A session's id and its file in `state`."""
-    found = find_session(str(ferry().write(home)))
+    found = framed(find_session(str(ferry().write(home))))
     held_in(found, Settings(), FolderCache("state"))
     [path] = (home / "state/memos").iterdir()
-    return found.session.store_id, path
+    return found.store_id, path
 
 
 def test_the_file_is_private_and_holds_no_words_of_the_log(kept, home):
@@ -30,7 +31,7 @@ def test_the_file_is_private_and_holds_no_words_of_the_log(kept, home):
     assert [stat.S_IMODE(place.stat().st_mode) for place in (path.parent, path)] == [0o700, 0o600]
     memo = FolderCache("state").get(store_id)
     assert Memo(*memo).statements.height == 3
-    rank(held_in(find_session(str(ferry().write(home))), Settings(), FolderCache("state")), Settings(), None)
+    rank(held_in(framed(find_session(str(ferry().write(home)))), Settings(), FolderCache("state")), Settings(), None)
     tables = [*memo, *FolderCache("state").get(f"{store_id} sentences")]
     held = (
         b"".join(map(Path.read_bytes, path.parent.iterdir())) + "".join(table.write_json() for table in tables).encode()
@@ -43,10 +44,11 @@ def test_another_process_finds_the_same_keys(kept, home):
     ours = FolderCache("state").get(store_id)
     path.unlink()
     program = f"""
+from holdover.session.framed import framed
 from holdover.readers.locate import find_session
 from holdover.session.scored import Settings, held_in
 from holdover.session.cache import FolderCache
-held_in(find_session({str(ferry().write(home))!r}), Settings(), FolderCache("state"))
+held_in(framed(find_session({str(ferry().write(home))!r})), Settings(), FolderCache("state"))
 """
     subprocess.run([sys.executable, "-c", program], check=True)
     theirs = FolderCache("state").get(store_id)
@@ -64,7 +66,7 @@ def test_a_damaged_file_is_done_without(damage, kept):
 
 def test_a_folder_that_cannot_be_written_is_done_without(home):
     (home / "state").write_text("a file")
-    assert held_in(find_session(str(ferry().write(home))), Settings(), FolderCache("state")).rounds.height == 1
+    assert held_in(framed(find_session(str(ferry().write(home)))), Settings(), FolderCache("state")).rounds.height == 1
 
 
 def test_old_and_surplus_memos_go(kept, monkeypatch):

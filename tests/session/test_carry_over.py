@@ -5,6 +5,7 @@ import pytest
 from holdover.errors import UsageError
 from holdover.readers.locate import find_session
 from holdover.session.carry_over import carry_over, from_log, from_messages, hand_back, pinned
+from holdover.session.framed import framed
 from holdover.session.scored import score_session
 from holdover.settings import INJECTION_TAG, Settings
 from logs import CHOICE, REJECTION, RULE, TAIL, ClaudeLog, ferry
@@ -18,7 +19,7 @@ MESSAGES = [
 
 
 def found(home, log):
-    return find_session(log.write(home))
+    return framed(find_session(log.write(home)))
 
 
 def test_from_a_log_it_gives_what_the_summary_and_the_kept_tail_lack(home, cli):

@@ -6,7 +6,7 @@ import pytest
 
 import holdover
 from call_logs import Agent, asked, chosen, records, user
-from holdover.session import scored
+from holdover.session import framed
 from logs import CHOICE, REJECTION, RULE, TAIL, ClaudeLog, ferry
 
 
@@ -179,7 +179,7 @@ def test_statements_that_the_summariser_was_never_shown_are_counted_where_its_ca
 
 @pytest.mark.parametrize("at_once", [1, 5000])
 def test_a_reply_gives_a_secret_away_however_many_events_are_searched_at_once(at_once, home, monkeypatch):
-    monkeypatch.setattr(scored, "_EVENTS_AT_ONCE", at_once)
+    monkeypatch.setattr(framed, "_EVENTS_AT_ONCE", at_once)
     log = ClaudeLog().assistant("What is the database password?").user("tr0ub4dor77")
     path = log.assistant("I decided to put tr0ub4dor77 on the blue label.").compact().write(home)
     assert "I decided to put [secret] on the blue label." in texts(holdover.forgotten(path, redact=True))

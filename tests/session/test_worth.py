@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from holdover.readers.locate import find_session
+from holdover.session.framed import framed
 from holdover.session.scored import score_session
 from holdover.session.verify import verify
 from holdover.session.worth import rank, to_hand_back
@@ -14,7 +15,9 @@ LISTED = f"1. {REDIS}\n2. {MEMORY}"
 
 
 def scored(home, log):
-    return score_session(find_session(log.compact("Work goes on.").write(home), keep_tool_text=True), Settings())
+    return score_session(
+        framed(find_session(log.compact("Work goes on.").write(home), keep_tool_text=True)), Settings()
+    )
 
 
 def handed(home, log):

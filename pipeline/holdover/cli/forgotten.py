@@ -73,7 +73,7 @@ def command(
     if limit > MAX_LIMIT:
         warn(f"--limit is at most {MAX_LIMIT}; the totals still describe the whole session")
     found = options.find(target, last, redact=redact)
-    judge = judge_of(model, found.session, redact=redact, send_secrets=send_secrets)
+    judge = judge_of(model, found, redact=redact, send_secrets=send_secrets)
     question = Question(classes, round_, limit, survival, order, redact, kinds)
     answer = forgotten(score_session(found, settings), question, judge)
     parts = {"statements": bool(classes) or not kinds, "details": bool(kinds) or not classes}

@@ -22,12 +22,12 @@ def command(target: str | None, last: bool, max_lines: int, redact: bool, send_s
     With --command or --endpoint, your model strikes out what a successor need not know.
     """
     from holdover.experiments.shortlist import judge_of
+    from holdover.session.framed import with_pending_round
     from holdover.session.handoff import handoff
-    from holdover.session.pending import with_pending_round
-    from holdover.session.scored import frames_of, held_in
+    from holdover.session.scored import held_in
 
     model, settings = options.take_model(chosen), Settings(**options.given(chosen))
     found = options.find(target, last, redact=redact)
-    judge = judge_of(model, found.session, redact=redact, send_secrets=send_secrets)
-    session = held_in(found, settings, frames=with_pending_round(frames_of(found)))
+    judge = judge_of(model, found, redact=redact, send_secrets=send_secrets)
+    session = held_in(with_pending_round(found), settings)
     show(handoff_text(handoff(session, redact, judge), max_lines))

@@ -15,10 +15,9 @@ from holdover.views import text
 def command(target: str | None, last: bool, round_: int | None, redact: bool, as_json: bool) -> None:
     """List everything that each round cut, by address."""
     from holdover.session.manifest import manifest
-    from holdover.session.scored import redact_for_session
     from holdover.views.session import manifest_text
 
     found = options.find(target, last, redact=redact)
     answer = manifest(found, round_)
-    answer = redact_for_session(found.session, answer) if redact else answer
+    answer = found.redact(answer) if redact else answer
     show(text.as_json(answer) if as_json else manifest_text(answer))

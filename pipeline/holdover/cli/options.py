@@ -14,7 +14,7 @@ from holdover.settings import EXTRACTORS, STORE_HELP
 
 if TYPE_CHECKING:
     from holdover.llm import Model
-    from holdover.readers.locate import Found
+    from holdover.session.framed import FramedSession
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -112,9 +112,10 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def find(target: str | None, last: bool, *, redact: bool = False, keep_tool_text: bool = False) -> "Found":
+def find(target: str | None, last: bool, *, redact: bool = False, keep_tool_text: bool = False) -> "FramedSession":
     """The session that `one_session` names. Says how it was chosen, and what is damaged."""
     from holdover.readers.locate import find_session
+    from holdover.session.framed import framed
 
     if target and last:
         raise UsageError("give a session or --last, not both")
@@ -126,4 +127,4 @@ def find(target: str | None, last: bool, *, redact: bool = False, keep_tool_text
         remarks = redact_texts(remarks, repository_names([found.session.project]))
     for remark in remarks:
         warn(remark)
-    return found
+    return framed(found)

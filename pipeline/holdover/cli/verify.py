@@ -36,6 +36,6 @@ def command(
     model = options.take_model(chosen)
     settings, claims = Settings(**options.given(chosen)), parse_claims(options.read_text(path), path)
     found = options.find(target, last, redact=redact, keep_tool_text=True)
-    judge = judge_of(model, found.session, redact=redact, send_secrets=send_secrets)
+    judge = judge_of(model, found, redact=redact, send_secrets=send_secrets)
     answer = verify(score_session(found, settings), claims, redact, judge)
     show(text.as_json(answer) if as_json else verify_text(answer))

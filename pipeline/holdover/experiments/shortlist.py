@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 from holdover.llm import Model
 from holdover.privacy.masking import for_model
-from holdover.readers.model import Session
+from holdover.session.framed import FramedSession
 from holdover.session.judged import Judge, Quotation, Ruling
-from holdover.session.scored import redact_for_session, secrets_of
 
 
-def judge_of(model: Model, session: Session, *, redact: bool = False, send_secrets: bool = False) -> Judge | None:
+def judge_of(model: Model, session: FramedSession, *, redact: bool = False, send_secrets: bool = False) -> Judge | None:
     """None if no model is named."""
     if not model.is_named:
         return None
@@ -20,8 +19,8 @@ def judge_of(model: Model, session: Session, *, redact: bool = False, send_secre
 
     def masked(texts: list[str]) -> list[str]:
         if redact:
-            return redact_for_session(session, texts)
-        return texts if send_secrets else for_model(texts, known=secrets_of(session))
+            return session.redact(texts)
+        return texts if send_secrets else for_model(texts, known=session.secrets)
 
     def judge(summary: str, quotations: Sequence[Quotation]) -> list[Ruling | None]:
         summary, *texts = masked(

@@ -1,4 +1,7 @@
-"""Each tool's reply: the same answer as the command line's, masked and then cut to size."""
+"""Each tool's reply: the same answer as the command line's, masked and then cut to size.
+
+Only `verify` and `show` read tool text there. The others do without it here too, though the log's reading may have it.
+"""
 
 import json
 from collections.abc import Sequence
@@ -48,7 +51,7 @@ class Answers:
         self, asked: Asked, round_: int | None, classes: Sequence[str], kinds: Sequence[str], limit: int
     ) -> Any:
         question, log = Question(classes, round_, limit, redact=asked.redact, kinds=kinds), self._open(asked)
-        return log.answer(repr(question), lambda: _forgotten_in_brief(log.scored(), question))
+        return log.answer(repr(question), lambda: _forgotten_in_brief(log.scored().without_tool_text(), question))
 
     def handoff(self, asked: Asked, max_lines: int) -> str:
         return handoff_text(_handoff(self._open(asked), asked.redact), max_lines)
@@ -57,8 +60,8 @@ class Answers:
         log = self._open(asked)
 
         def search() -> Any:
-            answer = search_dropped(log.scored(), query, limit)
-            return shortened(as_builtins(log.scored().redact(answer) if asked.redact else answer), 600)
+            answer = search_dropped(session := log.scored().without_tool_text(), query, limit)
+            return shortened(as_builtins(session.redact(answer) if asked.redact else answer), 600)
 
         return log.answer(("search", query, limit, asked.redact), search)
 
@@ -67,9 +70,7 @@ class Answers:
         if len(listed) > MAX_CLAIMS:
             raise HoldoverError(f"give at most {MAX_CLAIMS} claims at a time")
         log = self._open(asked, keep_tool_text=True)
-        answer = log.answer(
-            ("verify", *listed, asked.redact), lambda: verify(log.scored_with_tool_text(), listed, asked.redact)
-        )
+        answer = log.answer(("verify", *listed, asked.redact), lambda: verify(log.scored(), listed, asked.redact))
         return shortened(as_builtins(answer), 400)
 
     def show(self, address: str, context: int, offset: int, redact: bool) -> Any:
@@ -104,7 +105,7 @@ class Answers:
 
 
 def _handoff(log: Opened, redact: bool) -> Handoff:
-    return log.answer(("handoff", redact), lambda: handoff(log.scored(pending=True), redact))
+    return log.answer(("handoff", redact), lambda: handoff(log.scored(pending=True).without_tool_text(), redact))
 
 
 def _prepare(log: Opened) -> None:
@@ -115,8 +116,7 @@ def _prepare(log: Opened) -> None:
     _handoff(log, redact=True)
     prepare_forgotten(log.scored())
     prepare_search(log.scored())
-    prepare_verify(log.scored_with_tool_text())
-    log.secrets(log.found.session)()
+    prepare_verify(log.scored())
 
 
 def _forgotten_in_brief(session: ScoredSession, question: Question) -> Any:

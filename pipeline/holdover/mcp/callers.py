@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from holdover.errors import UsageError
-from holdover.mcp.logs import Logs
+from holdover.mcp.logs import LAST_EVENTS, Logs
 from holdover.mcp.replies import WhichSession
 from holdover.privacy.masking import redact_texts, repository_names
 from holdover.readers.locate import Glimpse, Place, latest_part, sessions_of
@@ -67,7 +67,7 @@ def _waiting_for_us(choices: list[Glimpse], logs: Logs) -> list[Glimpse]:
 
     def waits(seen: Glimpse) -> bool:
         session = logs.open(Place(seen.path, seen.store_id), keep_tool_text=True).found.session
-        since = {id(event) for event in session.events[-8:]}
+        since = {id(event) for event in session.events[-LAST_EVENTS:]}
         calls = (call for call in session.unanswered.values() if id(call) in since)
         return any(_OUR_TOOL.search(f"{call.tool} {call.text}") and not call.action for call in calls)
 

@@ -2,23 +2,21 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from holdover.privacy.known import KnownSecrets, Scanner
+from holdover.privacy.known import Scanner
 from holdover.readers import Outcome, read_log
-from holdover.readers.frames import Frames
 from holdover.readers.locate import Found, Place, found_in, only_wanted, stamp
 from holdover.readers.model import Session
 from holdover.session.cache import MemoryCache
-from holdover.session.pending import with_pending_round
-from holdover.session.read_back import Read
-from holdover.session.scored import ScoredSession, frames_of, score_session, secrets_of, without_tool_text
+from holdover.session.framed import FramedSession, framed, with_pending_round
+from holdover.session.scored import ScoredSession, score_session
 from holdover.settings import Settings
 
 T = TypeVar("T")
 MOST_READINGS, MOST_BYTES, MOST_RESULTS = 4, 200_000_000, 32
+LAST_EVENTS = 8
 # Up to this size a log's tool text is kept though nobody has asked for it, so that one reading serves every tool.
 WHOLE_UP_TO_BYTES = 64_000_000
 
@@ -34,8 +32,8 @@ class _Reading:
     # These two pass to the next reading of the log: the sessions that have been asked about, and what had no secret.
     asked: set[str]
     scanner: Scanner
-    # What every answer about a session is made of, and the latest answers.
-    shared: dict[Hashable, Any] = field(default_factory=dict)
+    framed: dict[str, FramedSession] = field(default_factory=dict)
+    scored: dict[Hashable, ScoredSession] = field(default_factory=dict)
     answers: dict[Hashable, Any] = field(default_factory=dict)
 
     def serves(self, needs_tool_text: bool) -> bool:
@@ -62,30 +60,22 @@ class Opened:
         """The result of work that depends on nothing but this session and the key."""
         return self._kept(self._reading.answers, key, work)
 
-    def frames(self) -> Frames:
-        return self._shared("frames", lambda: frames_of(self.found))
+    def framed(self) -> FramedSession:
+        """With tool text, if the reading kept that."""
+        reading, session = self._reading, self.found.session
+        if session.store_id not in reading.framed:
+            reading.framed[session.store_id] = framed(self.found, reading.scanner)
+            # Only its end is looked at again, to see whether it is waiting for a call.
+            del session.events[:-LAST_EVENTS], session.rounds[:]
+        return reading.framed[session.store_id]
 
     def scored(self, *, pending: bool = False) -> ScoredSession:
-        """The same whether or not the reading kept tool text."""
-
         def work() -> ScoredSession:
-            frames = with_pending_round(self.frames()) if pending else self.frames()
-            found = self._shared("without tool text", lambda: without_tool_text(self.found))
-            session = score_session(found, Settings(), self._cache, frames)
-            return replace(session, shared_secrets=self.secrets(found.session))
+            return score_session(
+                with_pending_round(self.framed()) if pending else self.framed(), Settings(), self._cache
+            )
 
-        return self._shared(pending, work)
-
-    def scored_with_tool_text(self) -> ScoredSession:
-        return replace(self.scored(), found=self.found, shared_secrets=self.secrets(self.found.session))
-
-    def secrets(self, session: Session) -> Callable[[], KnownSecrets]:
-        """Of this session, with or without its tool text. They are found when first needed."""
-        find = partial(secrets_of, session, self._reading.scanner)
-        return self._shared(("secrets", session.keep_tool_text), lambda: cache(find))
-
-    def _shared(self, key: Hashable, work: Callable[[], T]) -> T:
-        return self._kept(self._reading.shared, key, work)
+        return self._kept(self._reading.scored, pending, work)
 
     def _kept(self, results: dict[Hashable, Any], key: Hashable, work: Callable[[], T]) -> T:
         key = (self.found.session.store_id, key)
@@ -105,12 +95,11 @@ class Logs:
         reading = self._reading(place.path, keep_tool_text, only_wanted(place))
         return Opened(found_in(place, reading.outcome), reading, self._cache)
 
-    def read(self, path: str, is_wanted: Callable[[Session], bool]) -> Iterator[Read]:
+    def read(self, path: str, is_wanted: Callable[[Session], bool]) -> Iterator[FramedSession]:
         """A `read_back.Reader`."""
         reading = self._reading(path, True, None)
         for session in filter(is_wanted, reading.outcome.sessions):
-            log = Opened(Found(path, session, []), reading, self._cache)
-            yield Read(session, log.frames().events, log.secrets(session))
+            yield Opened(Found(path, session, []), reading, self._cache).framed()
 
     def _reading(self, path: str, keep_tool_text: bool, only: str | None) -> _Reading:
         # Before the reading, so that a line added during it shows as a change.

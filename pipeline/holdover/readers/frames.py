@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 from msgspec.structs import astuple
-from xxhash import xxh3_64_hexdigest
+from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from holdover import schema
 from holdover.privacy.secrets import masked_head
@@ -40,29 +40,32 @@ class _Columns:
     """Events on their way to a frame. They go a few at a time, while the processor's cache still has them."""
 
     def __init__(self) -> None:
-        self._frames: list[pl.DataFrame] = []
+        self._done = {name: pl.Series(name, dtype=type_) for name, type_ in _EVENT_TYPES.items()}
         self._waiting: dict[str, list[object]] = {name: [] for name in _EVENT_TYPES}
 
-    def add(self, events: list[Event]) -> tuple[list[str], list[str]]:
-        """Gives their ids and their digests."""
-        values, names = reduce(iadd, map(astuple, events), list[Any]()), Event.__struct_fields__
-        own = {name: values[at :: len(names)] for at, name in enumerate(names)}
-        own["item_id"] = list(map(xxh3_64_hexdigest, map(str.encode, own["key"]), own["block"]))
-        for name, column in self._waiting.items():
-            column += own[name]
-        if len(self._waiting["item_id"]) >= _EVENTS_AT_ONCE:
-            self._convert()
-        return own["item_id"], own["digest"]
+    def add(self, events: list[Event], content: xxh3_64) -> None:
+        """Their ids, and then their digests, also go into the `content`."""
+        names, digests = Event.__struct_fields__, []
+        for start in range(0, len(events), _EVENTS_AT_ONCE):
+            values = reduce(iadd, map(astuple, events[start : start + _EVENTS_AT_ONCE]), list[Any]())
+            own = {name: values[at :: len(names)] for at, name in enumerate(names)}
+            own["item_id"] = list(map(xxh3_64_hexdigest, map(str.encode, own["key"]), own["block"]))
+            content.update("".join(own["item_id"]).encode())
+            digests += own["digest"]
+            for name, column in self._waiting.items():
+                column += own[name]
+            if len(self._waiting["item_id"]) >= _EVENTS_AT_ONCE:
+                self._convert()
+        content.update("".join(digests).encode())
 
     def frame(self) -> pl.DataFrame:
         self._convert()
-        return pl.concat(self._frames, rechunk=True)
+        # One at a time, so that only one is held twice.
+        return pl.DataFrame([self._done.pop(name).rechunk() for name in _EVENT_TYPES])
 
     def _convert(self) -> None:
-        self._frames.append(
-            pl.DataFrame([pl.Series(name, self._waiting[name], type_) for name, type_ in _EVENT_TYPES.items()])
-        )
-        for column in self._waiting.values():
+        for name, column in self._waiting.items():
+            self._done[name].append(pl.Series(name, column, _EVENT_TYPES[name]))
             column.clear()
 
 
@@ -72,13 +75,13 @@ def to_frames(found: Iterable[tuple[str, Session]]) -> Frames:
     session_rows, round_rows = [], []
     for path, session in found:
         reasons = _settle_rounds(session)
-        ids, digests = columns.add(session.events)
-        content = [session.store_id, *ids, *digests]
-        content += [f"{round_.key}{reason}" for round_, reason in zip(session.rounds, reasons, strict=True)]
-        keys = (path, xxh3_64_hexdigest("".join(content).encode()), session.session_id, session.store_id)
+        columns.add(session.events, content := xxh3_64(session.store_id.encode()))
+        for round_, reason in zip(session.rounds, reasons, strict=True):
+            content.update(f"{round_.key}{reason}".encode())
+        keys = (path, content.hexdigest(), session.session_id, session.store_id)
         shared = (*keys, session.harness, session.beginning_missing)
         parent_id = session.parent and f"{session.harness}:{session.parent}"
-        session_rows.append((*shared, session.project, len(ids), len(session.rounds), parent_id))
+        session_rows.append((*shared, session.project, len(session.events), len(session.rounds), parent_id))
         round_rows += [
             (*shared, round_.project or session.project, number, reason, *_round_values(round_))
             for number, (round_, reason) in enumerate(zip(session.rounds, reasons, strict=True), 1)

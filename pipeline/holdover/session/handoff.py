@@ -46,8 +46,7 @@ def handoff(session: HeldSession, redact: bool = False, judge: Judge | None = No
         ranked = checked(ranked, lambda round_: summary or "", judge, _JUDGED)
     ranked = ranked.filter(~UNSETTLED).sort(pl.col("role") == "file_read", maintain_order=True)
     sections = {
-        key: items_of(ranked.filter(pl.col("role").is_in(roles)), session.found.session.project)
-        for key, roles in SECTIONS.items()
+        key: items_of(ranked.filter(pl.col("role").is_in(roles)), session.project) for key, roles in SECTIONS.items()
     }
     brief = Handoff(
         session.receipt(redact, no_model=judge is None),

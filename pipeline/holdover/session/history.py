@@ -46,3 +46,8 @@ def current_round(rounds: pl.DataFrame, events: pl.DataFrame) -> int:
 def current_summary(rounds: pl.DataFrame, events: pl.DataFrame) -> str | None:
     """That round's summary. None if there is no such round, or it is unknown."""
     return next(iter(with_summaries(rounds.filter(round=current_round(rounds, events)), events)["summary"]), None)
+
+
+def last_unclear_round(rounds: pl.DataFrame) -> int:
+    """Whether an uncut event from before this round is still in context is not known. 0 if there is no such round."""
+    return max(rounds.filter(unknown_reason="span_unclear")["round"], default=0)

@@ -1,6 +1,7 @@
 """Rows as the answers give them, above all those of the ranking."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import TypeVar
 
 import msgspec
@@ -48,7 +49,9 @@ def items_of(ranked: pl.DataFrame, project: object = None) -> list[Item]:
 def structs(kind: type[T], rows: pl.DataFrame) -> list[T]:
     """Each row as a struct, from the columns that its fields name."""
     named = rows.select(name for name in kind.__struct_fields__ if name in rows.columns)
-    return msgspec.convert(named.to_dicts(), list[kind])  # type: ignore[valid-type]
+    # A dict takes three times the memory of a struct.
+    parts = (msgspec.convert(part.to_dicts(), list[kind]) for part in named.iter_slices())  # type: ignore[valid-type]
+    return list(chain.from_iterable(parts))
 
 
 def affordable(costs: Sequence[int], size: int) -> set[int]:

@@ -5,10 +5,9 @@ import polars as pl
 
 from holdover import schema
 from holdover.errors import UsageError
-from holdover.readers.frames import Frames
-from holdover.readers.locate import Found
+from holdover.session.framed import FramedSession
 from holdover.session.items import structs
-from holdover.session.scored import frames_of, iso, unknown_reasons
+from holdover.session.scored import iso, unknown_reasons
 
 
 class CutRound(msgspec.Struct):
@@ -49,11 +48,9 @@ class Manifest(msgspec.Struct):
     notes: list[str]
 
 
-def manifest(
-    found: Found, round_: int | None = None, *, provisional: bool = False, frames: Frames | None = None
-) -> Manifest:
+def manifest(session: FramedSession, round_: int | None = None, *, provisional: bool = False) -> Manifest:
     """It names each item and quotes none, so it can be kept or shared where the log cannot."""
-    _, events, rounds = frames or frames_of(found)
+    events, rounds = session.events, session.rounds
     if round_ is not None:
         if not 1 <= round_ <= rounds.height:
             raise UsageError(f"there is no round {round_}: this session has {rounds.height}")
@@ -66,9 +63,9 @@ def manifest(
         iso(pl.col("timestamp")), pl.col("items", "size").fill_null(0)
     )
     return Manifest(
-        session_id=found.session.session_id,
-        store_id=found.session.store_id,
-        source_path=found.path,
+        session_id=session.session_id,
+        store_id=session.store_id,
+        source_path=session.path,
         provisional=provisional,
         rounds=structs(CutRound, described),
         items=structs(CutItem, items),

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -16,8 +15,9 @@ from holdover.readers import read_log
 from holdover.readers.locate import Found, confinement, logs_of
 from holdover.readers.model import Session
 from holdover.session.addresses import Address
+from holdover.session.framed import FramedSession, framed
 from holdover.session.items import structs
-from holdover.session.scored import frames_of, iso, secrets_of, with_tool_text
+from holdover.session.scored import iso
 from holdover.store.state import is_store, locate
 from holdover.store.tables import Tables
 from holdover.text.prose import split_prose
@@ -63,14 +63,6 @@ class Missing(msgspec.Struct, kw_only=True):
     reason: str
 
 
-class Read(NamedTuple):
-    """A log's session. It has the tool text, which the frame of its events lacks."""
-
-    session: Session
-    events: pl.DataFrame
-    secrets: Callable[[], KnownSecrets]
-
-
 class _Source(NamedTuple):
     name: str
     path: str
@@ -78,16 +70,16 @@ class _Source(NamedTuple):
     events: pl.DataFrame
     # The statement as it was extracted, where that is known.
     statement: str | None = None
-    log: Read | None = None
+    log: FramedSession | None = None
 
 
 Wanted = Callable[[Session], bool]
-Reader = Callable[[str, Wanted], Iterator[Read]]
+Reader = Callable[[str, Wanted], Iterator[FramedSession]]
 
 
-def _read(path: str, is_wanted: Wanted) -> Iterator[Read]:
+def _read(path: str, is_wanted: Wanted) -> Iterator[FramedSession]:
     for session in filter(is_wanted, read_log(path, keep_tool_text=True).sessions):
-        yield Read(session, frames_of(Found(path, session, [])).events, partial(secrets_of, session))
+        yield framed(Found(path, session, []))
 
 
 def read_back(
@@ -110,7 +102,7 @@ def read_back(
             item = replace(found, address=address, remark=changed or found.remark)
             if not redact:
                 return item
-            known = source.log.secrets() if source.log else KnownSecrets(messages(source.events))
+            known = source.log.secrets if source.log else KnownSecrets(messages(source.events))
             return redact_document(item, repository_names([source.project]), whole=known)
         changed = changed or (found if found.startswith(_CHANGED) else None)
         reason = changed or found
@@ -140,7 +132,7 @@ def _sources(
             if path not in seen and allowed(path) and files.exists(path):
                 seen.add(path)
                 for log in read(path, is_wanted):
-                    yield _Source("log", path, log.session.project, log.events, statement, log)
+                    yield _Source("log", path, log.project, log.events, statement, log)
 
     yield from logged(iter(known))
     yield from stored
@@ -180,7 +172,7 @@ def _look_up(wanted: Address, source: _Source, context: int) -> Shown | str:
     row = rows[0]
     first = max(0, row - context)
     near, at = events[first : row + 1 + context], row - first
-    near = with_tool_text(near, source.log.session) if source.log else near
+    near = source.log.with_tool_text(near) if source.log else near
     event = near.row(at, named=True)
     moved = wanted.epoch not in (None, event["epoch"])
     # A corrected reader may count a session's rounds differently. The digest then proves that it is the same item.

@@ -1,18 +1,21 @@
 """Every sentence of one session, whatever its class, and the search for those that are like a text."""
 
+from collections.abc import Sequence
+
 import msgspec
 import polars as pl
 
 from holdover import extract, schema
 from holdover.session.addresses import short
+from holdover.session.history import last_unclear_round
 from holdover.session.items import structs
 from holdover.session.once import once
-from holdover.session.pending import last_unclear_round
 from holdover.session.scored import ScoredSession
 from holdover.session.stems import content_stems, weighed
 from holdover.session.worth.placed import sessions_sentences
 from holdover.text.tokens import words
 
+OF_EVENT = ("place", "kind", "speaker", "line", "cut_round", "context", "question")
 _STANDING = ("offered", "is_option")
 _SEARCHED = (
     *("text", "address", "speaker", "kind", "line", "cut_round", "item_id", "sequence", "question"),
@@ -43,24 +46,28 @@ class Matches(msgspec.Struct):
     matches: list[Match]
 
 
-@once
-def placed_events(session: ScoredSession) -> pl.DataFrame:
-    """The events that were ever in context, and their `place` now: `dropped`, `context`, or null if that is unknown."""
-    kind, epoch = pl.col("kind"), pl.col("epoch")
-    latest_summary = (kind == "summary") & (epoch == session.current_round)
-    spoken = kind.is_in(["text", "thinking", "tool_call", "tool_result"]) & ~pl.col("aside")
-    return session.events.filter(spoken | latest_summary).with_columns(
-        place=pl.when(~schema.IN_CONTEXT & ~latest_summary)
-        .then(pl.lit("dropped"))
-        .when((epoch >= last_unclear_round(session.rounds)) | pl.col("context").is_not_null())
-        .then(pl.lit("context"))
+def placed_events(session: ScoredSession, kinds: Sequence[str]) -> pl.LazyFrame:
+    """Those that were ever in context, and their `place` now: `dropped`, `context`, or null if that is unknown."""
+    epoch, is_summary = pl.col("epoch"), pl.col("kind") == "summary"
+    was_there = pl.when(is_summary).then(epoch == session.current_round).otherwise(~pl.col("aside"))
+    return (
+        session.events.lazy()
+        .filter(pl.col("kind").is_in(kinds), was_there)
+        .with_columns(
+            place=pl.when(~schema.IN_CONTEXT & ~is_summary)
+            .then(pl.lit("dropped"))
+            .when((epoch >= last_unclear_round(session.rounds)) | pl.col("context").is_not_null())
+            .then(pl.lit("context"))
+        )
     )
 
 
 @once
 def all_sentences(session: ScoredSession) -> pl.DataFrame:
     """The sentences of the prose among the `placed_events`, in order. `sentence` is the row."""
-    prose = placed_events(session).filter(pl.col("kind").is_in(["text", "thinking", "summary"])).with_row_index("block")
+    placed = placed_events(session, ("text", "thinking", "summary"))
+    prose = placed.select(*OF_EVENT, "text", "item_id", "sequence", "store_id", "epoch", "digest").collect()
+    prose = prose.with_row_index("block")
     found = extract.split(prose, session.settings, with_code=True)
     of_event = prose.drop("block", "text").rename({"item_id": "event_id"})[found["block"]]
     standing = sessions_sentences(session).select("sequence", "offset", *_STANDING)
@@ -71,6 +78,7 @@ def all_sentences(session: ScoredSession) -> pl.DataFrame:
         .with_columns(pl.col(_STANDING).fill_null(False))
         .with_columns(item_id=pl.format("{}.{}", "event_id", "offset"))
         .with_columns(address=schema.address())
+        .drop("store_id", "epoch", "digest")
         .with_row_index("sentence")
     )
 
@@ -87,9 +95,13 @@ def prepare_search(session: ScoredSession) -> None:
 @once
 def _searchable(session: ScoredSession) -> tuple[pl.DataFrame, pl.DataFrame]:
     sentences = all_sentences(session)
-    calls = placed_events(session).filter(place="dropped", kind="tool_call").drop_nulls("target")
-    calls = calls.with_row_index("sentence", sentences.height).with_columns(
-        text="target", words=words(pl.col("target")), address=schema.address(), offered=False
+    calls = (
+        placed_events(session, ["tool_call"])
+        .filter(pl.col("target").is_not_null(), place="dropped")
+        .with_columns(text="target", address=schema.address(), offered=False)
+        .select(*_SEARCHED, words=words(pl.col("text")))
+        .with_row_index("sentence", sentences.height)
+        .collect()
     )
     pieces = pl.concat(rows.select("sentence", *_SEARCHED) for rows in (sentences.filter(place="dropped"), calls))
     stems = all_stems(session).filter((sentences["place"] == "dropped").gather(all_stems(session)["sentence"]))
@@ -115,4 +127,4 @@ def search_dropped(session: ScoredSession, query: str, limit: int = 10) -> Match
     listed = found.head(limit).with_columns(
         pl.col("classes").fill_null([]), short_address=short(pl.col("address")), round="cut_round"
     )
-    return Matches(session.found.session.store_id, query, found.height, structs(Match, listed))
+    return Matches(session.store_id, query, found.height, structs(Match, listed))

@@ -26,9 +26,27 @@ LOST = ~SURVIVED["conveyed"]
 
 def measure(statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """Add the MEASURES to each pair of a `statement` (a row of `statements`) and a `round_row` of the passages."""
-    if pairs.is_empty() or pairs.height + passages.height <= SLICE_ROWS:
-        return pairs.hstack(_measures(statements, passages, pairs, settings))
-    ordered = pairs.select("statement", "round_row").with_row_index("pair").sort("round_row")
+    # An agent in a loop says one thing many times, and each would be compared with each of the summary's repeats.
+    alike = ["text", *(pl.col(name).list.join(" ") for name in ("classes", "words")[: 2 if settings.language else 1])]
+    rows = pairs["statement"].unique().sort()
+    firsts = (
+        statements.select("text", "classes", "words")[rows]
+        .with_columns(rows)
+        .select(pl.first("statement").over(alike))
+        .to_series()
+    )
+    asked = pairs.select("round_row", statement=firsts.gather(rows.search_sorted(pairs["statement"])))
+    distinct = asked.unique(maintain_order=True)
+    measured = distinct.hstack(_in_slices(statements, passages, distinct, settings))
+    return pairs.hstack(asked.join(measured, on=asked.columns, maintain_order="left").drop(asked.columns))
+
+
+def _in_slices(
+    statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFrame, settings: Settings
+) -> pl.DataFrame:
+    if pairs.is_empty():
+        return _measures(statements, passages, pairs, settings)
+    ordered = pairs.with_row_index("pair").sort("round_row")
     rows_before = pl.int_range(pl.len()) + passages["round_row"].search_sorted(ordered["round_row"])
     measured = []
     for part in ordered.with_columns(slice=rows_before // SLICE_ROWS).partition_by("slice"):
@@ -36,7 +54,7 @@ def measure(statements: pl.DataFrame, passages: pl.DataFrame, pairs: pl.DataFram
         theirs = passages.filter(pl.col("round_row").is_in(part["round_row"].implode()))
         renumbered = part.select("round_row", statement=ours.search_sorted(part["statement"]))
         measured.append(_measures(statements[ours], theirs, renumbered, settings))
-    return pairs.hstack(pl.concat(measured)[ordered["pair"].arg_sort()])
+    return pl.concat(measured)[ordered["pair"].arg_sort()]
 
 
 def _measures(

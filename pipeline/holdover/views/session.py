@@ -1,14 +1,16 @@
 """`manifest` and `show` for a terminal."""
 
-from holdover.session.manifest import Manifest
+from holdover.session.manifest import CutItem, Manifest
 from holdover.session.read_back import Missing, Shown
 from holdover.views.text import columns, count, one_line
 
 
 def manifest_text(manifest: Manifest) -> str:
     blocks = [one_line(manifest.store_id)]
-    for round_ in manifest.rounds:
-        items = [item for item in manifest.items if item.round == round_.round]
+    by_round: dict[int, list[CutItem]] = {round_.round: [] for round_ in manifest.rounds}
+    for item in manifest.items:
+        by_round[item.round].append(item)
+    for round_, items in zip(manifest.rounds, by_round.values(), strict=True):
         unknown = f" ({round_.unknown_reason})" if round_.unknown_reason else ""
         rows = [[item.address, item.kind, item.tool or item.speaker, f"{item.size:,}"] for item in items]
         head = f"Round {round_.round}{unknown} cut {count(len(items), 'item')}, {count(round_.size, 'character')}."

@@ -69,7 +69,9 @@ def as_builtins(answer: Any) -> Any:
 
 def as_json(document: Any) -> str:
     """ASCII only, so that no character of a log can act on a terminal or trip on its encoding."""
-    return json.dumps(as_builtins(document), indent=2, default=lambda value: value.isoformat())
+    # `dumps` would hold every piece of a long manifest as a string of its own.
+    json.dump(as_builtins(document), buffer := io.StringIO(), indent=2, default=lambda value: value.isoformat())
+    return buffer.getvalue()
 
 
 def as_csv(header: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> str:

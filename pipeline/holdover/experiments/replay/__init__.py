@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 
 import msgspec
@@ -88,7 +88,7 @@ def replay(session: ScoredSession, job: Replaying, keep: Callable[[Replayed], No
     calls = len(CONDITIONS) * job.repeats
     if job.budget < calls:
         raise UsageError(f"one suspect takes {calls} calls, and the budget is {job.budget}; raise --budget")
-    names = repository_names([session.found.session.project, *session.rounds["project"]])
+    names = repository_names([session.project, *session.rounds["project"]])
     mask = partial(for_model, names=names, known=session.secrets, redact=job.redact, send_secrets=job.send_secrets)
     picked = pick_suspects(session, job.round, list(job.items), job.context_tokens, mask)
     suspects = list(islice(picked, len(job.items) or job.suspects))
@@ -113,12 +113,12 @@ def replay(session: ScoredSession, job: Replaying, keep: Callable[[Replayed], No
 
 def _requests(suspect: Suspect, job: Replaying, mask: Mask) -> list[tuple[str, int, str, str]]:
     """The conditions take turns, so that a drift of the model over time falls on all alike."""
+    masked = cache(lambda restored: mask([suspect.prompt(restored)])[0])
     requests = []
     for repeat in range(job.repeats):
         shown = (None, suspect.statement.text, suspect.controls[repeat % len(suspect.controls)])
-        prompts = [suspect.prompt(restored) for restored in shown]
-        for condition, prompt in zip(CONDITIONS, mask(prompts), strict=True):
-            requests.append((condition, repeat, prompt, INSTRUCTIONS.format(repeat=repeat + 1)))
+        for condition, restored in zip(CONDITIONS, shown, strict=True):
+            requests.append((condition, repeat, masked(restored), INSTRUCTIONS.format(repeat=repeat + 1)))
     return requests
 
 
@@ -160,7 +160,7 @@ def save_replay(store: str | None, session: ScoredSession, result: Replayed, war
             warn("this session was erased from the store, so its replays are not kept")
             return
         if draft.settings.redact:
-            projects = row.select("store_id", project=pl.lit(session.found.session.project, pl.String))
+            projects = row.select("store_id", project=pl.lit(session.project, pl.String))
             row = redact_rows(without_known(row, session.secrets), projects)
         draft.append("replays", row)
         draft.commit()

@@ -1,7 +1,7 @@
 """Picks what to replay: a lost statement, the later turn where it could have mattered, and the context of that turn."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import msgspec
@@ -12,7 +12,7 @@ from holdover.errors import UsageError
 from holdover.llm import transcript
 from holdover.session.addresses import Address
 from holdover.session.items import structs
-from holdover.session.scored import ScoredSession, with_tool_text
+from holdover.session.scored import ScoredSession
 from holdover.session.stems import content_stems, weighed
 from holdover.session.worth import ROLE_WORTH, rank
 from holdover.survival.fates import LOST
@@ -84,10 +84,12 @@ def pick_suspects(
         .select("item_id", "text", "worth", epoch=pl.col("cut") + pl.col("age"))
     )
 
+    in_context = cache(partial(_in_context, session.events))
+
     @lru_cache(_CONTEXTS_KEPT)
     def at(sequence: int) -> tuple[Turn, str, list[str]]:
         [turn] = structs(Turn, turns.filter(sequence=sequence))
-        return turn, *_context(session, turn, context_tokens, mask)
+        return turn, *_context(session, in_context(turn.epoch), turn, context_tokens, mask)
 
     seen = set()
     for item_id, text, sequence in _likeliest_first(absent, stems, turns, asked):
@@ -144,22 +146,24 @@ def _controls(unrelated: pl.DataFrame, statement: Statement) -> list[str]:
     return closest.head(20).to_list() or [_NEUTRAL]
 
 
-def _context(session: ScoredSession, turn: Turn, tokens: int, mask: Mask) -> tuple[str, list[str]]:
+def _in_context(events: pl.DataFrame, epoch: int) -> pl.Series:
+    """The rows of this epoch's summary, and of the messages and calls that no round before it had cut."""
+    kind, cut_round = pl.col("kind"), pl.col("cut_round")
+    held = kind.is_in(["text", "tool_call", "tool_result"]) & ~pl.col("aside") & (cut_round > epoch).fill_null(True)
+    is_its_own = pl.when(kind="summary").then(pl.col("epoch") == epoch).otherwise(held & (pl.col("epoch") <= epoch))
+    return events.select(is_its_own.arg_true()).to_series()
+
+
+def _context(session: ScoredSession, rows: pl.Series, turn: Turn, tokens: int, mask: Mask) -> tuple[str, list[str]]:
     """The summary, and as much as fits of the kept tail and the turns since, from the newest back."""
-    events = session.events
-    summaries = events.filter(kind="summary", epoch=turn.epoch)
-    summary = "\n\n".join(summaries.select(transcript.entry()).to_series())
-    held = events.filter(
-        pl.col("sequence") < turn.sequence,
-        pl.col("cut_round").is_null() | (pl.col("cut_round") > turn.epoch),
-        pl.col("kind").is_in(["text", "tool_call", "tool_result"]),
-        ~pl.col("aside"),
-    )
+    events = session.events[rows]
+    summary = "\n\n".join(events.filter(kind="summary").select(transcript.entry()).to_series())
+    held = events.filter(pl.col("sequence") < turn.sequence, pl.col("kind") != "summary")
     is_prose, entry = pl.col("kind") == "text", pl.col("entry")
     room = 4 * tokens - len(summary) - len(turn.text)
     size = pl.when(is_prose).then("size").otherwise(pl.col("size").clip(upper_bound=_EVENT_CHARS))
     held = held.filter(size.cum_sum(reverse=True) <= room)
-    held = with_tool_text(held, session.found.session).select("kind", entry=transcript.entry())
+    held = session.with_tool_text(held).select("kind", entry=transcript.entry())
     # A secret that is cut in two would no longer be known as one.
     held = held.with_columns(pl.Series("entry", mask(held["entry"].to_list()), pl.String))
     entries = held.select(pl.when(is_prose).then(entry).otherwise(entry.str.head(_EVENT_CHARS)))

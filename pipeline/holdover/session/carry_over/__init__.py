@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable
 import polars as pl
 
 from holdover.errors import UsageError
-from holdover.readers.frames import Frames
 from holdover.readers.locate import Found
 from holdover.session.cache import Cache
 from holdover.session.carry_over.text import block, quotations_in
+from holdover.session.framed import FramedSession, framed, with_pending_round
 from holdover.session.history import History, up_to
 from holdover.session.items import Item, items_of
-from holdover.session.pending import with_pending_round
-from holdover.session.scored import HeldSession, frames_of, held_in
+from holdover.session.scored import HeldSession, held_in
 from holdover.session.worth import IS_DETAIL, rank, to_hand_back
 from holdover.settings import Settings
 
@@ -32,7 +31,7 @@ def carry_over(
 
 
 def hand_back(
-    found: Found,
+    log: FramedSession,
     summary: str | None = None,
     max_chars: int = DEFAULT_CHARS,
     *,
@@ -40,30 +39,25 @@ def hand_back(
     redact: bool = False,
     addressed: bool = True,
     cache: Cache | None = None,
-    frames: Frames | None = None,
 ) -> str:
     """The text for a session that has just been cut. Empty if there is nothing to give.
 
     If the cut is `pending`, the log does not have it yet, and all that is in context counts as cut. Otherwise it is the
     log's current round, whose own summary serves unless another is given.
     """
-    frames = frames or frames_of(found)
-    session = held_in(found, Settings(), cache, with_pending_round(frames) if pending else frames)
+    session = held_in(with_pending_round(log) if pending else log, Settings(), cache)
     ranked = rank(session, session.settings, summary if pending or summary is not None else session.current_summary)
     return _text(_AFTER, to_hand_back(ranked), session, max_chars, _mask(session, redact), addressed)
 
 
-def from_log(found: Found, summary: str | None, max_chars: int, *, redact: bool = False) -> str:
+def from_log(log: FramedSession, summary: str | None, max_chars: int, *, redact: bool = False) -> str:
     """A summary that the log has is that of its current round. Any other is about to replace all that is in context."""
-    session = found.session
-    last = [
-        event.text or "" for event in session.events if event.kind == "summary" and event.epoch == len(session.rounds)
-    ]
+    last = log.events.filter(kind="summary", epoch=log.rounds.height)["text"].fill_null("")
     logged = " ".join(" ".join(last).split())
     # One of the two may have the harness's wrapper.
     shorter, longer = sorted([logged, " ".join((summary or "").split())], key=len)
     is_logged = summary is None or (2 * len(shorter) > len(longer) and shorter in longer)
-    return hand_back(found, summary, max_chars, pending=not (session.rounds and is_logged), redact=redact)
+    return hand_back(log, summary, max_chars, pending=not (log.rounds.height and is_logged), redact=redact)
 
 
 def from_messages(messages: Iterable[object], summary: str | None, max_chars: int, *, redact: bool = False) -> str:
@@ -80,19 +74,13 @@ def from_messages(messages: Iterable[object], summary: str | None, max_chars: in
         session.add("carried over", place, 0, None, speaker, "text", text)
     after_summary = sum(event.epoch < len(session.rounds) for event in events)
     session.events[:] = [*events[:after_summary], *session.events, *events[after_summary:]]
-    return hand_back(Found("messages", session, []), summary, max_chars, pending=True, redact=redact, addressed=False)
+    log = framed(Found("messages", session, []))
+    return hand_back(log, summary, max_chars, pending=True, redact=redact, addressed=False)
 
 
-def pinned(
-    found: Found,
-    max_chars: int = 2000,
-    *,
-    redact: bool = False,
-    cache: Cache | None = None,
-    frames: Frames | None = None,
-) -> str:
+def pinned(log: FramedSession, max_chars: int = 2000, *, redact: bool = False, cache: Cache | None = None) -> str:
     """For the prompt of a summariser that is about to run: the user's rules, and rejections with their reasons."""
-    session = held_in(found, Settings(), cache, with_pending_round(frames or frames_of(found)))
+    session = held_in(with_pending_round(log), Settings(), cache)
     classes = pl.col("classes")
     explained = classes.list.contains("rejected") & (classes.list.contains("reason") | pl.col("why").is_not_null())
     chosen = to_hand_back(rank(session, session.settings, None)).filter(

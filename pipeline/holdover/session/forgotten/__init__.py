@@ -179,14 +179,14 @@ def _listed(kind: type[T], session: ScoredSession, statements: pl.DataFrame) -> 
     if statements.is_empty():
         return []
     events = session.events
-    said = events.select(iso(pl.col("timestamp")), "model")[statements["sequence"] - 1]
+    said = events[statements["sequence"] - 1].select(iso(pl.col("timestamp")), "model")
     actions = (
         statements.select(
             "item_id", sequence=pl.int_ranges(pl.col("sequence") + 1, pl.col("sequence") + 1 + ACTIONS_WITHIN)
         )
         .explode("sequence")
         .join(
-            events.filter((pl.col("kind") == "tool_call") & ~pl.col("aside")).select("sequence", "tool", "target"),
+            events.select(pl.col("sequence", "tool", "target").filter(~pl.col("aside"), kind="tool_call")),
             on="sequence",
         )
         .sort("sequence")

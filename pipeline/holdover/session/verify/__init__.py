@@ -98,6 +98,7 @@ def verify(session: ScoredSession, claims: list[str], redact: bool = False, judg
 def prepare_verify(session: ScoredSession) -> None:
     searchable(session)
     _lost(session)
+    _ = session.secrets
 
 
 @once

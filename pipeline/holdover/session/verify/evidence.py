@@ -5,9 +5,10 @@ from typing import NamedTuple
 import polars as pl
 
 from holdover import schema
+from holdover.session.framed import TOOL_KINDS
 from holdover.session.once import once
-from holdover.session.scored import TOOL_KINDS, ScoredSession, with_tool_text
-from holdover.session.sentences import all_sentences, all_stems, placed_events
+from holdover.session.scored import ScoredSession
+from holdover.session.sentences import OF_EVENT, all_sentences, all_stems, placed_events
 from holdover.session.stems import FRAMING_WORDS, content_stems, weighed
 from holdover.session.verify.rewording import is_rewording
 from holdover.text.negation import contradicts
@@ -21,7 +22,6 @@ MIN_SHARED = 3
 _MIN_WORDS, _MIN_WORDS_OF_TOOL = 3, 5
 _CANDIDATES = 8
 _TOOLS_AT_ONCE = 500
-_OF_EVENT = ("place", "kind", "speaker", "line", "cut_round", "context", "question")
 _FRAME = (
     r"(?i)^\W*(?:i (?:forgot|lost|dropped|no longer (?:have|remember))(?: track of)?(?: the fact| about)?(?: that)?"
     r"|(?:decision|rejected|reason|constraint|lost|dropped|forgotten)\W*:)\W+"
@@ -36,29 +36,32 @@ class Searchable(NamedTuple):
     # Each message's `spaced`, and the byte of it at which each sentence starts.
     blocks: pl.DataFrame
     starts: pl.DataFrame
+    # The `spaced` of each tool event that was ever in context, by its `sequence` among the `events`.
     tools: pl.DataFrame
+    events: pl.DataFrame
 
 
 @once
 def searchable(session: ScoredSession) -> Searchable:
-    events = placed_events(session)
     sentences = all_sentences(session)
     size = pl.col("words").list.join(" ").str.len_bytes().cast(pl.Int64) + 1
-    placed = sentences.filter(pl.col("words").list.len() > 0).with_columns(start=(size.cum_sum() - size).over("block"))
+    placed = sentences.select("block", "sentence", "words").filter(pl.col("words").list.len() > 0)
+    placed = placed.with_columns(start=(size.cum_sum() - size).over("block"))
     blocks = (
         placed.group_by("block", maintain_order=True)
         .agg(pl.col("words").explode())
         .with_columns(_spaced(pl.col("words")))
     )
-    tools = events.filter(pl.col("kind").is_in(TOOL_KINDS))
+    tools = placed_events(session, TOOL_KINDS).select("sequence", "kind", "place").collect()
     # Each step copies the text, so they take a little of it at a time.
-    parts = (with_tool_text(part, session.found.session) for part in (tools[:0], *tools.iter_slices(_TOOLS_AT_ONCE)))
+    parts = (session.with_tool_text(part) for part in (tools[:0], *tools.iter_slices(_TOOLS_AT_ONCE)))
     return Searchable(
         sentences,
         all_stems(session),
         blocks.select("block", spaced="words"),
         placed.select("block", "sentence", "start").sort("start"),
         pl.concat(map(_spaced_tools, parts)).with_row_index("block"),
+        session.events,
     )
 
 
@@ -66,7 +69,7 @@ def _spaced_tools(tools: pl.DataFrame) -> pl.DataFrame:
     # A call's input is JSON, in which a line break is spelled with a letter.
     text = pl.when(kind="tool_call").then(pl.col("text").str.replace_all(r"\\[nrt]", " ")).otherwise("text")
     spaced = pl.format(" {} ", text.str.to_lowercase().str.replace_all(r"[^\p{L}\p{N}\p{M}]+", " "))
-    return tools.drop_nulls("text").with_columns(spaced=spaced).drop("text")
+    return tools.drop_nulls("text").select("sequence", "place", spaced=spaced)
 
 
 def find_evidence(asked: pl.DataFrame, alike: pl.DataFrame, log: Searchable) -> pl.DataFrame:
@@ -82,7 +85,7 @@ def find_evidence(asked: pl.DataFrame, alike: pl.DataFrame, log: Searchable) -> 
         pl.lit(sentences[name]).gather(pl.col("first")) | pl.lit(sentences[name]).gather(pl.col("last"))
         for name in ("offered", "is_option")
     )
-    passages = passages.hstack(sentences.select("address", *_OF_EVENT)[passages["first"]]).with_columns(*standing)
+    passages = passages.hstack(sentences.select("address", *OF_EVENT)[passages["first"]]).with_columns(*standing)
     found = pl.concat([passages, _in_tool_text(asked, log)], how="diagonal_relaxed")
     return found.sort("claim", ~pl.col("verbatim"), -pl.col("coverage"), pl.col("last") - pl.col("first"), "line")
 
@@ -142,8 +145,9 @@ def _in_tool_text(asked: pl.DataFrame, log: Searchable) -> pl.DataFrame:
     hits = _occurrences(asked.filter(pl.col("words").list.len() >= _MIN_WORDS_OF_TOOL), tools.select("block", "spaced"))
     # A question's options and a plan stand in a call whether or not the user took them up.
     proposes = pl.col("action").is_in(["ask", "plan"]).fill_null(False)
-    found = tools.select(schema.address().alias("address"), *_OF_EVENT, offered=proposes, is_option=proposes)
-    return found[hits["block"]].with_columns(hits["claim"], coverage=1.0, verbatim=True)
+    found = log.events[tools["sequence"].gather(hits["block"]) - 1].with_columns(tools["place"].gather(hits["block"]))
+    found = found.select(schema.address().alias("address"), *OF_EVENT, offered=proposes, is_option=proposes)
+    return found.with_columns(hits["claim"], coverage=1.0, verbatim=True)
 
 
 def alike_passages(asked: pl.DataFrame, sentences: pl.DataFrame, stems: pl.DataFrame | None = None) -> pl.DataFrame:

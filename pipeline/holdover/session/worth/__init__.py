@@ -70,7 +70,7 @@ def _ranked(history: History, settings: Settings, summaries: pl.DataFrame, round
         ],
         how="diagonal_relaxed",
     )
-    held = history.events.filter(schema.IN_CONTEXT)["sequence"].implode()
+    held = history.events.select(pl.col("sequence").filter(schema.IN_CONTEXT).implode()).to_series()
     # Later statements overrule earlier ones more often than words can show.
     recency = (
         pl.when(IS_DETAIL | (pl.col("role") == "rule")).then(1).otherwise(0.5 + pl.col("sequence") / pl.max("sequence"))

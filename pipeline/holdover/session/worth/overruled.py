@@ -22,14 +22,8 @@ def overruled(items: pl.DataFrame, later: pl.DataFrame) -> pl.Series:
     """
     later = later.sort("sequence")
     matter = words(pl.col("text").str.replace(_ITS_REASON, "${1}")).list.set_difference(_FRAMING)
-    ours, theirs = (
-        side.select("sequence", "speaker", "question", words=matter).with_row_index("row") for side in (items, later)
-    )
-    theirs = theirs.with_columns(changes=later["text"].str.contains(wordings.CHANGES))
-    our_stems, their_stems = (
-        content_stems(side, "row").select("row", "stem", size=pl.len().over("row")).join(side.drop("words"), on="row")
-        for side in (ours, theirs)
-    )
+    ours, theirs = (side.select("sequence", words=matter).with_row_index("row") for side in (items, later))
+    our_stems, their_stems = (_stems(side) for side in (ours.filter(items["question"].is_null()), theirs))
     uses = their_stems.sort("stem", "row").with_row_index("use")
     first = our_stems.sort("sequence").join_asof(
         uses.select("stem", "sequence", "use"),
@@ -39,18 +33,29 @@ def overruled(items: pl.DataFrame, later: pl.DataFrame) -> pl.Series:
         allow_exact_matches=False,
         check_sortedness=False,
     )
-    shared, sizes = pl.col("len"), (pl.col("size"), pl.col("size_right"))
+    pairs = pl.concat(_later_uses(first.drop_nulls("use"), uses, step) for step in range(_NEXT_USES))
+    pairs = pairs.group_by("row", "later").agg(pl.col("size", "later_size").first(), shared=pl.len())
+    pairs = pairs.filter(pl.col("shared") >= _SHARED)
+    by_user, changes = pl.col("speaker") == "user", pl.col("text").str.contains(wordings.CHANGES)
+    pairs = pairs.with_columns(
+        *items.select(by_user=by_user)[pairs["row"]],
+        *later.select(later_by_user=by_user, changes=changes)[pairs["later"]],
+    )
+    sizes = pl.col("size"), pl.col("later_size")
     # A sentence that announces a change need only name the matter.
     size = pl.when("changes").then(pl.min_horizontal(sizes)).otherwise(pl.max_horizontal(sizes))
-    alike = (
-        first.drop_nulls("use")
-        .select("row", "stem", "size", "speaker", "question", use=pl.int_ranges("use", pl.col("use") + _NEXT_USES))
-        .explode("use")
-        .join(uses.with_columns(pl.col("use").cast(pl.Int64)), on=["use", "stem"])
-        .filter((pl.col("speaker") != "user") | (pl.col("speaker_right") == "user"), pl.col("question").is_null())
-        .group_by("row", "row_right", "size", "size_right", "changes")
-        .len()
-        .filter(shared >= _SHARED, shared >= _SHARE * size)
-    )
+    alike = pairs.filter(~pl.col("by_user") | pl.col("later_by_user"), pl.col("shared") >= _SHARE * size)
     asked_again = pl.col("question").is_not_null() & (pl.col("sequence") < pl.col("sequence").max().over("question"))
-    return ours.select(pl.col("row").is_in(alike["row"].implode()) | asked_again).to_series()
+    return items.with_row_index("row").select(pl.col("row").is_in(alike["row"].implode()) | asked_again).to_series()
+
+
+def _stems(sentences: pl.DataFrame) -> pl.DataFrame:
+    stems = content_stems(sentences, "row").select("row", pl.col("stem").hash(), size=pl.len().over("row"))
+    return stems.join(sentences.select("row", "sequence"), on="row")
+
+
+def _later_uses(first: pl.DataFrame, uses: pl.DataFrame, step: int) -> pl.DataFrame:
+    """Each `row` with the `later` one that has its stem, this many uses after its first `use` there."""
+    first = first.filter(pl.col("use") + step < uses.height)
+    theirs = uses.select(later="row", later_size="size", later_stem="stem")[first["use"] + step]
+    return first.hstack(theirs).filter(stem=pl.col("later_stem")).select("row", "size", "later", "later_size")

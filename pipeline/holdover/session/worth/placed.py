@@ -41,7 +41,7 @@ def sessions_sentences(session: HeldSession) -> pl.DataFrame:
     messages, settings = _messages(session), session.settings
     if not session.cache:
         return _work_through(messages, settings)
-    name = f"{session.found.session.store_id} sentences"
+    name = f"{session.store_id} sentences"
     keys = messages.select("sequence", key=pl.struct(pl.all()).hash(memo_seed(settings)).bitwise_xor().over("turn"))
     if kept := session.cache.get(name):
         old = kept[0].join(keys, on=["key", "sequence"], how="semi")

@@ -145,7 +145,7 @@ def _replies(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
         .when(loose)
         .then(pl.lit("answer"))
     )
-    cut = history.events.drop_nulls("cut_round").select(
+    cut = history.events.filter(pl.col("cut_round").is_not_null(), speaker="user").select(
         "sequence", "item_id", "line", address=schema.address(), round="cut_round"
     )
     return (

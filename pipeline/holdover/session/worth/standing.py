@@ -28,7 +28,7 @@ def place_in_messages(messages: pl.DataFrame) -> pl.DataFrame:
 def messages_of(events: pl.DataFrame) -> pl.DataFrame:
     """A `turn` starts at each of the user's messages. The assistant's last message in it is `closing`."""
     is_text, by_user, action = pl.col("kind") == "text", pl.col("speaker") == "user", pl.col("action")
-    spoken = events.filter(pl.col("kind").is_in(["text", "tool_call"]), ~pl.col("aside")).sort("sequence")
+    spoken = events.lazy().filter(pl.col("kind").is_in(["text", "tool_call"]), ~pl.col("aside")).sort("sequence")
     return (
         spoken.with_columns(turn=(is_text & by_user).cum_sum(), next_kind=pl.col("kind").shift(-1))
         .with_columns(then_asks=~by_user & action.shift(-1).eq_missing("ask"))
@@ -43,6 +43,7 @@ def messages_of(events: pl.DataFrame) -> pl.DataFrame:
             reply=pl.col("reply").struct.field("text"),
             reply_via=pl.col("reply").struct.field("via"),
         )
+        .collect()
     )
 
 
