@@ -11,7 +11,7 @@ import polars as pl
 
 from holdover.readers.locate import find_session
 from holdover.session.framed import framed
-from holdover.session.scored import score_session
+from holdover.session.scored import held_in
 from holdover.session.verify import verify
 from holdover.settings import Settings
 
@@ -19,7 +19,7 @@ from holdover.settings import Settings
 def check(claims: pl.DataFrame) -> pl.DataFrame:
     checked = []
     for (log,), theirs in claims.group_by("log"):
-        session = score_session(framed(find_session(log, keep_tool_text=True)), Settings())
+        session = held_in(framed(find_session(log, keep_tool_text=True)), Settings())
         answers = verify(session, theirs["claim"].to_list()).claims
         found = {
             name: pl.Series([getattr(answer, name) for answer in answers], dtype=pl.String)

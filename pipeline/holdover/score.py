@@ -8,12 +8,10 @@ from xxhash import xxh3_64_intdigest
 from holdover import extract, schema
 from holdover.extract import learned
 from holdover.extract.details import find_details, trace_activity, trace_calls
-from holdover.extract.halves import with_halves
-from holdover.extract.links import link_reasons
 from holdover.extract.rework import count_rework
 from holdover.extract.sizes import describe_rounds
-from holdover.extract.spans import number_spans
-from holdover.extract.statements import find_statements
+from holdover.extract.spans import in_slices, number_spans
+from holdover.extract.statements import place_sentences, read_spans
 from holdover.memo import Memo, Recall, take_down
 from holdover.schema.details import DETAILS
 from holdover.settings import Settings
@@ -49,9 +47,10 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, memo: 
     events, rounds = number_spans(events, rounds)
     recall = Recall.of(memo, events, rounds, memo_seed(settings))
 
-    sentences, passages, statements = _read_spans(recall, settings)
+    said = recall.said(read_spans(events, recall.new(rounds), settings), settings)
+    statements = place_sentences(said.statements, events, rounds)
     pairs = pair_with_summaries(statements, rounds, events)
-    fates = recall.fates(pairs, statements, lambda new: measure_fates(statements, passages, new, settings))
+    fates = recall.fates(pairs, statements, lambda new: measure_fates(statements, said.passages, new, settings))
     fates = describe_fates(fates, statements, rounds, settings)
 
     calls = trace_calls(events, rounds)
@@ -61,7 +60,7 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, memo: 
         return recall.kept(find_details(activity, events, rounds), with_kept), count_rework(activity)
 
     details, rework = recall.details(calls, trace)
-    rounds = recall.counts(describe_rounds(rounds, events, sentences, passages, settings)).with_columns(rework)
+    rounds = describe_rounds(rounds, events, said.counts, rework)
     return Scored(*map(schema.Table.conform, tables, (rounds, statements, fates, details)))
 
 
@@ -70,21 +69,12 @@ def find_held(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, me
     if rounds.is_empty():
         return Held(schema.STATEMENTS.empty(), DETAILS.empty().drop("kept"), None)
     events, rounds = number_spans(events, rounds)
-    recall = Recall.of(memo, events, rounds.with_columns(summary=pl.lit(None, pl.String)), memo_seed(settings))
-    statements = schema.STATEMENTS.conform(_read_spans(recall, settings)[-1])
-    details = find_details(trace_activity(trace_calls(events, rounds), rounds), events, rounds)
+    rounds = rounds.with_columns(summary=pl.lit(None, pl.String))
+    recall, calls = Recall.of(memo, events, rounds, memo_seed(settings)), trace_calls(events, rounds)
+    said = recall.said(read_spans(events, recall.new(rounds), settings), settings)
+    statements = schema.STATEMENTS.conform(place_sentences(said.statements, events, rounds))
+    details = pl.concat(find_details(trace_activity(calls, some), events, rounds) for some in in_slices(rounds, events))
     return Held(statements, DETAILS.conform(details.with_columns(kept=None)).drop("kept"), recall.bare(statements))
-
-
-def _read_spans(recall: Recall, settings: Settings) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """The new rounds' sentences and their summaries' passages, and all rounds' statements."""
-    events, rounds = recall.events, recall.rounds
-    blocks = recall.new(events.filter(extract.is_read(settings), pl.col("round_row").is_not_null()))
-    sentences, passages = extract.split_all(blocks, recall.new(rounds), settings)
-    sentences = extract.classify(sentences, blocks, settings)
-    statements = find_statements(recall.sentences(sentences, settings), events, rounds)
-    linked = recall.statements(statements, lambda new: with_halves(new.with_columns(link_reasons(new, events["text"]))))
-    return sentences, passages, linked
 
 
 def memo_of(events: pl.DataFrame, scored: Scored, settings: Settings) -> Memo:

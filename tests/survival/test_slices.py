@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 
 from holdover import extract
 from holdover.batch.sample.fleet import NEW_VERSION, InventedSession
-from holdover.extract import redundancy
+from holdover.extract import redundancy, spans
 from holdover.score import score
 from holdover.settings import Settings
 from holdover.survival import fates
@@ -25,6 +25,7 @@ def test_a_session_scored_in_slices_gives_the_same_tables(extractor, tmp_path, m
     assert whole.fates["age"].max() == 3 and whole.fates["quoted"].any() and whole.statements["redundancy"].max() > 0
 
     monkeypatch.setattr(extract, "SLICE_BYTES", 3000)
+    monkeypatch.setattr(spans, "SLICE_CHARS", 1500)
     monkeypatch.setattr(redundancy, "SLICE_SENTENCES", 50)
     monkeypatch.setattr(fates, "SLICE_ROWS", 40)
     for sliced, expected in zip(score(*arguments), whole, strict=True):

@@ -14,6 +14,7 @@ from holdover.privacy.tables import path_alias, redact_remarks, redact_sessions,
 from holdover.readers import Outcome, read_log
 from holdover.readers.actions import with_actions
 from holdover.readers.frames import Frames, to_frames
+from holdover.readers.memory import release_after_reading
 from holdover.readers.model import Session
 from holdover.score import Scored, memo_of, score
 from holdover.settings import Settings
@@ -64,6 +65,7 @@ def convert(task: Conversion) -> Delivery:
             yield from ((stored_path(item.path, task.settings), session) for session in kept)
 
     found = to_frames(sessions())
+    release_after_reading(found.events)
     if task.settings.redact:
         found = Frames(*redact_sessions(*found))
     rounds = found.rounds.with_columns(tags=pl.lit(task.tags))

@@ -28,7 +28,7 @@ def command(
     --endpoint, your model decides whether the summary has what was cut.
     """
     from holdover.experiments.shortlist import judge_of
-    from holdover.session.scored import score_session
+    from holdover.session.scored import held_in
     from holdover.session.verify import verify
     from holdover.session.verify.claims import parse_claims
     from holdover.views.verify import verify_text
@@ -37,5 +37,5 @@ def command(
     settings, claims = Settings(**options.given(chosen)), parse_claims(options.read_text(path), path)
     found = options.find(target, last, redact=redact, keep_tool_text=True)
     judge = judge_of(model, found, redact=redact, send_secrets=send_secrets)
-    answer = verify(score_session(found, settings), claims, redact, judge)
+    answer = verify(held_in(found, settings), claims, redact, judge)
     show(text.as_json(answer) if as_json else verify_text(answer))

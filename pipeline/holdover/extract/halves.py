@@ -43,5 +43,5 @@ def halves(texts: pl.Series) -> pl.DataFrame:
 def with_halves(statements: pl.DataFrame) -> pl.DataFrame:
     """Add the `halves` of each reason that explains itself, and nulls to the other statements."""
     whole = statements.filter(pl.col("explains") == pl.col("item_id"))
-    found = halves(whole["text"]).with_columns(whole["statement"])
-    return statements.join(found, on="statement", how="left", maintain_order="left")
+    found = halves(whole["text"]).with_columns(whole["sentence"])
+    return statements.join(found, on="sentence", how="left", maintain_order="left")

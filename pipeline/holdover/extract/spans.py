@@ -7,6 +7,8 @@ from holdover.schema.details import ROUND_COLUMNS
 
 # What scoring adds to a round. A rescore starts from rounds that have these already.
 _SCORED = ("^(span|prose|unjudged|summary)_.*$", "assisted", *(name for name, *_ in ROUND_COLUMNS))
+# Reading takes some thirty times the memory of its prose, so a long session's rounds go through this much at a time.
+SLICE_CHARS = 8 << 20
 
 
 def number_spans(events: pl.DataFrame, rounds: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -32,3 +34,13 @@ def number_spans(events: pl.DataFrame, rounds: pl.DataFrame) -> tuple[pl.DataFra
             next_kind=pl.when(goes_on).then(pl.col("kind").shift(-1)),
         )
     ), rounds
+
+
+def in_slices(rounds: pl.DataFrame, events: pl.DataFrame) -> list[pl.DataFrame]:
+    """These rounds, in order, some at a time."""
+    prose = events.lazy().filter(kind="text").group_by("round_row").agg(pl.sum("size")).collect()
+    spans = rounds.join(prose, on="round_row", how="left", maintain_order="left")
+    chars = spans["size"].fill_null(0) + rounds["summary"].str.len_bytes().fill_null(0)
+    return rounds.with_columns(slice=chars.cum_sum() // SLICE_CHARS).partition_by("slice", include_key=False) or [
+        rounds
+    ]

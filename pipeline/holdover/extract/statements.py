@@ -1,21 +1,55 @@
 """The sentences that have a class, with their ids and their places in the span."""
 
+from typing import NamedTuple
+
 import polars as pl
 
-from holdover import schema
+from holdover import extract, schema
+from holdover.extract.halves import with_halves
+from holdover.extract.links import link_reasons
 from holdover.extract.redundancy import redundancy
+from holdover.extract.sizes import count_sentences
+from holdover.extract.spans import in_slices
 from holdover.schema.derived import wording
+from holdover.settings import Settings
 
 
-def find_statements(sentences: pl.DataFrame, events: pl.DataFrame, rounds: pl.DataFrame) -> pl.DataFrame:
-    return place_sentences(sentences, pl.col("classes").list.len() > 0, events, rounds)
+class Said(NamedTuple):
+    """What some rounds' spans and summaries say."""
+
+    statements: pl.DataFrame
+    passages: pl.DataFrame
+    counts: pl.DataFrame
 
 
-def place_sentences(
-    sentences: pl.DataFrame, chosen: pl.Expr, events: pl.DataFrame, rounds: pl.DataFrame
-) -> pl.DataFrame:
-    """The `chosen` sentences. `statement` is the row number, and `sentence` the row among all the sentences."""
-    found = sentences.with_row_index("sentence").filter(chosen).with_row_index("statement")
+def read_spans(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Said:
+    """Split, classify and link. What it finds of a round depends on that round alone."""
+    found = (_read(events, some, settings) for some in in_slices(rounds, events))
+    return Said(*map(pl.concat, zip(*found, strict=True)))
+
+
+def _read(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Said:
+    blocks = events.filter(extract.is_read(settings), pl.col("round_row").is_in(rounds["round_row"].implode()))
+    sentences, passages = extract.split_all(blocks, rounds, settings)
+    sentences = extract.classify(sentences, blocks, settings)
+    statements = pick_sentences(sentences, pl.col("classes").list.len() > 0, events)
+    statements = with_halves(statements.with_columns(link_reasons(statements, events["text"])))
+    return Said(statements, passages, count_sentences(rounds, sentences, passages, settings))
+
+
+def pick_sentences(sentences: pl.DataFrame, chosen: pl.Expr, events: pl.DataFrame) -> pl.DataFrame:
+    """The `chosen` ones, with their `redundancy` and `item_id`. `sentence` is the row among them all."""
+    found = sentences.with_row_index("sentence").filter(chosen)
+    return found.with_columns(redundancy(sentences, found["sentence"]), item_ids(found, events))
+
+
+def item_ids(sentences: pl.DataFrame, events: pl.DataFrame) -> pl.Expr:
+    return pl.format("{}.{}", pl.lit(events["item_id"].gather(sentences["block"])), "offset").alias("item_id")
+
+
+def place_sentences(sentences: pl.DataFrame, events: pl.DataFrame, rounds: pl.DataFrame) -> pl.DataFrame:
+    """Picked sentences of whole sessions, in order, with their events' columns. `statement` is the row number."""
+    found = sentences.sort("block", "offset").with_row_index("statement")
     size, offset = pl.col("size"), pl.col("offset")
     of_event = events.select(
         *("store_id", "epoch", "session_id", "line", "speaker", "sequence", "digest", "session"),
@@ -27,14 +61,9 @@ def place_sentences(
     )[found["block"]]
     # A first saying in an unknown round must not hide the next. "Yes" to another question is another choice.
     saying = pl.struct("session", "status", "question", wording(pl.col("text")))
-    return (
-        found.with_columns(*of_event, *rounds.select("round_id", "status")[found["round_row"]])
-        .with_columns(
-            redundancy(sentences, found["sentence"]),
-            repeated=~saying.is_first_distinct(),
-            item_id=pl.format("{}.{}", "event_id", offset),
-            position=(pl.col("chars_before") + offset * pl.col("chars_per_byte")) / pl.col("span_chars"),
-            shown=(offset >= pl.col("shown_from")) & (offset + pl.col("text").str.len_bytes() <= pl.col("shown_to")),
-        )
-        .with_columns(address=schema.address())
+    return found.with_columns(*of_event, *rounds.select("round_id", "status")[found["round_row"]]).with_columns(
+        repeated=~saying.is_first_distinct(),
+        position=(pl.col("chars_before") + offset * pl.col("chars_per_byte")) / pl.col("span_chars"),
+        shown=(offset >= pl.col("shown_from")) & (offset + pl.col("text").str.len_bytes() <= pl.col("shown_to")),
+        address=schema.address(),
     )

@@ -4,22 +4,23 @@ A round is looked up by a digest of all that its findings rest on, so a memo tha
 only fails to help. `repeated` is left out, as an earlier saying may be cut by a later round.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
 from holdover import extract, schema
-from holdover.extract.cues import CUES
 from holdover.extract.details import Calls
 from holdover.extract.details.paths import file_keys
 from holdover.extract.details.steps import number_steps
+from holdover.extract.sizes import COUNTS
+from holdover.extract.spans import in_slices
+from holdover.extract.statements import Said, item_ids
 from holdover.memo.keys import call_keys, round_keys, step_keys
 from holdover.schema.details import DETAILS, ROUND_COLUMNS, SOON
 from holdover.settings import MAX_AGE, Settings
 
-_COUNTS = ("prose_chars", "unjudged_chars", *(f"summary_{name}" for name in CUES))
 _REWORK = [name for name, *_ in ROUND_COLUMNS]
 _OF_SPAN = ("redundancy", "explains")
 _MEASURED = (*schema.MEASURES, "p_what", "p_why")
@@ -49,7 +50,7 @@ def take_down(events: pl.DataFrame, rounds: pl.DataFrame, scored: Iterable[pl.Da
     # Copies of a session have the same keys, and one of them serves.
     firsts = keyed.unique("key").select(*_PLACE, "key", "step_key", "call_key")
     return Memo(
-        counted.join(firsts, on=_PLACE).select("key", "step_key", "call_key", *_COUNTS, *_REWORK),
+        counted.join(firsts, on=_PLACE).select("key", "step_key", "call_key", *COUNTS, *_REWORK),
         _places(statements, firsts),
         fates.join(firsts, left_on=["read_from", "read_as", "round_id"], right_on=_PLACE).select(
             "key", "item_id", *_MEASURED
@@ -91,22 +92,21 @@ class Recall:
 
     def new(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows of the rounds that are still to be scored."""
-        return _without(rows, self.known) if self.memo else rows
+        return rows.remove(pl.col("round_row").is_in(self.known["round_row"].implode())) if self.memo else rows
 
-    def sentences(self, new: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-        """With the known statements among them. Only those that a new summary will be held against have `words`."""
+    def said(self, new: Said, settings: Settings) -> Said:
+        """With the known rounds'. Only the statements that a new summary will be held against have `words`."""
         if not self.memo:
             return new
         blocks = self.events.select("session", "sequence", "block", "text")
         old = self.memo.statements.join(self.known, on="key").join(blocks, on=["session", "sequence"])
         summarised = self.new(self.rounds).drop_nulls("summary")
         first_new = summarised.group_by("session").agg(first_new=pl.col("round_row").min())
-        old = old.with_columns(PIECE).join(first_new, on="session", how="left")
+        old = old.with_columns(PIECE, item_ids(old, self.events)).join(first_new, on="session", how="left")
         followed = pl.col("round_row") + MAX_AGE >= pl.col("first_new")
-        rest = old.remove(followed).with_columns(words=pl.lit([], pl.List(pl.String)))
-        old = pl.concat([self._with_words(old.filter(followed), settings), rest])
-        old = old.select("block", "round_row", "offset", "text", "words", "classes", known=pl.struct(_OF_SPAN))
-        return pl.concat([new.select(old.columns[:-1]), old], how="diagonal").sort("block", "offset")
+        parts = (new.statements, self._with_words(old.filter(followed), settings), old.remove(followed))
+        counts = (new.counts, self.memo.rounds.join(self.known, on="key"))
+        return Said(_like_the_first(parts), new.passages, _like_the_first(counts))
 
     def _with_words(self, statements: pl.DataFrame, settings: Settings) -> pl.DataFrame:
         if not settings.language:
@@ -114,13 +114,6 @@ class Recall:
         # spaCy may cut a sentence that stands alone into other words.
         found = extract.split(self.events[statements["block"].unique().sort()], settings)
         return statements.join(found.select("block", "offset", "words"), on=["block", "offset"])
-
-    def statements(self, statements: pl.DataFrame, link: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
-        """The new ones are linked. The known ones get back what only the other sentences of their span could tell."""
-        if not self.memo:
-            return link(statements)
-        old = statements.drop_nulls("known").with_columns(pl.col("known").struct.unnest())
-        return pl.concat([old, link(self.new(statements))], how="diagonal_relaxed").sort("statement")
 
     def fates(
         self, pairs: pl.DataFrame, statements: pl.DataFrame, measure: Callable[[pl.DataFrame], pl.DataFrame]
@@ -136,38 +129,34 @@ class Recall:
         columns = (*pairs.columns, *_MEASURED)
         return pl.concat((rows.select(columns) for rows in found), how="vertical_relaxed").sort("statement", "age")
 
-    def counts(self, rounds: pl.DataFrame) -> pl.DataFrame:
-        if not self.memo:
-            return rounds
-        old = self.memo.rounds.join(self.known, on="key").select("round_row", *_COUNTS)
-        return rounds.cast(dict.fromkeys(_COUNTS, pl.Int64)).update(old, on="round_row")
-
     def details(
         self, calls: Calls, trace: Callable[[pl.DataFrame], tuple[pl.DataFrame, pl.DataFrame]]
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """Every round's details and rework. `trace` finds both for the rounds in which they may have changed."""
-        if not self.memo:
-            return trace(self.rounds)
-        assert self.memo.details is not None
-        settled = _settled(calls, self.rounds, self.memo.rounds)
-        places = self.rounds.select("key", "round_row", *schema.READING).join(settled, on="round_row", how="semi")
-        found = [(self.memo.details.join(places, on="key", maintain_order="left"), settled)]
-        if (new := _without(self.rounds, settled)).height:
-            found.append(trace(new))
+        """Every round's details and rework. `trace` finds both for some rounds in which they may have changed."""
+        found, new = [], self.rounds
+        if self.memo:
+            assert self.memo.details is not None
+            settled = _settled(calls, self.rounds, self.memo.rounds)
+            places = settled.select("key", "round_row").hstack(new.select(schema.READING)[settled["round_row"]])
+            found.append((self.memo.details.join(places, on="key", maintain_order="left"), settled))
+            new = new.join(settled, on="round_row", how="anti", maintain_order="left")
+        if new.height or not found:
+            found += map(trace, in_slices(new, self.events))
         details = pl.concat(DETAILS.conform(rows).with_columns(rows["round_row"]) for rows, _ in found)
         rework = pl.concat((rows.select("round_row", *_REWORK) for _, rows in found), how="vertical_relaxed")
-        return details.sort("round_row", maintain_order=True), rework.sort("round_row")
+        return details.sort("round_row", maintain_order=True), rework
 
     def kept(
         self, details: pl.DataFrame, with_kept: Callable[[pl.DataFrame, pl.DataFrame], pl.DataFrame]
     ) -> pl.DataFrame:
         """Add `kept`. Of a known round's details, only one that has changed is looked for in its summary."""
-        if not self.memo:
-            return with_kept(details, self.rounds)
-        assert self.memo.details is not None
-        same = ("key", "kind", "text", "terms")
-        asked = details.select(*same[1:]).with_columns(self.rounds["key"].gather(details["round_row"]))
-        kept = asked.join(self.memo.details.unique(same), on=same, how="left", maintain_order="left")["kept"]
+        kept = pl.repeat(None, details.height, dtype=pl.Boolean, eager=True).alias("kept")
+        if self.memo:
+            assert self.memo.details is not None
+            same = ("key", "kind", "text", "terms")
+            asked = details.select(*same[1:]).with_columns(self.rounds["key"].gather(details["round_row"]))
+            known = self.memo.details.filter(pl.col("key").is_in(asked["key"].implode())).unique(same)
+            kept = asked.join(known, on=same, how="left", maintain_order="left")["kept"]
         rows = (kept.is_null() & self.rounds["summary"].is_not_null().gather(details["round_row"])).arg_true()
         if len(rows):
             new = details[rows]
@@ -175,8 +164,9 @@ class Recall:
         return details.with_columns(kept)
 
 
-def _without(rows: pl.DataFrame, rounds: pl.DataFrame) -> pl.DataFrame:
-    return rows.remove(pl.col("round_row").is_in(rounds["round_row"].implode()))
+def _like_the_first(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """All their rows, with the first one's columns."""
+    return pl.concat(frames, how="diagonal_relaxed").select(frames[0].columns)
 
 
 def _settled(calls: Calls, rounds: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,5 @@
 """One session, read straight from its log and put through the same stages as a fleet."""
 
-import gc
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -9,12 +8,11 @@ import msgspec
 import polars as pl
 
 from holdover.memo import Memo
+from holdover.readers.memory import release_after_reading
 from holdover.score import find_held, memo_of, score
 from holdover.session.cache import Cache, MemoryCache
 from holdover.session.framed import FramedSession
 from holdover.settings import Settings
-
-_MANY_EVENTS = 100_000
 
 
 class Receipt(msgspec.Struct, kw_only=True):
@@ -66,7 +64,7 @@ class ScoredSession(HeldSession):
 
 def held_in(session: FramedSession, settings: Settings, cache: Cache | None = None) -> HeldSession:
     """With a `cache`, the statements that were found the last time are not looked for again."""
-    _make_room(session)
+    release_after_reading(session.events)
     kept = cache.get(session.store_id) if cache else None
     statements, details, memo = find_held(session.events, session.rounds, settings, Memo(*kept) if kept else None)
     if cache and memo:
@@ -76,18 +74,12 @@ def held_in(session: FramedSession, settings: Settings, cache: Cache | None = No
 
 def score_session(session: FramedSession, settings: Settings, cache: MemoryCache | None = None) -> ScoredSession:
     """With a `cache`, the rounds that were scored the last time are not scored again. Its memo has text of the log."""
-    _make_room(session)
+    release_after_reading(session.events)
     kept = cache.get(name := f"{session.store_id} scores") if cache else None
     scored = score(session.events, session.rounds, settings, Memo(*kept) if kept else None)
     if cache and scored.rounds.height:
         cache.put(name, memo_of(session.events, scored, settings).tables())
     return ScoredSession(**vars(session) | scored._asdict(), settings=settings, cache=cache)
-
-
-def _make_room(session: FramedSession) -> None:
-    """Until a full collection, the few objects that Python keeps for reuse hold on to much of the reader's memory."""
-    if session.events.height > _MANY_EVENTS:
-        gc.collect()
 
 
 def unknown_reasons(rounds: pl.DataFrame) -> list[str]:

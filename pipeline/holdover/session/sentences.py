@@ -10,7 +10,7 @@ from holdover.session.addresses import short
 from holdover.session.history import last_unclear_round
 from holdover.session.items import structs
 from holdover.session.once import once
-from holdover.session.scored import ScoredSession
+from holdover.session.scored import HeldSession
 from holdover.session.stems import content_stems, weighed
 from holdover.session.worth.placed import sessions_sentences
 from holdover.text.tokens import words
@@ -46,7 +46,7 @@ class Matches(msgspec.Struct):
     matches: list[Match]
 
 
-def placed_events(session: ScoredSession, kinds: Sequence[str]) -> pl.LazyFrame:
+def placed_events(session: HeldSession, kinds: Sequence[str]) -> pl.LazyFrame:
     """Those that were ever in context, and their `place` now: `dropped`, `context`, or null if that is unknown."""
     epoch, is_summary = pl.col("epoch"), pl.col("kind") == "summary"
     was_there = pl.when(is_summary).then(epoch == session.current_round).otherwise(~pl.col("aside"))
@@ -63,7 +63,7 @@ def placed_events(session: ScoredSession, kinds: Sequence[str]) -> pl.LazyFrame:
 
 
 @once
-def all_sentences(session: ScoredSession) -> pl.DataFrame:
+def all_sentences(session: HeldSession) -> pl.DataFrame:
     """The sentences of the prose among the `placed_events`, in order. `sentence` is the row."""
     placed = placed_events(session, ("text", "thinking", "summary"))
     prose = placed.select(*OF_EVENT, "text", "item_id", "sequence", "store_id", "epoch", "digest").collect()
@@ -84,16 +84,16 @@ def all_sentences(session: ScoredSession) -> pl.DataFrame:
 
 
 @once
-def all_stems(session: ScoredSession) -> pl.DataFrame:
+def all_stems(session: HeldSession) -> pl.DataFrame:
     return content_stems(all_sentences(session), "sentence").drop("word")
 
 
-def prepare_search(session: ScoredSession) -> None:
+def prepare_search(session: HeldSession) -> None:
     _searchable(session)
 
 
 @once
-def _searchable(session: ScoredSession) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _searchable(session: HeldSession) -> tuple[pl.DataFrame, pl.DataFrame]:
     sentences = all_sentences(session)
     calls = (
         placed_events(session, ["tool_call"])
@@ -108,7 +108,7 @@ def _searchable(session: ScoredSession) -> tuple[pl.DataFrame, pl.DataFrame]:
     return pieces, pl.concat([stems, content_stems(calls, "sentence").drop("word")])
 
 
-def search_dropped(session: ScoredSession, query: str, limit: int = 10) -> Matches:
+def search_dropped(session: HeldSession, query: str, limit: int = 10) -> Matches:
     """The dropped sentences and tool calls that share most with the query, rare words counting most."""
     pieces, stems = _searchable(session)
     asked = content_stems(pl.select(query=0, words=words(pl.lit(query))), "query")

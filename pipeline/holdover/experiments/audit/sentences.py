@@ -6,7 +6,7 @@ import polars as pl
 from holdover import extract, schema
 from holdover.extract import learned
 from holdover.extract.learned.network import places
-from holdover.extract.statements import place_sentences
+from holdover.extract.statements import pick_sentences, place_sentences
 from holdover.fleet.audit import COUNTED, is_sampled
 from holdover.schema.derived import wording
 from holdover.settings import CLASSES, Settings
@@ -47,7 +47,7 @@ def all_sentences(store: Tables, rounds: pl.DataFrame, events: pl.DataFrame) -> 
     split = split.with_columns(round_row=events["round_row"].gather(split["block"]))
     fates = store.scan_around("fates", rounds).filter(wanted, COUNTED, age=0)
     sentences = (
-        place_sentences(split, pl.lit(True), events, spans)
+        place_sentences(pick_sentences(split, pl.lit(True), events), events, spans)
         .with_columns(_surroundings())
         .filter(wanted)
         .join(

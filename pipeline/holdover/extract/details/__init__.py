@@ -38,15 +38,21 @@ def trace_calls(events: pl.DataFrame, rounds: pl.DataFrame) -> Calls:
 
 
 def trace_activity(calls: Calls, wanted: pl.DataFrame) -> Activity:
-    """The `wanted` rounds are the last of their sessions."""
+    """The `wanted` rounds of a session follow one another."""
     spoken, cuts, commands, files = calls
-    firsts = wanted.group_by("session").agg(first=pl.col("round_row").min())
-    placed = spoken.select("session", "left_at", "next_round_row").join(
-        firsts, "session", "left", maintain_order="left"
+    is_wanted = pl.col("round_row").is_in(wanted["round_row"].implode())
+    reach = (
+        cuts.filter(is_wanted).group_by("session").agg(first=pl.min("round_row"), last_step=pl.max("cut_step") + SOON)
     )
-    bears = placed.select(pl.max_horizontal("left_at", "next_round_row") >= pl.col("first")).to_series()
+    placed = spoken.select("session", "step", "round_row", "left_at", "next_round_row").join(
+        reach, on="session", how="left", maintain_order="left"
+    )
+    is_near = (pl.max_horizontal("left_at", "next_round_row") >= pl.col("first")) & (
+        pl.col("step") < pl.col("last_step")
+    )
+    bears = placed.select(is_wanted | is_near).to_series()
     uses = find_uses(spoken, cuts, commands, files, bears.fill_null(False))
-    return Activity(spoken, cuts, commands, uses, pl.col("round_row").is_in(wanted["round_row"].implode()))
+    return Activity(spoken, cuts, commands, uses, is_wanted)
 
 
 def find_details(activity: Activity, events: pl.DataFrame, rounds: pl.DataFrame) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from holdover.session.addresses import short
 from holdover.session.items import structs
 from holdover.session.judged import Judge, Quotation
 from holdover.session.once import once
-from holdover.session.scored import Receipt, ScoredSession, unknown_reasons
+from holdover.session.scored import HeldSession, Receipt, unknown_reasons
 from holdover.session.verify.evidence import alike_passages, find_evidence, searchable, unframed
 from holdover.session.worth import IS_DETAIL, rank, to_hand_back
 from holdover.session.worth.wordings import HEDGED
@@ -64,7 +64,7 @@ class Verified(msgspec.Struct):
     notes: list[str]
 
 
-def verify(session: ScoredSession, claims: list[str], redact: bool = False, judge: Judge | None = None) -> Verified:
+def verify(session: HeldSession, claims: list[str], redact: bool = False, judge: Judge | None = None) -> Verified:
     log, asked = searchable(session), unframed(claims)
     sentences = log.sentences
     alike = alike_passages(asked, sentences, log.stems)
@@ -95,14 +95,14 @@ def verify(session: ScoredSession, claims: list[str], redact: bool = False, judg
     return session.redact(answer) if redact else answer
 
 
-def prepare_verify(session: ScoredSession) -> None:
+def prepare_verify(session: HeldSession) -> None:
     searchable(session)
     _lost(session)
     _ = session.secrets
 
 
 @once
-def _lost(session: ScoredSession) -> pl.DataFrame:
+def _lost(session: HeldSession) -> pl.DataFrame:
     return to_hand_back(rank(session, session.settings, session.current_summary)).filter("lost", ~IS_DETAIL)
 
 
@@ -128,7 +128,7 @@ def _best(evidence: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _against_the_summary(found: pl.DataFrame, session: ScoredSession, judge: Judge | None) -> pl.DataFrame:
+def _against_the_summary(found: pl.DataFrame, session: HeldSession, judge: Judge | None) -> pl.DataFrame:
     """Add, for what was cut, the summary's closest `passage`, whether it `may_be_kept`, and the judge's `ruling`."""
     cut = found.filter(~pl.col("undecided"), place="dropped")
     summary = session.current_summary

@@ -7,7 +7,7 @@ import polars as pl
 from holdover import schema
 from holdover.session.framed import TOOL_KINDS
 from holdover.session.once import once
-from holdover.session.scored import ScoredSession
+from holdover.session.scored import HeldSession
 from holdover.session.sentences import OF_EVENT, all_sentences, all_stems, placed_events
 from holdover.session.stems import FRAMING_WORDS, content_stems, weighed
 from holdover.session.verify.rewording import is_rewording
@@ -42,7 +42,7 @@ class Searchable(NamedTuple):
 
 
 @once
-def searchable(session: ScoredSession) -> Searchable:
+def searchable(session: HeldSession) -> Searchable:
     sentences = all_sentences(session)
     size = pl.col("words").list.join(" ").str.len_bytes().cast(pl.Int64) + 1
     placed = sentences.select("block", "sentence", "words").filter(pl.col("words").list.len() > 0)

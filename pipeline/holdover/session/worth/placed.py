@@ -16,6 +16,8 @@ from holdover.settings import Settings
 
 # The extractor gives a class from a margin of 0, or below it to the class that comes closest.
 _SURE_MARGIN = 0.5
+# The work takes some forty times the memory of its text.
+_SLICE_BYTES = 4 << 20
 _OF_MESSAGE = ("sequence", "speaker", "via", "question", "turn", "closing", "edited", "message")
 _FOUND = (
     *("offset", "breaks", "layout", "is_heading", "typed", "pasted", "is_output", "sure", "surely_decides"),
@@ -54,6 +56,13 @@ def sessions_sentences(session: HeldSession) -> pl.DataFrame:
 
 
 def _work_through(messages: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """Some whole turns at a time."""
+    slices = (pl.col("text").str.len_bytes().cast(pl.Int64).cum_sum() // _SLICE_BYTES).first().over("turn")
+    parts = messages.with_columns(slice=slices).partition_by("slice") or [messages]
+    return pl.concat(_of_turns(part, settings) for part in parts)
+
+
+def _of_turns(messages: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     sentences = place_in_messages(messages)
     both = pl.concat(
         [_with_sureness(sentences.filter("stating"), settings), sentences.remove("stating")], how="diagonal"

@@ -1,0 +1,22 @@
+"""Gives the memory of a reader's objects back to the system, as Polars, with its own allocator, cannot use it."""
+
+import gc
+import sys
+
+import polars as pl
+
+# Below these, there is too little to be worth the tenth of a second.
+_MANY_EVENTS, _MANY_CHARS = 100_000, 100_000_000
+
+
+def release_after_reading(events: pl.DataFrame) -> None:
+    """Call it once nothing refers to the sessions that these events came from."""
+    longest = events.group_by("reading_id").agg(pl.len(), pl.col("size").sum())
+    if longest.filter((pl.col("len") > _MANY_EVENTS) | (pl.col("size") > _MANY_CHARS)).height:
+        import ctypes
+
+        # The few objects that Python keeps for reuse lie scattered, and each holds on to a megabyte.
+        gc.collect()
+        # By itself, glibc gives back only the end of its heap.
+        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            trim(0)
