@@ -18,15 +18,23 @@ def with_kept(details: pl.DataFrame, summaries: pl.DataFrame) -> pl.DataFrame:
     kind = pl.col("kind")
     wanted = details.select("round_row", "kind", "text", "terms").with_row_index("detail")
     known = summaries.select("round_row", "summary").drop_nulls()
-    lines = known.select("round_row", line=pl.col("summary").str.split("\n")).explode("line")
+    files, commands, values, worded = (
+        wanted.filter(kind.is_in(kinds))
+        for kinds in (["file_edited", "file_read"], ["command"], ["value"], ["error", "task"])
+    )
+
+    def summaries_of(*asked: pl.DataFrame) -> pl.DataFrame:
+        return known.filter(pl.col("round_row").is_in(pl.concat(rows["round_row"] for rows in asked).implode()))
+
+    lines = summaries_of(commands, worded).select("round_row", line=pl.col("summary").str.split("\n")).explode("line")
     lines = lines.filter(pl.col("line") != "").with_row_index("line_row")
     words = lines.select("round_row", "line_row", word=words_of_lines(lines["line"])).explode("word")
     kept = pl.concat(
         [
-            _files(wanted.filter(kind.str.starts_with("file_")), known),
-            _commands(wanted.filter(kind == "command"), words, lines),
-            _values(wanted.filter(kind == "value"), known),
-            _by_words(wanted.filter(kind.is_in(["error", "task"])), words),
+            _files(files, summaries_of(files)),
+            _commands(commands, words, lines),
+            _values(values, summaries_of(values)),
+            _by_words(worded, words),
         ]
     )
     is_known = pl.col("round_row").is_in(known["round_row"].implode())
