@@ -4,7 +4,7 @@ usage: python benchmarks/everything.py [--megabytes 3] [--sessions 300] [--reade
 
 What reads a log is timed for each reader, on a session that is invented afresh from the seed. What reads a store is
 timed on an invented fleet. Start-up is included. It exits 1 if ten times the input takes over 12 times the CPU, if
-anything needs over 1.5 GB, or if MCP's second call on a log takes over a tenth of its first. It needs the `test` extra.
+anything needs over 1.5 GB, or if a later MCP call on a log takes over a tenth of its first. It needs the `test` extra.
 """
 
 import argparse
@@ -69,20 +69,25 @@ def python(code: str, *arguments: object) -> list[object]:
     return [sys.executable, "-W", "ignore", "-c", code, *arguments]
 
 
+def an_address(log: Path) -> str:
+    manifest = subprocess.check_output([HOLDOVER, "session", "manifest", log, "--round", "1", "--json"])
+    return json.loads(manifest)["items"][-1]["address"]
+
+
+def tools(log: Path, address: str) -> dict[str, dict[str, object]]:
+    session = {"session_id": str(log)}
+    found = {"session_forgotten": session, "session_handoff": session, "show": {"address": address}}
+    return found | {"session_search": session | {"query": CLAIM}, "session_verify": session | {"claims": [CLAIM]}}
+
+
 def of_a_log(log: Path, scratch: Path) -> Iterator[Entry]:
     yield "run", [HOLDOVER, "run", log, "--store", scratch / "store"], ""
     for name, *flags in (["forgotten"], ["handoff"], ["manifest"], ["view", "--out", scratch / "page.html"]):
         yield f"session {name}", [HOLDOVER, "session", name, log, *flags], ""
     yield "session verify", [HOLDOVER, "session", "verify", log, "--claims", "-"], CLAIM
     yield "session replay", [HOLDOVER, "session", "replay", log, "--command", "cat", "--dry-run"], ""
-    manifest = subprocess.check_output([HOLDOVER, "session", "manifest", log, "--round", "1", "--json"])
-    address = json.loads(manifest)["items"][-1]["address"]
-    yield "show", [HOLDOVER, "show", address, "--log", log], ""
-
-    session = {"session_id": str(log)}
-    tools = {"session_forgotten": session, "session_handoff": session, "show": {"address": address}}
-    tools |= {"session_search": session | {"query": CLAIM}, "session_verify": session | {"claims": [CLAIM]}}
-    for tool, arguments in tools.items():
+    yield "show", [HOLDOVER, "show", address := an_address(log), "--log", log], ""
+    for tool, arguments in tools(log, address).items():
         yield f"mcp {tool}", python(CALL_TOOL, log.parent, scratch / "store", tool, json.dumps(arguments)), ""
     for event in ("PreCompact", "SessionStart", "UserPromptSubmit"):
         given = {"hook_event_name": event, "source": "compact", "session_id": "timed", "transcript_path": str(log)}
@@ -129,19 +134,21 @@ def costs(entries: Iterator[Entry], only: str, scratch: Path) -> dict[str, Cost]
     return found
 
 
-def second_call(log: Path) -> float:
-    """The CPU of MCP's second call on a log, as a share of its first. The first does not pay for imports here."""
+def second_call(log: Path, address: str) -> float:
+    """The CPU of MCP's costliest later call on a log, as a share of its first. That does not pay for imports here."""
     from holdover.mcp.server import build_server
     from mcp import Client
 
     async def ask() -> float:
         async with Client(build_server([str(log.parent)])) as client:
+            await client.call_tool("session_forgotten", {"session_id": str(plant(log.parent, "plain"))})
             spent = []
-            for path in (plant(log.parent, "plain"), log, log):
+            for tool, arguments in [*tools(log, address).items()] * 2:
                 start = time.process_time()
-                await client.call_tool("session_forgotten", {"session_id": str(path)})
+                reply = await client.call_tool(tool, arguments)
                 spent.append(time.process_time() - start)
-            return spent[2] / spent[1]
+                assert not reply.is_error, reply.content
+            return max(spent[1:]) / spent[0]
 
     return asyncio.run(ask())
 
@@ -174,7 +181,7 @@ def main(asked: argparse.Namespace, scratch: Path) -> bool:
             sides.append(costs(entries, asked.only, folder.parent))
         over |= report(f"{reader}, {sizes[0]:.0f} and {sizes[1]:.0f} MB", *sides)
         if reader == "claude-code" and re.search(asked.only, "mcp"):
-            print(f"MCP's second call takes {(share := second_call(log)):.3f} of its first")
+            print(f"MCP's later calls take up to {(share := second_call(log, an_address(log))):.3f} of its first")
             over |= share > MOST_OF_FIRST_CALL
     return over
 

@@ -24,7 +24,6 @@ from holdover.batch import plan
 from holdover.batch.job import Job, run_job
 from holdover.hook import handle
 from holdover.hook.events import read_event
-from holdover.readers.frames import to_frames
 from holdover.readers.locate import find_session
 from holdover.session.cache import MemoryCache
 from holdover.session.framed import framed
@@ -36,7 +35,7 @@ def doors(log: str, scratch: str) -> dict[str, Callable[[], object]]:
     cache = MemoryCache()
     event = {"hook_event_name": "PreCompact", "trigger": "auto", "session_id": "growing", "transcript_path": log}
     return {
-        "reading alone": lambda: to_frames([(log, find_session(log).session)]),
+        "reading alone": lambda: framed(find_session(log)),
         "run": lambda: run_job(Job([log], f"{scratch}/store")),
         "MCP's scoring": lambda: score_session(framed(find_session(log)), Settings(), cache),
         "hook": lambda: handle(read_event(json.dumps(event).encode()), f"{scratch}/state", 6000, False),

@@ -1,13 +1,16 @@
+import random
+
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from holdover.readers.locate import find_session
 from holdover.session.framed import framed
 from holdover.session.scored import score_session
 from holdover.session.verify import verify
-from holdover.session.worth import rank, to_hand_back
+from holdover.session.worth import placed, rank, to_hand_back, wordings
 from holdover.settings import Settings
-from logs import CHOICE, REJECTION, RULE, ClaudeLog
+from logs import CHOICE, REJECTION, RULE, ClaudeLog, ferry
 
 REDIS = "Switch to Redis for the fare cache, because it survives restarts."
 MEMORY = "Keep the fare cache in memory instead of adding a service."
@@ -136,3 +139,18 @@ def test_a_command_that_worked_on_a_retry_comes_with_its_error_and_recent_detail
         ("command", "make lint", None),
         ("command", "make docs", None),
     ]
+
+
+def test_a_long_session_is_ranked_some_turns_at_a_time_with_the_same_result(home, monkeypatch):
+    whole = rank(scored(home, ferry()), Settings(), "Work goes on.")
+    monkeypatch.setattr(placed, "_SLICE_BYTES", 30)
+    assert_frame_equal(rank(scored(home, ferry()), Settings(), "Work goes on."), whole, check_exact=True)
+
+
+@pytest.mark.parametrize("wording", [wordings.HEDGED, wordings.SETTLES, wordings.PROPOSES, wordings.STANDS])
+def test_a_wording_is_found_in_many_sentences_as_in_each_alone(wording):
+    chance = random.Random(3)
+    parts = ["may", "we chose", "I’d", "never", "use", " ", " ", *"é—’→我ſ‿Ⓐ\ufe0f😀_"]
+    texts = pl.Series([None, *("".join(chance.choices(parts, k=4)) for _ in range(wordings.FEW_TEXTS))])
+    found = pl.select(wordings.says(pl.lit(texts), wording)).to_series()
+    assert found.any() and found.to_list() == texts.str.contains(wording).to_list()

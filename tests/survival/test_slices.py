@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 from holdover import extract
 from holdover.batch.sample.fleet import NEW_VERSION, InventedSession
 from holdover.extract import redundancy, spans
-from holdover.score import score
+from holdover.score import score, score_against
 from holdover.settings import Settings
 from holdover.survival import fates
 from planted import frames_of
@@ -30,3 +30,15 @@ def test_a_session_scored_in_slices_gives_the_same_tables(extractor, tmp_path, m
     monkeypatch.setattr(fates, "SLICE_ROWS", 40)
     for sliced, expected in zip(score(*arguments), whole, strict=True):
         assert_frame_equal(sliced, expected, check_exact=True)
+
+
+def test_a_statement_that_is_said_again_is_compared_once_and_scores_as_it_would_alone(monkeypatch):
+    texts = ["We chose SQLite for the index.", "Redis is ruled out.", "We chose SQLite for the index."] * 2
+    classes = [["decision"], ["rejected"], ["decision", "rejected"]] * 2
+    statements = pl.DataFrame({"text": texts, "classes": classes, "round_row": [0, 0, 0, 0, 1, 0]})
+    summaries = pl.DataFrame({"round_row": [0, 1], "summary": ["The index is in SQLite.", "Redis is ruled out."]})
+    alone = pl.concat(score_against(row, summaries, Settings()) for row in statements.iter_slices(1))
+    compared, real = [], fates._measures
+    monkeypatch.setattr(fates, "_measures", lambda *given: compared.append(given[2].height) or real(*given))
+    assert_frame_equal(score_against(statements, summaries, Settings()), alone, check_exact=True)
+    assert compared == [4] and alone["p_conveyed"].n_unique() == 4

@@ -57,4 +57,4 @@ def _environment() -> jinja2.Environment:
 
 def render_page(template: str, values: Mapping[str, Any]) -> str:
     """A template of `templates/`, filled in. Every value is escaped unless it is `Markup`."""
-    return _environment().get_template(template).render(values) + "\n"
+    return "".join([*_environment().get_template(template).generate(values), "\n"])

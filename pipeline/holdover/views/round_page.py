@@ -1,5 +1,7 @@
 """The round page. Its rows travel as JSON, and a script draws one round at a time, so a long session opens at once."""
 
+import io
+
 import polars as pl
 from markupsafe import Markup
 
@@ -8,15 +10,13 @@ from holdover.session.view import SessionView
 from holdover.settings import CLASSES
 from holdover.views.page import render_page, script
 
+_TABLES = ("rounds", "entries", "marks")
 # By this a later report knows the pages that an earlier one wrote.
 OF_A_REPORT = '<meta name="generator" content="holdover report">'
 
 
 def round_page(session: SessionView, back: str | None = None) -> str:
     """`back` is the relative address of the report that links here."""
-    tables = (f'"{name}":{_columns(getattr(session, name))}' for name in ("rounds", "entries", "marks"))
-    # No `<` is left, so that no text of a log can close the element.
-    data = f"{{{','.join(tables)}}}".replace("<", r"\u003c")
     return render_page(
         "rounds.html",
         {
@@ -25,12 +25,16 @@ def round_page(session: SessionView, back: str | None = None) -> str:
             "of_a_report": Markup(OF_A_REPORT),
             "classes": CLASSES,
             "kinds": KINDS,
-            "data": Markup(data),
+            "data": _data(session),
             **script("rounds.js"),
         },
     )
 
 
-def _columns(frame: pl.DataFrame) -> str:
-    """An object of columns, which is far shorter than a list of rows."""
-    return frame.select(pl.all().implode()).write_ndjson().rstrip()
+def _data(session: SessionView) -> Markup:
+    """For each table an object of columns, which is far shorter than a list of rows."""
+    tables = (getattr(session, name).select(pl.struct(pl.all().implode()).alias(name)) for name in _TABLES)
+    # One emoji makes a string four times the size of these bytes.
+    pl.concat(tables, how="horizontal").write_ndjson(buffer := io.BytesIO())
+    # No `<` is left, so that no text of a log can close the element.
+    return Markup(buffer.getvalue().rstrip().replace(b"<", rb"\u003c").decode())

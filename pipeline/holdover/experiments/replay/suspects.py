@@ -18,7 +18,7 @@ from holdover.session.worth import ROLE_WORTH, rank
 from holdover.survival.fates import LOST
 from holdover.text.tokens import words
 
-_EVENT_CHARS, _CONTEXTS_KEPT = 2000, 256
+_EVENT_CHARS, _CONTEXTS_KEPT, _ABSENT_AT_ONCE = 2000, 256, 20_000
 # The control where a session has nothing else to offer.
 _NEUTRAL = "The office plants are watered on Fridays, and the kettle is descaled once a month."
 
@@ -112,21 +112,35 @@ def _likeliest_first(
 ) -> Iterator[tuple[str, str, int]]:
     """Each absent statement's `item_id` and `text`, with the `sequence` of each turn of the epoch that lacked it."""
     turns = turns.select("epoch", "sequence")
-    ours = absent.select("item_id", "epoch").join(stems.select("item_id", "stem"), on="item_id")
-    # Joining on the epoch too keeps the work in step with the number of rounds.
-    shared = asked.join(turns, on="sequence").lazy().join(ours.lazy(), on=["epoch", "stem"])
-    likeness = shared.group_by("item_id", "sequence").agg(pl.col("weight").sum()).collect()
+    # There is a pair for each statement and each turn of several rounds, so pairs are made of numbers alone.
+    absent = absent.sort("item_id").with_row_index("absent")
     # A long prompt shares words with everything.
-    likeness = likeness.join(asked.group_by("sequence").len(), on="sequence").select(
-        "item_id", "sequence", likeness=pl.col("weight") / pl.col("len").clip(20).sqrt()
-    )
-    return (
-        absent.join(turns, on="epoch")
-        .join(likeness, on=["item_id", "sequence"], how="left")
-        .sort(-(pl.col("likeness").fill_null(0) * pl.col("worth").sqrt()), "sequence", -pl.col("worth"), "item_id")
-        .select("item_id", "text", "sequence")
-        .iter_rows()
-    )
+    asked = asked.select("sequence", "stem", "weight", length=pl.len().over("sequence").clip(20).sqrt())
+    asked = asked.join(turns, on="sequence")
+
+    def pairs(some: pl.DataFrame) -> pl.DataFrame:
+        ours = some.lazy().select("absent", "item_id", "epoch").join(stems.lazy(), on="item_id")
+        # Joining on the epoch too keeps the work in step with the number of rounds.
+        theirs = asked.lazy().filter(pl.col("epoch").is_in(some["epoch"].unique().implode()))
+        shared = theirs.join(ours, on=["epoch", "stem"]).group_by("absent", "sequence")
+        likeness = shared.agg(likeness=pl.col("weight").sum() / pl.col("length").first())
+        return (
+            some.lazy()
+            .join(turns.lazy(), on="epoch")
+            .join(likeness, on=["absent", "sequence"], how="left")
+            .select("absent", "sequence", "worth", promise=pl.col("likeness").fill_null(0) * pl.col("worth").sqrt())
+            .collect()
+        )
+
+    found = pl.concat(map(pairs, [*absent.sort("epoch").iter_slices(_ABSENT_AT_ONCE)] or [absent]))
+    # The first few are nearly always enough.
+    is_likely = pl.col("promise") >= pl.col("promise").quantile(0.99)
+    for part in (is_likely, ~is_likely):
+        ordered = found.filter(part).sort(
+            "promise", "sequence", "worth", "absent", descending=[True, False, True, False]
+        )
+        for some in ordered.iter_slices():
+            yield from absent.select("item_id", "text")[some["absent"]].with_columns(some["sequence"]).iter_rows()
 
 
 def _item_id(name: str, known: pl.Series) -> str:

@@ -101,7 +101,7 @@ def _less_the_overruled(said: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataF
     columns = ("sequence", "speaker", "text", "question")
     # What is still in context has no class, so it overrules by its wording.
     text = pl.col("text")
-    settles = text.str.contains(wordings.SETTLES) | pl.when("typed").then(text).str.contains(wordings.CHANGES)
+    settles = wordings.says(text, wordings.SETTLES) | pl.when("typed").then(text).str.contains(wordings.CHANGES)
     worded = sentences.filter(~pl.col("offered"), ~pl.col("pasted")).filter(settles)
     worded = worded.remove(text.str.contains(wordings.HEDGED))
     later = pl.concat([said.filter(~UNSETTLED).select(columns), worded.select(columns)]).unique(maintain_order=True)
@@ -144,7 +144,7 @@ def _with_whys(said: pl.DataFrame) -> pl.DataFrame:
 def _worth_of_words() -> pl.Expr:
     text, classes = pl.col("text"), pl.col("classes")
     choice = pl.col("role").is_in(["decision", "rejected", "plan"])
-    has_why = text.str.contains(wordings.GIVES_WHY) | pl.col("why").is_not_null()
+    has_why = wordings.says(text, wordings.GIVES_WHY) | pl.col("why").is_not_null()
     factors = (
         (has_why, 1.5),
         (choice & classes.list.contains("reason"), 1.2),
@@ -153,7 +153,7 @@ def _worth_of_words() -> pl.Expr:
         (pl.col("pasted"), 0.4),
         (pl.col("loose"), 0.4),
         (pl.col("in_mid_turn") & ~pl.col("settles"), 0.4),
-        ((pl.col("role") != "rule") & text.str.contains(wordings.ROUTINE), 0.6),
+        ((pl.col("role") != "rule") & wordings.says(text, wordings.ROUTINE), 0.6),
         (pl.col("is_heading") | (pl.col("layout") == "table") | text.str.contains(r":\W*$"), 0.3),
         (pl.col("leans"), 0.6),
         (pl.col("lead").is_null() & (text.str.len_chars() < 25), 0.3),

@@ -12,7 +12,8 @@ _SHARE, _SHARED = 0.6, 2
 _NEXT_USES = 4
 _FRAMING = [*FRAMING_WORDS, "use", "going", "switch", "switched", "ruled", "rejected", "actually", "let", "ll"]
 # Two choices on one matter seldom have the same reason.
-_ITS_REASON = r"(?is)(.{20}) (?:because|since|so that|as it)\b.*"
+_GROUND = " (?:because|since|so that|as it)"
+_ITS_REASON = rf"(?is)(.{{20}}){_GROUND}\b.*"
 
 
 def overruled(items: pl.DataFrame, later: pl.DataFrame) -> pl.Series:
@@ -21,7 +22,9 @@ def overruled(items: pl.DataFrame, later: pl.DataFrame) -> pl.Series:
     Both have `sequence`, `speaker`, `text` and `question`. Only the user overrules the user.
     """
     later = later.sort("sequence")
-    matter = words(pl.col("text").str.replace(_ITS_REASON, "${1}")).list.set_difference(_FRAMING)
+    text = pl.col("text")
+    less_its_reason = pl.when(text.str.contains(f"(?i){_GROUND}")).then(text).str.replace(_ITS_REASON, "${1}")
+    matter = words(pl.coalesce(less_its_reason, text)).list.set_difference(_FRAMING)
     ours, theirs = (side.select("sequence", words=matter).with_row_index("row") for side in (items, later))
     our_stems, their_stems = (_stems(side) for side in (ours.filter(items["question"].is_null()), theirs))
     uses = their_stems.sort("stem", "row").with_row_index("use")
@@ -36,7 +39,7 @@ def overruled(items: pl.DataFrame, later: pl.DataFrame) -> pl.Series:
     pairs = pl.concat(_later_uses(first.drop_nulls("use"), uses, step) for step in range(_NEXT_USES))
     pairs = pairs.group_by("row", "later").agg(pl.col("size", "later_size").first(), shared=pl.len())
     pairs = pairs.filter(pl.col("shared") >= _SHARED)
-    by_user, changes = pl.col("speaker") == "user", pl.col("text").str.contains(wordings.CHANGES)
+    by_user, changes = pl.col("speaker") == "user", wordings.says(pl.col("text"), wordings.CHANGES)
     pairs = pairs.with_columns(
         *items.select(by_user=by_user)[pairs["row"]],
         *later.select(later_by_user=by_user, changes=changes)[pairs["later"]],

@@ -78,7 +78,7 @@ def _with_sureness(sentences: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     margins = learned.first_margins(sentences["text"].str.head(learned.MAX_CHARS), where, sentences["block"])
     sure = pl.Series(0.25 + 0.75 * np.tanh(margins[:, 0].clip(0) / 3), dtype=pl.Float64)
     return sentences.with_columns(
-        sure=pl.when(pl.col("text").str.contains(wordings.SETTLES)).then(sure.clip(0.7)).otherwise(sure),
+        sure=pl.when(wordings.says(pl.col("text"), wordings.SETTLES)).then(sure.clip(0.7)).otherwise(sure),
         surely_decides=pl.Series(margins[:, OUTPUTS.index("decision")] >= _SURE_MARGIN),
     )
 

@@ -1,5 +1,7 @@
 """What was said that is worth handing back: the statements, and the user's corrections and answers."""
 
+from functools import partial
+
 import polars as pl
 
 from holdover import schema
@@ -49,7 +51,9 @@ def _placed(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
         .sort("sequence", "offset")
         # The cue extractor leaves a list's marker in its sentence, which so starts a little earlier.
         .join_asof(placed, on="offset", by="sequence", strategy="nearest", check_sortedness=False)
-        .with_columns(hedged=pl.any_horizontal(pl.col("sentence", "before").str.contains(wordings.HEDGED)))
+        .with_columns(
+            hedged=pl.any_horizontal(wordings.says(pl.col(name), wordings.HEDGED) for name in ("sentence", "before"))
+        )
         .with_columns(pl.col(pl.Boolean).fill_null(False))
         .drop("sentence")
     )
@@ -59,7 +63,7 @@ def _with_roles(statements: pl.DataFrame) -> pl.DataFrame:
     """The first role that fits."""
     text, via, by_user = pl.col("text"), pl.col("via"), pl.col("speaker") == "user"
     decides, rejects, explains, constrains = (pl.col("classes").list.contains(name) for name in CLASSES)
-    says = text.str.contains
+    says = partial(wordings.says, text)
     # Polars would search for a wording as often as it is named.
     statements = statements.with_columns(
         settles=says(wordings.SETTLES),
@@ -76,10 +80,12 @@ def _with_roles(statements: pl.DataFrame) -> pl.DataFrame:
     made = by_user | settles | pl.col("chosen") | (acted_on & (pl.col("surely_decides") | rejects))
     stands = constrains & (
         pl.when(constrains).then(text).str.contains(wordings.STANDS)
-        | (text.str.len_chars() < 80) & says(r"^\p{Lu}") & ~says(wordings.REMARKS)
+        | (text.str.len_chars() < 80) & text.str.contains(r"^\p{Lu}") & ~says(wordings.REMARKS)
     )
     # Between two tool calls, the agent mostly says what it is about to do.
-    narrates = says(r":\W*$") | (says(wordings.NARRATES) & ~settles & ~(rejects & says(wordings.GIVES_WHY)))
+    narrates = text.str.contains(r":\W*$") | (
+        says(wordings.NARRATES) & ~settles & ~(rejects & says(wordings.GIVES_WHY))
+    )
     role = (
         ("pasted", pl.col("is_output")),
         ("offered", pl.col("is_option")),
@@ -101,7 +107,7 @@ def _with_roles(statements: pl.DataFrame) -> pl.DataFrame:
         return pl.when(pl.col(name).str.len_chars() >= _TELLING_CHARS).then(name)
 
     # A whole sentence that names its subject in code needs nothing beside it.
-    is_fragment = leans | (pl.col("layout") != "plain") | (text.str.len_chars() < 60) | ~says("`")
+    is_fragment = leans | (pl.col("layout") != "plain") | (text.str.len_chars() < 60) | ~text.str.contains("`")
     context = pl.coalesce(
         pl.when(leans).then(telling("before")), pl.when(~by_user & ~settles).then(telling("topic")), "lead"
     )

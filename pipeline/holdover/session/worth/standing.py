@@ -69,7 +69,7 @@ def _with_replies(messages: pl.DataFrame) -> pl.DataFrame:
 def _says(column: str, pattern: str, where: pl.Expr | None = None) -> pl.Expr:
     """Searching is most of the cost here, so it is done only `where` the answer counts."""
     text = pl.col(column) if where is None else pl.when(where).then(column)
-    return text.str.contains(pattern).fill_null(False)
+    return wordings.says(text, pattern).fill_null(False)
 
 
 def _with_leads(sentences: pl.DataFrame) -> pl.DataFrame:

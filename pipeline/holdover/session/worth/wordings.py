@@ -1,6 +1,28 @@
 """The English wordings by which a turn's part in a conversation is known."""
 
+import polars as pl
+
+from holdover.privacy.cues import with_ascii_edges
 from holdover.text.negation import DENIES
+
+_MAY_BE_A_LETTER = r"[^\x00-\x7f\u2010-\u203e\u2190-\u245f\u2500-\u2bff]"
+# For fewer, compiling a wording twice costs more than it saves.
+FEW_TEXTS = 2000
+
+
+def says(text: pl.Expr, wording: str) -> pl.Expr:
+    """As `str.contains`, which a dash or a curly quote would put on its slow engine, for fear that it is a letter."""
+
+    def search(texts: pl.Series) -> pl.Series:
+        if len(texts) < FEW_TEXTS:
+            return texts.str.contains(wording)
+        found = texts.str.contains(with_ascii_edges(wording))
+        rows = (texts.str.len_bytes() > texts.str.len_chars()).arg_true()
+        rows = rows.filter(texts.gather(rows).str.contains(_MAY_BE_A_LETTER))
+        return found.scatter(rows, texts.gather(rows).str.contains(wording)) if len(rows) else found
+
+    return text.map_batches(search, return_dtype=pl.Boolean, is_elementwise=True)
+
 
 # How the agent asks, offers and guesses.
 QUESTION = r"(?i)[?？]\W*$|\?\s*\([^)]*\)\W*$|\b(?:let me know|your calls?|up to you|say the word|tell me which)\b"
