@@ -65,7 +65,7 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, memo: 
 
 
 def find_held(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, memo: Memo | None = None) -> Held:
-    """What the spans held, with nothing measured against a summary, for who has a summary of their own in mind."""
+    """What the spans held, with nothing measured against their summaries."""
     if rounds.is_empty():
         return Held(schema.STATEMENTS.empty(), DETAILS.empty().drop("kept"), None)
     events, rounds = number_spans(events, rounds)

@@ -71,9 +71,8 @@ class Opened:
 
     def scored(self, *, pending: bool = False) -> ScoredSession:
         def work() -> ScoredSession:
-            return score_session(
-                with_pending_round(self.framed()) if pending else self.framed(), Settings(), self._cache
-            )
+            session = self.framed()
+            return score_session(with_pending_round(session) if pending else session, Settings(), self._cache)
 
         return self._kept(self._reading.scored, pending, work)
 
