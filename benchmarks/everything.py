@@ -4,7 +4,7 @@ usage: python benchmarks/everything.py [--megabytes 3] [--sessions 300] [--reade
 
 What reads a log is timed for each reader, on a session that is invented afresh from the seed. What reads a store is
 timed on an invented fleet. Start-up is included. It exits 1 if ten times the input takes over 12 times the CPU, if
-anything needs over 1.5 GB, or if a later MCP call on a log takes over a tenth of its first. It needs the `test` extra.
+anything needs over 1.5 GB, or if a later MCP call on 30 MB takes over a tenth of its first. It needs the `test` extra.
 """
 
 import argparse
@@ -29,6 +29,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from planted import FOLDER, PLANTERS, Step, plant
 
 MOST_GROWTH, MOST_MEGABYTES, MOST_OF_FIRST_CALL = 12, 1500, 0.1
+USUAL_BYTES = 30e6
 CLAIM = "We ruled out a shared document store for reservations."
 CALL_TOOL = """
 import asyncio, json, sys
@@ -82,6 +83,7 @@ def tools(log: Path, address: str) -> dict[str, dict[str, object]]:
 
 def of_a_log(log: Path, scratch: Path) -> Iterator[Entry]:
     yield "run", [HOLDOVER, "run", log, "--store", scratch / "store"], ""
+    yield "resummarise", [HOLDOVER, "resummarise", "head", "--command", "head -c 400", "--store", scratch / "store"], ""
     for name, *flags in (["forgotten"], ["handoff"], ["manifest"], ["view", "--out", scratch / "page.html"]):
         yield f"session {name}", [HOLDOVER, "session", name, log, *flags], ""
     yield "session verify", [HOLDOVER, "session", "verify", log, "--claims", "-"], CLAIM
@@ -166,7 +168,7 @@ def report(title: str, small: dict[str, Cost], large: dict[str, Cost]) -> bool:
 def main(asked: argparse.Namespace, scratch: Path) -> bool:
     over = False
     for reader in asked.reader or [*PLANTERS, "store"]:
-        sides, sizes = [], []
+        sides, sizes, logs = [], [], []
         for times in (1, 10):
             (folder := scratch / f"{reader}-{times}" / "logs").parent.mkdir()
             if reader == "store":
@@ -176,12 +178,15 @@ def main(asked: argparse.Namespace, scratch: Path) -> bool:
                 folder.mkdir()
                 # Each call repeats the history, so such a log is large without much tool output.
                 script = invented_session(asked.megabytes * times, asked.seed, 0 if reader == "calls" else 230)
-                entries = of_a_log(log := plant(folder, reader, script), folder.parent)
+                logs.append(plant(folder, reader, script))
+                entries = of_a_log(logs[-1], folder.parent)
             sizes.append(sum(path.stat().st_size for path in folder.iterdir()) / 1e6)
             sides.append(costs(entries, asked.only, folder.parent))
         over |= report(f"{reader}, {sizes[0]:.0f} and {sizes[1]:.0f} MB", *sides)
         if reader == "claude-code" and re.search(asked.only, "mcp"):
-            print(f"MCP's later calls take up to {(share := second_call(log, an_address(log))):.3f} of its first")
+            log = min(logs, key=lambda log: abs(log.stat().st_size - USUAL_BYTES))
+            share = second_call(log, an_address(log))
+            print(f"On {log.stat().st_size / 1e6:.0f} MB, MCP's later calls take up to {share:.3f} of its first")
             over |= share > MOST_OF_FIRST_CALL
     return over
 

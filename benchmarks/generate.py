@@ -14,7 +14,7 @@ from pathlib import Path
 
 from holdover.batch.sample.fleet import NEW_VERSION, OLD_VERSION, InventedSession
 
-CODE = 'def fare(route, age):\n    return round(PRICES[route]["adult"] * share(age), 2)  # invented\n'
+CODE = 'def fare(route, age):\n    return round(PRICES[route]["adult"] * share(age), 2)  # invented 🚢\n'
 
 
 def tool_traffic(session: InventedSession) -> None:

@@ -148,3 +148,12 @@ def test_cleared_tool_output_is_not_in_context(home, cli):
     assert verify(cli, home, log, [output])["claims"][0]["verdict"] == "still_in_context"
     log.add("system", subtype="microcompact_boundary", microcompactMetadata={"compactedToolIds": ["call-1"]})
     assert verify(cli, home, log, [output])["claims"][0]["verdict"] == "dropped"
+
+
+@pytest.mark.parametrize(
+    "output", ["KAMİKAZELER is on no map", "ÜBERGRÖSSE ist da so ok", "один два три четыре пять", "A\tB\nC, D; E"]
+)
+def test_tool_output_is_found_word_for_word_in_any_script_and_case(output, home, cli):
+    log = ClaudeLog().user("Test it.").tool("Bash", {"command": "make"}, f"→ {output} 😀").compact()
+    claims = verify(cli, home, log, [" ".join(output.lower().split()), "none of these five words"])["claims"]
+    assert [claim["kind"] for claim in claims] == ["tool_result", None]

@@ -69,7 +69,7 @@ def _waiting_for_us(choices: list[Glimpse], logs: Logs) -> list[Glimpse]:
         session = logs.open(Place(seen.path, seen.store_id), keep_tool_text=True).found.session
         since = {id(event) for event in session.events[-LAST_EVENTS:]}
         calls = (call for call in session.unanswered.values() if id(call) in since)
-        return any(_OUR_TOOL.search(f"{call.tool} {call.text}") and not call.action for call in calls)
+        return any(_OUR_TOOL.search(f"{call.tool} {call.tool_text!r}") and not call.action for call in calls)
 
     return list(filter(waits, active)) if len(active) <= _MOST_ACTIVE else []
 

@@ -43,13 +43,16 @@ class _Columns:
         self._done = {name: pl.Series(name, dtype=type_) for name, type_ in _EVENT_TYPES.items()}
         self._waiting: dict[str, list[object]] = {name: [] for name in _EVENT_TYPES}
 
-    def add(self, events: list[Event], content: xxh3_64) -> None:
-        """Their ids, and then their digests, also go into the `content`."""
-        names, digests = Event.__struct_fields__, []
+    def add(self, session: Session, content: xxh3_64) -> None:
+        """Its events' ids, and then their digests, also go into the `content`."""
+        events, names, digests = session.events, Event.__struct_fields__, []
         for start in range(0, len(events), _EVENTS_AT_ONCE):
             values = reduce(iadd, map(astuple, events[start : start + _EVENTS_AT_ONCE]), list[Any]())
             own = {name: values[at :: len(names)] for at, name in enumerate(names)}
             own["item_id"] = list(map(xxh3_64_hexdigest, map(str.encode, own["key"]), own["block"]))
+            if session.keep_tool_text:
+                both = zip(own["text"], own["tool_text"], strict=True)
+                own["text"] = [text if of_tool is None else of_tool.decode() for text, of_tool in both]
             content.update("".join(own["item_id"]).encode())
             digests += own["digest"]
             for name, column in self._waiting.items():
@@ -75,7 +78,7 @@ def to_frames(found: Iterable[tuple[str, Session]]) -> Frames:
     session_rows, round_rows = [], []
     for path, session in found:
         reasons = _settle_rounds(session)
-        columns.add(session.events, content := xxh3_64(session.store_id.encode()))
+        columns.add(session, content := xxh3_64(session.store_id.encode()))
         for round_, reason in zip(session.rounds, reasons, strict=True):
             content.update(f"{round_.key}{reason}".encode())
         keys = (path, content.hexdigest(), session.session_id, session.store_id)

@@ -45,6 +45,8 @@ class Event(msgspec.Struct, gc=False):
     context: str | None = None
     shown_from: int | None = None
     shown_to: int | None = None
+    # A tool event's text, if that is kept. With one emoji, a string takes four times the memory.
+    tool_text: bytes | None = None
 
 
 class Round(msgspec.Struct, kw_only=True):
@@ -103,9 +105,11 @@ class Session(msgspec.Struct):
         text: str,
         model: str | None = None,
     ) -> Event:
-        kept = text if self.keep_tool_text or not (kind == "tool_result" or kind == "tool_call") else None
-        digest = xxh32_hexdigest(text.encode())
+        content, is_of_tool = text.encode(), kind == "tool_result" or kind == "tool_call"
+        kept, digest = None if is_of_tool else text, xxh32_hexdigest(content)
         event = Event(key, block, line, timestamp, speaker, kind, kept, model, len(self.rounds), len(text), digest)
+        if self.keep_tool_text and is_of_tool:
+            event.tool_text = content
         self.events.append(event)
         return event
 
@@ -149,15 +153,14 @@ class Session(msgspec.Struct):
         except RecursionError:
             # Nesting that the decoder only just managed.
             content, arguments = b"", None
-        text, size = (
-            content.decode() if self.keep_tool_text else None,
-            len(content if content.isascii() else content.decode()),
-        )
+        size = len(content if content.isascii() else content.decode())
         epoch, digest, target = len(self.rounds), xxh32_hexdigest(content), target_of(arguments)
         event = Event(
-            key, block, line, timestamp, "assistant", "tool_call", text, model, epoch, size, digest, tool, target
+            key, block, line, timestamp, "assistant", "tool_call", None, model, epoch, size, digest, tool, target
         )
         event.action = self.actions.get(tool)
+        if self.keep_tool_text:
+            event.tool_text = content
         self.events.append(event)
         if call_id:
             self.unanswered[call_id] = event

@@ -15,7 +15,7 @@ from holdover import files
 from holdover.version import VERSION
 
 MOST_MEMOS, MOST_BYTES, MOST_SECONDS = 64, 32 << 20, 7 * 24 * 3600
-# A memo's frames. None may hold any text of a log.
+# A memo's frames. Those that go to a folder may hold no text of a log.
 Tables = Sequence[pl.DataFrame]
 
 

@@ -21,7 +21,9 @@ def three_rounds(name):
     return log.assistant(REJECTION).compact(f"{CHOICE}\n{REJECTION}").user(RULE).compact(f"{CHOICE}\n{REJECTION}")
 
 
-def test_a_chain_feeds_each_summary_to_the_next_round_and_resumes_after_a_failure(home):
+@pytest.mark.parametrize("at_once", [1, 1 << 20])
+def test_a_chain_feeds_each_summary_to_the_next_round_and_resumes_after_a_failure(at_once, home, monkeypatch):
+    monkeypatch.setattr("holdover.experiments.resummarise.spans.CHARS_AT_ONCE", at_once)
     store, given = holdover.run(three_rounds("one").write(home / "logs")), []
 
     def numbered(text):

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import polars as pl
@@ -105,40 +105,47 @@ def _replies(asking: Asking, groups: Iterable[pl.DataFrame]) -> Generator[Replie
     store = asking.store
     if asking.carry_over:
         for rounds in groups:
-            spans = read_spans(store, rounds, Masking(send_secrets=True))
-            yield from carried(store, rounds, spans, asking.carry_over)
+            unmasked = chain.from_iterable(read_spans(store, rounds, Masking(send_secrets=True)))
+            yield from carried(store, rounds, unmasked, asking.carry_over)
         return
     read = (read_spans(store, rounds, asking.masking) for rounds in groups)
     if asking.chain is None:
-        yield from _ask(asking, (span for spans in read for span in spans))
+        yield from _ask(asking, (span for batch in read for spans in batch for span in spans))
         return
-    for spans in read:
-        if not (yield from _chain(store, asking, spans)):
-            return
+    for batch in read:
+        made, following = dict[str, str](), dict[str, Span]()
+        for spans in batch:
+            if not (yield from _chain(asking, spans, made, following)):
+                return
+        yield from ((span, _BROKEN_CHAIN) for span in following.values())
 
 
 def _ask(asking: Asking, spans: Iterable[Span]) -> Generator[Replied]:
     return ask_all(asking.model, spans, lambda span: (span.text, asking.prompt))
 
 
-def _chain(store: Tables, asking: Asking, spans: list[Span]) -> Generator[Replied, None, bool]:
-    """In waves, each of the rounds whose previous summary is there. False after a fatal failure."""
-    stored = store.scan("summaries").filter(
+def _chain(
+    asking: Asking, spans: list[Span], made: dict[str, str], following: dict[str, Span]
+) -> Generator[Replied, None, bool]:
+    """In waves, each of the rounds whose previous summary is there. False after a fatal failure.
+
+    By a round's id, `made` has its summary until that is used, and `following` the span that waits for it.
+    """
+    stored = asking.store.scan("summaries").filter(
         pl.col("round_id").is_in([span.previous_id for span in spans if span.previous_id]),
         summariser=asking.chain,
         status="scored",
     )
-    made: dict[str, str] = dict(stored.select("round_id", "text").collect().rows())
-    following = {span.previous_id: span for span in spans if span.previous_id}
-    wave = [span for span in spans if span.previous_id is None]
-    while True:
-        ready = [following.pop(round_id) for round_id in made if round_id in following]
+    made |= stored.select("round_id", "text").collect().rows()
+    following |= {span.previous_id: span for span in spans if span.previous_id}
+    wave, fatal = [span for span in spans if span.previous_id is None], False
+    while not fatal:
+        ready = [round_id for round_id in following if round_id in made]
         # A stored summary may be of a run that sent secrets.
-        texts = for_model(as_previous([made[str(span.previous_id)] for span in ready]), **asking.masking._asdict())
-        wave += [span._replace(previous=text) for span, text in zip(ready, texts, strict=True)]
+        texts = for_model(as_previous([made.pop(round_id) for round_id in ready]), **asking.masking._asdict())
+        wave += [following.pop(round_id)._replace(previous=text) for round_id, text in zip(ready, texts, strict=True)]
         if not wave:
             break
-        made, fatal = {}, False
         with closing(_ask(asking, wave)) as replies:
             for span, reply in replies:
                 if isinstance(reply, Failure):
@@ -146,8 +153,5 @@ def _chain(store: Tables, asking: Asking, spans: list[Span]) -> Generator[Replie
                 elif reply.text.strip():
                     made[span.round_id] = reply.text
                 yield span, reply
-        if fatal:
-            return False
         wave = []
-    yield from ((span, _BROKEN_CHAIN) for span in following.values())
-    return True
+    return not fatal

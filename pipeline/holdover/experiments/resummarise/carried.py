@@ -1,6 +1,7 @@
 """The harness's own summaries with holdover's carry-over added, to be measured like any summariser's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import polars as pl
 
@@ -13,15 +14,18 @@ from holdover.session.history import Past
 from holdover.store.tables import Tables
 
 
-def carried(store: Tables, rounds: pl.DataFrame, spans: list[Span], max_chars: int) -> Iterator[tuple[Span, Reply]]:
+def carried(store: Tables, rounds: pl.DataFrame, spans: Iterable[Span], max_chars: int) -> Iterator[tuple[Span, Reply]]:
     """For the spans of these rounds, which are of a few sessions."""
     tables, settings = [rows_of(store, name, rounds).collect() for name in Past._fields], store.settings
-    by_id = {span.round_id: span for span in spans}
-    for reading, own in rounds.group_by(READING, maintain_order=True):
-        past = Past(*(table.filter(**dict(zip(READING, reading, strict=True))) for table in tables))
-        for round_id, number in own.select("round_id", "round").iter_rows():
-            if span := by_id.get(round_id):
-                added = carry_over(past, number, span.original, max_chars, settings)
-                # It quotes the log, earlier rounds too, so none of it is invented.
-                span = span._replace(context=f"{span.context}\n{added}")
-                yield span, Reply("\n\n".join(filter(None, [span.original, added])))
+    places = {round_id: place for round_id, *place in rounds.select("round_id", "round", *READING).iter_rows()}
+
+    @lru_cache(1)
+    def past(*reading: str) -> Past:
+        return Past(*(table.filter(**dict(zip(READING, reading, strict=True))) for table in tables))
+
+    for span in spans:
+        number, *reading = places[span.round_id]
+        added = carry_over(past(*reading), number, span.original, max_chars, settings)
+        # It quotes the log, earlier rounds too, so none of it is invented.
+        span = span._replace(context=f"{span.context}\n{added}")
+        yield span, Reply("\n\n".join(filter(None, [span.original, added])))

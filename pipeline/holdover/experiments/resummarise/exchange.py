@@ -113,12 +113,12 @@ def _checked(job: Resummarising, rounds: pl.DataFrame, lines: dict[str, _Line]) 
     """The lines of these rounds, each held against its input."""
     for batch in batches(job.store, rounds, EVENTS_AT_ONCE, ROUNDS_AT_ONCE) if rounds.height else ():
         # These inputs go nowhere, so secrets need no mask.
-        read = read_spans(job.store, batch, job.masking._replace(send_secrets=True))
-        yield [
-            summary._replace(input_tokens=line.input_tokens, tool_output=line.tool_output)
-            for summary in summaries_of([(span, lines[span.round_id].reply or Reply("")) for span in read])
-            for line in [lines[summary.round_id]]
-        ]
+        for read in read_spans(job.store, batch, job.masking._replace(send_secrets=True)):
+            yield [
+                summary._replace(input_tokens=line.input_tokens, tool_output=line.tool_output)
+                for summary in summaries_of([(span, lines[span.round_id].reply or Reply("")) for span in read])
+                for line in [lines[summary.round_id]]
+            ]
 
 
 def _count_differing(job: Resummarising, lines: dict[str, _Line]) -> int:

@@ -13,14 +13,21 @@ from holdover.privacy.known import KnownSecrets, messages
 from holdover.privacy.masking import for_model, repository_names
 from holdover.readers import read_log
 from holdover.readers.frames import to_frames
+from holdover.readers.memory import release_after_reading
 from holdover.readers.model import Session
 from holdover.schema import READING
 from holdover.store.tables import Tables
 from holdover.text.tokens import estimated_tokens
 
 _TOOL_KINDS = ("tool_call", "tool_result")
-# This much is in memory at a time, with its tool output.
+# With its digest, so that only what is unchanged is taken from a log.
+_ITEM = ["store_id", "item_id", "digest"]
+_COLUMNS = [*READING, "sequence", "epoch", "cut_round", "aside", "speaker", "kind", "tool", "target", "size"]
+_COLUMNS += ["question", "tasks"]
+# Whole sessions of about this much are in memory at a time, with their tool output.
 EVENTS_AT_ONCE, ROUNDS_AT_ONCE = 10_000, 500
+# Making and masking spans copies them many times, so a long session's are made this much at a time.
+CHARS_AT_ONCE = 4 << 20
 
 
 class Masking(NamedTuple):
@@ -57,17 +64,36 @@ def as_previous(summaries: list[str]) -> list[str]:
 
 def spans(store: Tables, rounds: pl.DataFrame, masking: Masking) -> Iterator[Span]:
     for batch in batches(store, rounds, EVENTS_AT_ONCE, ROUNDS_AT_ONCE):
-        yield from read_spans(store, batch, masking)
+        for some in read_spans(store, batch, masking):
+            yield from some
 
 
-def read_spans(store: Tables, rounds: pl.DataFrame, masking: Masking) -> list[Span]:
-    """Of rounds of a few sessions, or of artificial cuts of one size."""
-    artificial = "cut_every" in rounds.columns
-    events = cut_events(store, rounds) if artificial else rows_of(store, "events", rounds).collect()
-    events, projects = _with_tool_text(events)
+def read_spans(store: Tables, rounds: pl.DataFrame, masking: Masking) -> Iterator[list[Span]]:
+    """Of rounds of a few sessions, or of artificial cuts of one size. They come some at a time."""
+    tool_texts, projects = _tool_texts(rounds)
+    release_after_reading(tool_texts)
+    events = cut_events(store, rounds) if "cut_every" in rounds.columns else rows_of(store, "events", rounds).collect()
+    logged = events.select(_ITEM).join(tool_texts.unique(_ITEM), on=_ITEM, how="left", maintain_order="left")
+    events = events.select(*_COLUMNS, pl.col("text").fill_null(logged["text"]))
+    del tool_texts, logged
+    # Tool output is masked where it stands. What is odd in it is mostly code, which a summariser needs elsewhere.
+    said = events.filter(~pl.col("kind").is_in(_TOOL_KINDS))
+    known = KnownSecrets(() if masking.send_secrets and not masking.redact else messages(said))
+
     # A session that was erased or read anew since its rounds were chosen waits for the next time.
     rounds = rounds.join(events, on=READING, how="semi", maintain_order="left")
-    is_sent = pl.col("kind").is_in(["text", *_TOOL_KINDS, *["thinking"] * store.settings.thinking])
+    sizes = events.group_by(*READING, round="cut_round").agg(pl.sum("size"))
+    sizes = rounds.select(*READING, "round").join(sizes, on=[*READING, "round"], how="left", maintain_order="left")
+    for some in rounds.with_columns(slice=sizes["size"].fill_null(0).cum_sum() // CHARS_AT_ONCE).partition_by("slice"):
+        yield _masked(_texts(some, events, store.settings.thinking), known, projects, masking)
+
+
+def _texts(rounds: pl.DataFrame, events: pl.DataFrame, thinking: bool) -> pl.DataFrame:
+    """Add the texts of a `Span`, as they were logged."""
+    numbers = rounds["round"].unique().implode()
+    near = (pl.col(name).add(step).is_in(numbers) for name, step in (("cut_round", 0), ("epoch", 0), ("epoch", 1)))
+    events = events.filter(pl.col("reading_id").is_in(rounds["reading_id"].implode()), pl.any_horizontal(near))
+    is_sent = pl.col("kind").is_in(["text", *_TOOL_KINDS, *["thinking"] * thinking])
     next_round, text = pl.col("epoch") + 1, pl.col("entry").str.join("\n\n")
     elsewhere = (pl.col("cut_round").ne_missing(next_round) | ~is_sent) & ~pl.col("aside")
     pieces = (
@@ -80,12 +106,11 @@ def read_spans(store: Tables, rounds: pl.DataFrame, masking: Masking) -> list[Sp
     for wanted, number, columns in pieces:
         joined = entries.filter(wanted).group_by(*READING, round=number).agg(**columns)
         found = found.join(joined, on=[*READING, "round"], how="left", maintain_order="left")
-    found = found.with_columns(pl.col("previous", "body", "context").fill_null(""), pl.col("tool_output") | False)
+    return found.with_columns(pl.col("previous", "body", "context").fill_null(""), pl.col("tool_output") | False)
 
+
+def _masked(found: pl.DataFrame, known: KnownSecrets, projects: dict[str, str | None], masking: Masking) -> list[Span]:
     read = []
-    # Tool output is masked where it stands. What is odd in it is mostly code, which a summariser needs elsewhere.
-    said = events.filter(~pl.col("kind").is_in(_TOOL_KINDS))
-    known = KnownSecrets(() if masking.send_secrets and not masking.redact else messages(said))
     for _, group in found.group_by(*(["store_id"] if masking.redact else [pl.lit(0)]), maintain_order=True):
         names = repository_names([*group["project"], projects.get(group["store_id"][0])]) if masking.redact else []
         previous, bodies = (
@@ -96,23 +121,21 @@ def read_spans(store: Tables, rounds: pl.DataFrame, masking: Masking) -> list[Sp
             # The harness's summariser saw the text unmasked.
             context = row["context"] if body == row["body"] else f"{row['context']}\n{row['body']}"
             ids = (row["round_id"], row["store_id"], row.get("previous_id"))
-            original = None if artificial else row["summary"]
+            original = None if "cut_every" in row else row["summary"]
             read.append(Span(*ids, before, body, bool(row["tool_output"]), context, original))
     return read
 
 
-def _with_tool_text(events: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str | None]]:
-    """The events with the tool input and output that their logs still have unchanged, and each session's project."""
+def _tool_texts(rounds: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str | None]]:
+    """The tool input and output that these rounds' logs still have, and each session's project."""
     projects = {}
 
     def logged() -> Iterator[tuple[str, Session]]:
-        for path, wanted in events.group_by("source_path").agg(pl.col("store_id").unique()).iter_rows():
+        for path, wanted in rounds.group_by("source_path").agg(pl.col("store_id").unique()).iter_rows():
             for session in read_log(path, keep_tool_text=True).sessions if files.exists(path) else ():
                 if session.store_id in wanted:
                     projects[session.store_id] = session.project
                     yield path, session
 
-    key = ["store_id", "item_id", "digest"]
-    texts = to_frames(logged()).events.filter(pl.col("kind").is_in(_TOOL_KINDS)).select(*key, logged="text")
-    joined = events.join(texts.unique(key), on=key, how="left", maintain_order="left")
-    return joined.with_columns(text=pl.coalesce("text", "logged")), projects
+    events = to_frames(logged()).events.select(*_ITEM, "reading_id", "size", "kind", "text")
+    return events.filter(pl.col("kind").is_in(_TOOL_KINDS)), projects

@@ -68,7 +68,7 @@ def verify(session: HeldSession, claims: list[str], redact: bool = False, judge:
     log, asked = searchable(session), unframed(claims)
     sentences = log.sentences
     alike = alike_passages(asked, sentences, log.stems)
-    evidence = find_evidence(asked, alike, log)
+    evidence = find_evidence(asked, alike, session)
     evidence = evidence.with_columns(whole=pl.Series(claims).gather(evidence["claim"]))
     nearest = alike.unique("claim", keep="first").select("claim", nearest="text")
     found = asked.join(_best(evidence), on="claim", how="left").join(nearest, on="claim", how="left").sort("claim")

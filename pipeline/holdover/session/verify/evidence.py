@@ -36,9 +36,6 @@ class Searchable(NamedTuple):
     # Each message's `spaced`, and the byte of it at which each sentence starts.
     blocks: pl.DataFrame
     starts: pl.DataFrame
-    # The `spaced` of each tool event that was ever in context, by its `sequence` among the `events`.
-    tools: pl.DataFrame
-    events: pl.DataFrame
 
 
 @once
@@ -52,31 +49,20 @@ def searchable(session: HeldSession) -> Searchable:
         .agg(pl.col("words").explode())
         .with_columns(_spaced(pl.col("words")))
     )
-    tools = placed_events(session, TOOL_KINDS).select("sequence", "kind", "place").collect()
-    # Each step copies the text, so they take a little of it at a time.
-    parts = (session.with_tool_text(part) for part in (tools[:0], *tools.iter_slices(_TOOLS_AT_ONCE)))
     return Searchable(
         sentences,
         all_stems(session),
         blocks.select("block", spaced="words"),
         placed.select("block", "sentence", "start").sort("start"),
-        pl.concat(map(_spaced_tools, parts)).with_row_index("block"),
-        session.events,
     )
 
 
-def _spaced_tools(tools: pl.DataFrame) -> pl.DataFrame:
-    # A call's input is JSON, in which a line break is spelled with a letter.
-    text = pl.when(kind="tool_call").then(pl.col("text").str.replace_all(r"\\[nrt]", " ")).otherwise("text")
-    spaced = pl.format(" {} ", text.str.to_lowercase().str.replace_all(r"[^\p{L}\p{N}\p{M}]+", " "))
-    return tools.drop_nulls("text").select("sequence", "place", spaced=spaced)
-
-
-def find_evidence(asked: pl.DataFrame, alike: pl.DataFrame, log: Searchable) -> pl.DataFrame:
+def find_evidence(asked: pl.DataFrame, alike: pl.DataFrame, session: HeldSession) -> pl.DataFrame:
     """A row for each `claim` that is `unframed` and each passage that says it, best first.
 
     A passage is the sentences from `first` to `last`, or a whole tool event. `coverage` is 1 if it is `verbatim`.
     """
+    log = searchable(session)
     sentences = log.sentences
     reworded = alike.filter(is_rewording(alike)).select("claim", "first", "last", "coverage", "text", verbatim=False)
     passages = pl.concat([_undenied(_verbatim(asked, log), asked, sentences), reworded], how="diagonal_relaxed")
@@ -86,7 +72,7 @@ def find_evidence(asked: pl.DataFrame, alike: pl.DataFrame, log: Searchable) -> 
         for name in ("offered", "is_option")
     )
     passages = passages.hstack(sentences.select("address", *OF_EVENT)[passages["first"]]).with_columns(*standing)
-    found = pl.concat([passages, _in_tool_text(asked, log)], how="diagonal_relaxed")
+    found = pl.concat([passages, _in_tool_text(asked, session)], how="diagonal_relaxed")
     return found.sort("claim", ~pl.col("verbatim"), -pl.col("coverage"), pl.col("last") - pl.col("first"), "line")
 
 
@@ -139,15 +125,37 @@ def _occurrences(asked: pl.DataFrame, texts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _in_tool_text(asked: pl.DataFrame, log: Searchable) -> pl.DataFrame:
+def _in_tool_text(asked: pl.DataFrame, session: HeldSession) -> pl.DataFrame:
     """Tool output is long and says all sorts of things, so only a word-for-word claim counts there."""
-    tools = log.tools
-    hits = _occurrences(asked.filter(pl.col("words").list.len() >= _MIN_WORDS_OF_TOOL), tools.select("block", "spaced"))
+    asked = asked.filter(pl.col("words").list.len() >= _MIN_WORDS_OF_TOOL)
+    tools = placed_events(session, TOOL_KINDS).select("sequence", "kind", "place").collect()
+    # Each step copies the text, so they take a little of it at a time, and only what has a claim's long words.
+    tools = (
+        session.with_tool_text(tools).filter(pl.col("text").str.contains(_long_words(asked))).with_row_index("block")
+    )
+    parts = (_spaced_tools(part) for part in (tools[:0], *tools.iter_slices(_TOOLS_AT_ONCE)))
+    hits = pl.concat(_occurrences(asked, part) for part in parts)
     # A question's options and a plan stand in a call whether or not the user took them up.
     proposes = pl.col("action").is_in(["ask", "plan"]).fill_null(False)
-    found = log.events[tools["sequence"].gather(hits["block"]) - 1].with_columns(tools["place"].gather(hits["block"]))
+    found = session.events[tools["sequence"].gather(hits["block"]) - 1].with_columns(
+        tools["place"].gather(hits["block"])
+    )
     found = found.select(schema.address().alias("address"), *OF_EVENT, offered=proposes, is_option=proposes)
     return found.with_columns(hits["claim"], coverage=1.0, verbatim=True)
+
+
+def _long_words(asked: pl.DataFrame) -> str:
+    """A pattern for the longest run of ASCII letters and digits of each claim. A dotted capital I is none of them."""
+    runs = pl.col("words").list.join(" ").str.replace_all("i\u0307", " ").str.extract_all("[0-9a-z]+")
+    longest = runs.list.eval(pl.element().sort_by(pl.element().str.len_bytes())).list.last().fill_null("")
+    return "(?i)" + "|".join(asked.select(longest).to_series()) if asked.height else r"[^\s\S]"
+
+
+def _spaced_tools(tools: pl.DataFrame) -> pl.DataFrame:
+    # A call's input is JSON, in which a line break is spelled with a letter.
+    text = pl.when(kind="tool_call").then(pl.col("text").str.replace_all(r"\\[nrt]", " ")).otherwise("text")
+    spaced = pl.format(" {} ", text.str.to_lowercase().str.replace_all(r"[^\p{L}\p{N}\p{M}]+", " "))
+    return tools.select("block", spaced=spaced)
 
 
 def alike_passages(asked: pl.DataFrame, sentences: pl.DataFrame, stems: pl.DataFrame | None = None) -> pl.DataFrame:
