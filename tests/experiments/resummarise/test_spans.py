@@ -1,6 +1,7 @@
 """Chains, artificial cuts, held-out sessions and workers."""
 
 import shutil
+import sys
 
 import polars as pl
 import pytest
@@ -23,7 +24,7 @@ def three_rounds(name):
 
 @pytest.mark.parametrize("at_once", [1, 1 << 20])
 def test_a_chain_feeds_each_summary_to_the_next_round_and_resumes_after_a_failure(at_once, home, monkeypatch):
-    monkeypatch.setattr("holdover.experiments.resummarise.spans.CHARS_AT_ONCE", at_once)
+    monkeypatch.setattr(sys.modules["holdover.experiments.resummarise.spans"], "CHARS_AT_ONCE", at_once)
     store, given = holdover.run(three_rounds("one").write(home / "logs")), []
 
     def numbered(text):
