@@ -41,6 +41,8 @@ async def ask():
         assert not reply.is_error, reply.content
 asyncio.run(ask())
 """
+# A function, as for a moment each child of a command would be counted with all of its parent's memory.
+SUMMARISE = "import holdover, sys; holdover.open(sys.argv[1]).resummarise('head', lambda text: text[:400])"
 # A name, a command, and what it gets on stdin.
 Entry = tuple[str, list[object], str]
 
@@ -83,7 +85,7 @@ def tools(log: Path, address: str) -> dict[str, dict[str, object]]:
 
 def of_a_log(log: Path, scratch: Path) -> Iterator[Entry]:
     yield "run", [HOLDOVER, "run", log, "--store", scratch / "store"], ""
-    yield "resummarise", [HOLDOVER, "resummarise", "head", "--command", "head -c 400", "--store", scratch / "store"], ""
+    yield "Store.resummarise", python(SUMMARISE, scratch / "store"), ""
     for name, *flags in (["forgotten"], ["handoff"], ["manifest"], ["view", "--out", scratch / "page.html"]):
         yield f"session {name}", [HOLDOVER, "session", name, log, *flags], ""
     yield "session verify", [HOLDOVER, "session", "verify", log, "--claims", "-"], CLAIM

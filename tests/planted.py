@@ -231,8 +231,8 @@ def gemini_cli(script):
     for at, step in enumerate(script):
         if step.does == "cut":
             kept = [
-                {"id": "s", "type": "user", "content": f"<state_snapshot>\n{step.what}\n</state_snapshot>"},
-                {"id": "a", "type": "gemini", "content": "Got it. Thanks for the additional context!"},
+                {"id": f"s{at}", "type": "user", "content": f"<state_snapshot>\n{step.what}\n</state_snapshot>"},
+                {"id": f"a{at}", "type": "gemini", "content": "Got it. Thanks for the additional context!"},
             ]
             records.append({"$set": {"messages": kept}})
             continue

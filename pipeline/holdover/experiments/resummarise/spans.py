@@ -91,10 +91,11 @@ def read_spans(store: Tables, rounds: pl.DataFrame, masking: Masking) -> Iterato
 def _texts(rounds: pl.DataFrame, events: pl.DataFrame, thinking: bool) -> pl.DataFrame:
     """Add the texts of a `Span`, as they were logged."""
     numbers = rounds["round"].unique().implode()
-    near = (pl.col(name).add(step).is_in(numbers) for name, step in (("cut_round", 0), ("epoch", 0), ("epoch", 1)))
+    epoch = pl.col("epoch")
+    near = (number.is_in(numbers) for number in (pl.col("cut_round"), epoch + 1, pl.when(kind="summary").then(epoch)))
     events = events.filter(pl.col("reading_id").is_in(rounds["reading_id"].implode()), pl.any_horizontal(near))
     is_sent = pl.col("kind").is_in(["text", *_TOOL_KINDS, *["thinking"] * thinking])
-    next_round, text = pl.col("epoch") + 1, pl.col("entry").str.join("\n\n")
+    next_round, text = epoch + 1, pl.col("entry").str.join("\n\n")
     elsewhere = (pl.col("cut_round").ne_missing(next_round) | ~is_sent) & ~pl.col("aside")
     pieces = (
         (pl.col("kind") == "summary", next_round, {"previous": text}),

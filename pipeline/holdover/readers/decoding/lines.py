@@ -3,7 +3,11 @@
 import io
 import re
 
+import msgspec
+
 MAX_LINE_BYTES = 256 << 20
+# A document on one longer line is not decoded whole, which takes up to six times its size.
+WHOLE_UP_TO_BYTES = 32 << 20
 # How much of each end of an unreadable record a reader is shown.
 FRAGMENT_CHARS = 4096
 
@@ -40,6 +44,18 @@ class Lines:
             self.envelopes += opening.re is _WRAPPER
             return data[opening.end() :]
         return data
+
+    def take_apart(self) -> list[bytes | msgspec.Raw]:
+        """If the held line is a long and sound envelope, take it, and give its other members and then its records."""
+        if not self._open_messages or len(self.held) <= WHOLE_UP_TO_BYTES:
+            return []
+        try:
+            members = msgspec.json.decode(self.held, type=dict[str, msgspec.Raw])
+            messages = msgspec.json.decode(members.pop("messages"), type=list[msgspec.Raw])
+        except (ValueError, KeyError, RecursionError):
+            return []
+        self.held, self.number = b"", self.number + 1
+        return [msgspec.json.encode(members), *messages]
 
     def give_back(self, rest: bytes) -> None:
         """Have the rest of the current line read next."""

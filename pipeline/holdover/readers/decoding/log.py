@@ -101,13 +101,16 @@ class Log:
 
         A field of the wrong type is left out, which is damage if the record's `type` is `needed` (all are, by default).
         `on_lost` gets the line and the two ends of each record that cannot be read, in case it was a compaction.
-        With `open_messages`, a document's list of `messages` comes as records, unless it is one sound line.
+        With `open_messages`, a document's list of `messages` comes as records, unless it is one short, sound line.
         """
         decode = _decoder(shape).decode
         with self.open_text() as stream:
             readline, last = stream.readline, self.max_lines or 1 << 62
             lines = Lines(stream, open_messages=open_messages, last=last * _LINES_IN_A_RECORD)
             lines.held = lines.first()
+            for part in lines.take_apart():
+                if (record := self.decode(lines.number, bytes(part), shape)) is not None:
+                    yield lines.number, record
             bad_in_a_row = 0
             while lines.number < last:
                 number, data, lines.held = lines.number, lines.held or readline(MAX_LINE_BYTES), b""
