@@ -129,10 +129,8 @@ def _in_tool_text(asked: pl.DataFrame, session: HeldSession) -> pl.DataFrame:
     """Tool output is long and says all sorts of things, so only a word-for-word claim counts there."""
     asked = asked.filter(pl.col("words").list.len() >= _MIN_WORDS_OF_TOOL)
     tools = placed_events(session, TOOL_KINDS).select("sequence", "kind", "place").collect()
-    # Each step copies the text, so they take a little of it at a time, and only what has a claim's long words.
-    tools = (
-        session.with_tool_text(tools).filter(pl.col("text").str.contains(_long_words(asked))).with_row_index("block")
-    )
+    # Each step copies the text, so they take a little of it at a time, and only what has a claim's opening.
+    tools = session.with_tool_text(tools).filter(pl.col("text").str.contains(_openings(asked))).with_row_index("block")
     parts = (_spaced_tools(part) for part in (tools[:0], *tools.iter_slices(_TOOLS_AT_ONCE)))
     hits = pl.concat(_occurrences(asked, part) for part in parts)
     # A question's options and a plan stand in a call whether or not the user took them up.
@@ -144,11 +142,11 @@ def _in_tool_text(asked: pl.DataFrame, session: HeldSession) -> pl.DataFrame:
     return found.with_columns(hits["claim"], coverage=1.0, verbatim=True)
 
 
-def _long_words(asked: pl.DataFrame) -> str:
-    """A pattern for the longest run of ASCII letters and digits of each claim. A dotted capital I is none of them."""
+def _openings(asked: pl.DataFrame) -> str:
+    """A pattern for each claim's first runs of ASCII letters and digits. A dotted capital I is none of them."""
     runs = pl.col("words").list.join(" ").str.replace_all("i\u0307", " ").str.extract_all("[0-9a-z]+")
-    longest = runs.list.eval(pl.element().sort_by(pl.element().str.len_bytes())).list.last().fill_null("")
-    return "(?i)" + "|".join(asked.select(longest).to_series()) if asked.height else r"[^\s\S]"
+    openings = asked.select(runs.list.head(3).list.join(r"(?:(?-i:[^0-9A-Za-z])|\\[nrt]|i\u0307)+")).to_series()
+    return "(?i)" + "|".join(openings) if asked.height else r"[^\s\S]"
 
 
 def _spaced_tools(tools: pl.DataFrame) -> pl.DataFrame:
@@ -167,6 +165,10 @@ def alike_passages(asked: pl.DataFrame, sentences: pl.DataFrame, stems: pl.DataF
     wanted = wanted.select("claim", "stem", share=pl.col("weight") / pl.col("weight").sum().over("claim"))
     hits = wanted.join(stems, on="stem").with_columns(pl.col("sentence").cast(pl.Int64))
     here, block = pl.col("sentence"), pl.lit(sentences["block"])
+    # Of two sentences that hold enough, one holds half of it. Most hits are in neither such a one nor its neighbour.
+    strong = hits.group_by("claim", "sentence").agg(pl.sum("share")).filter(pl.col("share") >= MIN_COVERAGE / 2)
+    near = pl.concat(strong.select("claim", here + step) for step in (-1, 0, 1))
+    hits = hits.join(near, on=["claim", "sentence"], how="semi", maintain_order="left")
     windows = pl.concat(
         hits.with_columns(first=here + low, last=here + high) for low, high in ((0, 0), (0, 1), (-1, 0))
     )
