@@ -56,7 +56,7 @@ _SEPARATORS = "|\t,;"
 
 
 def cue_starts(line: pl.Expr) -> pl.Expr:
-    """The characters of a line at which a cue or a mask starts. `re` would take twenty times as long to find them."""
+    """The characters of a line at which a cue or a mask starts. `re` is far slower to find them."""
     lower = line.str.replace_all(*_DOTTED, literal=True).str.to_lowercase()
     pieces = lower.str.replace_all(cues.with_ascii_edges(f"{_MASK}|{cues.ANY}"), "\n$0").str.split("\n")
     return pieces.list.eval(pl.element().str.len_chars().cum_sum().shift().drop_nulls())

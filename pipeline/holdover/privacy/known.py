@@ -73,7 +73,8 @@ class Scanner:
         digests = texts.hash(self._seed)
         is_new = ~digests.is_in(self._seen.implode())
         masked = _changed(new := texts.filter(is_new), mask_secrets)
-        self._masked |= zip(new.filter(masked != new), masked.filter(masked != new), strict=True)
+        changed = masked != new
+        self._masked |= zip(new.filter(changed), masked.filter(changed), strict=True)
         self._seen.append(digests.filter(is_new).unique())
         return texts.filter(texts.is_in(pl.Series(list(self._masked), dtype=pl.String).implode()))
 

@@ -11,6 +11,7 @@ from holdover.readers.origin import Said
 from holdover.readers.tools import target_of, telling_line
 
 SPAN_KINDS = frozenset({"text", "thinking", "tool_call", "tool_result"})
+TOOL_KINDS = ("tool_call", "tool_result")
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
 

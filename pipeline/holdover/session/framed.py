@@ -11,12 +11,11 @@ from holdover.privacy.known import SAID, KnownSecrets, Scanner, messages
 from holdover.privacy.masking import redact_document, repository_names
 from holdover.readers.frames import round_id, to_frames
 from holdover.readers.locate import Found
-from holdover.readers.model import SPAN_KINDS
+from holdover.readers.model import SPAN_KINDS, TOOL_KINDS
 from holdover.schema.details import TARGET_CHARS
 from holdover.session.history import current_round, current_summary, last_unclear_round
 
 T = TypeVar("T")
-TOOL_KINDS = ("tool_call", "tool_result")
 _NO_TOOL_TEXT = pl.when(~pl.col("kind").is_in(TOOL_KINDS)).then("text")
 # Masking copies its texts several times, so it is not given a whole log.
 _EVENTS_AT_ONCE = 5000
@@ -86,9 +85,14 @@ class FramedSession:
     def secrets(self) -> KnownSecrets:
         return self.quotable.secrets
 
+    @property
+    def names(self) -> list[str]:
+        """Its repository's, to be masked."""
+        return repository_names([self.project, *self.rounds["project"]])
+
     def redact(self, document: T) -> T:
         """With secrets and this session's repository masked. Only the rest of its message may give a secret away."""
-        return redact_document(document, repository_names([self.project, *self.rounds["project"]]), whole=self.secrets)
+        return redact_document(document, self.names, whole=self.secrets)
 
     def with_tool_text(self, events: pl.DataFrame) -> pl.DataFrame:
         """Some of its events, with all the text that its reader kept."""

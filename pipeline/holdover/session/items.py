@@ -49,7 +49,7 @@ def items_of(ranked: pl.DataFrame, project: object = None) -> list[Item]:
 def structs(kind: type[T], rows: pl.DataFrame) -> list[T]:
     """Each row as a struct, from the columns that its fields name."""
     named = rows.select(name for name in kind.__struct_fields__ if name in rows.columns)
-    # A dict takes three times the memory of a struct.
+    # A dict takes far more memory than a struct.
     parts = (msgspec.convert(part.to_dicts(), list[kind]) for part in named.iter_slices())  # type: ignore[valid-type]
     return list(chain.from_iterable(parts))
 

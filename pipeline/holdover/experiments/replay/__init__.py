@@ -16,7 +16,7 @@ from holdover.errors import HoldoverError, UsageError
 from holdover.experiments.replay.replies import ERROR_RATE, compare_replies
 from holdover.experiments.replay.suspects import Mask, Suspect, pick_suspects
 from holdover.llm import Failure, Model, ask_all
-from holdover.privacy.masking import for_model, repository_names
+from holdover.privacy.masking import for_model
 from holdover.privacy.tables import redact_rows, without_known
 from holdover.score import method
 from holdover.session.scored import Receipt, ScoredSession
@@ -88,8 +88,9 @@ def replay(session: ScoredSession, job: Replaying, keep: Callable[[Replayed], No
     calls = len(CONDITIONS) * job.repeats
     if job.budget < calls:
         raise UsageError(f"one suspect takes {calls} calls, and the budget is {job.budget}; raise --budget")
-    names = repository_names([session.project, *session.rounds["project"]])
-    mask = partial(for_model, names=names, known=session.secrets, redact=job.redact, send_secrets=job.send_secrets)
+    mask = partial(
+        for_model, names=session.names, known=session.secrets, redact=job.redact, send_secrets=job.send_secrets
+    )
     picked = pick_suspects(session, job.round, list(job.items), job.context_tokens, mask)
     suspects = list(islice(picked, len(job.items) or job.suspects))
     affordable = suspects[: job.budget // calls]

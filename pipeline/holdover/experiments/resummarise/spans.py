@@ -14,12 +14,11 @@ from holdover.privacy.masking import for_model, repository_names
 from holdover.readers import read_log
 from holdover.readers.frames import to_frames
 from holdover.readers.memory import release_after_reading
-from holdover.readers.model import Session
+from holdover.readers.model import TOOL_KINDS, Session
 from holdover.schema import READING
 from holdover.store.tables import Tables
 from holdover.text.tokens import estimated_tokens
 
-_TOOL_KINDS = ("tool_call", "tool_result")
 # With its digest, so that only what is unchanged is taken from a log.
 _ITEM = ["store_id", "item_id", "digest"]
 _COLUMNS = [*READING, "sequence", "epoch", "cut_round", "aside", "speaker", "kind", "tool", "target", "size"]
@@ -77,7 +76,7 @@ def read_spans(store: Tables, rounds: pl.DataFrame, masking: Masking) -> Iterato
     events = events.select(*_COLUMNS, pl.col("text").fill_null(logged["text"]))
     del tool_texts, logged
     # Tool output is masked where it stands. What is odd in it is mostly code, which a summariser needs elsewhere.
-    said = events.filter(~pl.col("kind").is_in(_TOOL_KINDS))
+    said = events.filter(~pl.col("kind").is_in(TOOL_KINDS))
     known = KnownSecrets(() if masking.send_secrets and not masking.redact else messages(said))
 
     # A session that was erased or read anew since its rounds were chosen waits for the next time.
@@ -94,7 +93,7 @@ def _texts(rounds: pl.DataFrame, events: pl.DataFrame, thinking: bool) -> pl.Dat
     epoch = pl.col("epoch")
     near = (number.is_in(numbers) for number in (pl.col("cut_round"), epoch + 1, pl.when(kind="summary").then(epoch)))
     events = events.filter(pl.col("reading_id").is_in(rounds["reading_id"].implode()), pl.any_horizontal(near))
-    is_sent = pl.col("kind").is_in(["text", *_TOOL_KINDS, *["thinking"] * thinking])
+    is_sent = pl.col("kind").is_in(["text", *TOOL_KINDS, *["thinking"] * thinking])
     next_round, text = epoch + 1, pl.col("entry").str.join("\n\n")
     elsewhere = (pl.col("cut_round").ne_missing(next_round) | ~is_sent) & ~pl.col("aside")
     pieces = (
@@ -139,4 +138,4 @@ def _tool_texts(rounds: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str | Non
                     yield path, session
 
     events = to_frames(logged()).events.select(*_ITEM, "reading_id", "size", "kind", "text")
-    return events.filter(pl.col("kind").is_in(_TOOL_KINDS)), projects
+    return events.filter(pl.col("kind").is_in(TOOL_KINDS)), projects

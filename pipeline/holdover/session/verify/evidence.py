@@ -5,7 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from holdover import schema
-from holdover.session.framed import TOOL_KINDS
+from holdover.readers.model import TOOL_KINDS
 from holdover.session.once import once
 from holdover.session.scored import HeldSession
 from holdover.session.sentences import OF_EVENT, all_sentences, all_stems, placed_events

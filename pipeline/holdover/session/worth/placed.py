@@ -16,7 +16,7 @@ from holdover.settings import Settings
 
 # The extractor gives a class from a margin of 0, or below it to the class that comes closest.
 _SURE_MARGIN = 0.5
-# The work takes some forty times the memory of its text.
+# The work takes many times the memory of its text.
 _SLICE_BYTES = 4 << 20
 _OF_MESSAGE = ("sequence", "speaker", "via", "question", "turn", "closing", "edited", "message")
 _FOUND = (
