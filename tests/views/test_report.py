@@ -86,7 +86,7 @@ def test_statements_that_only_the_judge_found_are_reported_and_marked(home, repo
     found = report()
     assert {row["judge"] for row in found["lost"]} == {"judge"}
     page = (home / "out" / found["worst_rounds"][0]["page"]).read_text()
-    marks = json.loads(page.partition('id="data">')[2].partition("</script>")[0])["marks"]
+    marks = json.loads(page.partition('id="data">')[2].partition("</script>")[0])[-1]["marks"]
     assert any(text.startswith("Wegen") for text in marks["text"])
     judged = [(kept, verdict) for kept, verdict in zip(marks["kept"], marks["judged_as"], strict=True) if verdict]
     assert set(judged) == {(True, "kept"), (False, "lost")}

@@ -19,7 +19,7 @@ def warn(message: str) -> None:
     _write(sys.stderr, f"holdover: {message}")
 
 
-def write_file(path: str | Path, text: str, *, private: bool = False) -> None:
+def write_file(path: str | Path, text: str | Iterator[str], *, private: bool = False) -> None:
     """Whole or not at all, as a web server or a script may be reading it. A `private` one is its owner's alone."""
     target = Path(path).resolve()
     if target.suffix in (".jsonl", ".gz", ".zst", ".db", ".parquet"):
@@ -27,8 +27,12 @@ def write_file(path: str | Path, text: str, *, private: bool = False) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     unfinished = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     unfinished.touch(0o600 if private else 0o666)
-    unfinished.write_text(text, encoding="utf-8")
-    unfinished.replace(target)
+    try:
+        with unfinished.open("w", encoding="utf-8") as stream:
+            stream.writelines([text] if isinstance(text, str) else text)
+        unfinished.replace(target)
+    finally:
+        unfinished.unlink(missing_ok=True)
 
 
 def _write(stream: TextIO, text: str) -> None:

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
@@ -57,4 +57,9 @@ def _environment() -> jinja2.Environment:
 
 def render_page(template: str, values: Mapping[str, Any]) -> str:
     """A template of `templates/`, filled in. Every value is escaped unless it is `Markup`."""
-    return "".join([*_environment().get_template(template).generate(values), "\n"])
+    return "".join(page_in_pieces(template, values))
+
+
+def page_in_pieces(template: str, values: Mapping[str, Any]) -> Iterator[str]:
+    yield from _environment().get_template(template).generate(values)
+    yield "\n"

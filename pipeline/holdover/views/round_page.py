@@ -1,6 +1,6 @@
 """The round page. Its rows travel as JSON, and a script draws one round at a time, so a long session opens at once."""
 
-import io
+from collections.abc import Iterator
 
 import polars as pl
 from markupsafe import Markup
@@ -8,16 +8,18 @@ from markupsafe import Markup
 from holdover.schema.details import KINDS
 from holdover.session.view import SessionView
 from holdover.settings import CLASSES
-from holdover.views.page import render_page, script
+from holdover.slices import by_size
+from holdover.views.page import page_in_pieces, script
 
 _TABLES = ("rounds", "entries", "marks")
+_SLICE_BYTES = 2 << 20
 # By this a later report knows the pages that an earlier one wrote.
 OF_A_REPORT = '<meta name="generator" content="holdover report">'
 
 
-def round_page(session: SessionView, back: str | None = None) -> str:
-    """`back` is the relative address of the report that links here."""
-    return render_page(
+def round_page(session: SessionView, back: str | None = None) -> Iterator[str]:
+    """In pieces. `back` is the relative address of the report that links here."""
+    return page_in_pieces(
         "rounds.html",
         {
             "session": session,
@@ -31,10 +33,11 @@ def round_page(session: SessionView, back: str | None = None) -> str:
     )
 
 
-def _data(session: SessionView) -> Markup:
-    """For each table an object of columns, which is far shorter than a list of rows."""
-    tables = (getattr(session, name).select(pl.struct(pl.all().implode()).alias(name)) for name in _TABLES)
-    # One emoji makes a string four times the size of these bytes.
-    pl.concat(tables, how="horizontal").write_ndjson(buffer := io.BytesIO())
-    # No `<` is left, so that no text of a log can close the element.
-    return Markup(buffer.getvalue().rstrip().replace(b"<", rb"\u003c").decode())
+def _data(session: SessionView) -> Iterator[Markup]:
+    """A list of `{table: {column: values}}`, which is far shorter than rows. A long table comes in several."""
+    size = pl.sum_horizontal(pl.col(pl.String).str.len_bytes())
+    parts = ((name, part) for name in _TABLES for part in by_size(getattr(session, name), size, _SLICE_BYTES))
+    for number, (name, part) in enumerate(parts):
+        columns = part.select(pl.struct(pl.all().implode()).alias(name)).write_ndjson()
+        # No `<` is left, so that no text of a log can close the element.
+        yield Markup("," * (number > 0) + columns.rstrip().replace("<", r"\u003c"))

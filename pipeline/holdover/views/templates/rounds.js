@@ -1,20 +1,21 @@
 "use strict";
 // A log's text only ever enters the page as text nodes.
 const byId = (id) => document.getElementById(id);
-const tables = JSON.parse(byId("data").textContent);
-const rowsOf = (columns) => {
-  const names = Object.keys(columns);
-  return columns[names[0]].map((_, row) => Object.fromEntries(names.map((name) => [name, columns[name][row]])));
-};
-const rounds = rowsOf(tables.rounds).map((round) => ({ ...round, entries: new Map(), marks: [] }));
+const tableParts = JSON.parse(byId("data").textContent);
+const rowsOf = (table) =>
+  tableParts.flatMap((part) => part[table] ?? []).flatMap((columns) => {
+    const names = Object.keys(columns);
+    return columns[names[0]].map((_, row) => Object.fromEntries(names.map((name) => [name, columns[name][row]])));
+  });
+const rounds = rowsOf("rounds").map((round) => ({ ...round, entries: new Map(), marks: [] }));
 const roundsById = new Map(rounds.map((round) => [round.round_id, round]));
 const marks = new Map();
 const roundOfEntry = new Map();
-for (const entry of rowsOf(tables.entries)) {
+for (const entry of rowsOf("entries")) {
   roundOfEntry.set(entry.anchor, roundsById.get(entry.round_id));
   roundsById.get(entry.round_id).entries.set(entry.sequence, { ...entry, marks: [] });
 }
-for (const mark of rowsOf(tables.marks)) {
+for (const mark of rowsOf("marks")) {
   mark.round = roundsById.get(mark.round_id);
   mark.fate = mark.kept === null ? "unknown" : mark.kept ? "kept" : "lost";
   mark.round.marks.push(mark);
