@@ -1,10 +1,12 @@
 """Times each command, MCP tool, hook event and API call, on a usual input and on one ten times its size.
 
 usage: python benchmarks/everything.py [--megabytes 3] [--sessions 300] [--reader NAME]... [--only PATTERN] [--seed N]
+                                       [--prose]
 
 What reads a log is timed for each reader, on a session that is invented afresh from the seed. What reads a store is
 timed on an invented fleet. Start-up is included. It exits 1 if ten times the input takes over 12 times the CPU, if
 anything needs over 1.5 GB, or if a later MCP call on 30 MB takes over a tenth of its first. It needs the `test` extra.
+With `--prose` the session calls no tools, and nearly each of its sentences is a statement, which costs most memory.
 """
 
 import argparse
@@ -30,6 +32,8 @@ from planted import FOLDER, PLANTERS, Step, plant
 
 MOST_GROWTH, MOST_MEGABYTES, MOST_OF_FIRST_CALL = 12, 1500, 0.1
 USUAL_BYTES = 30e6
+# Of a megabyte with no tool calls.
+EXCHANGES = 1000
 CLAIM = "We ruled out a shared document store for reservations."
 CALL_TOOL = """
 import asyncio, json, sys
@@ -47,8 +51,8 @@ SUMMARISE = "import holdover, sys; holdover.open(sys.argv[1]).resummarise('head'
 Entry = tuple[str, list[object], str]
 
 
-def invented_session(megabytes: float, seed: int, padding: int) -> list[Step]:
-    """About a round a megabyte. Made-up names go into each sentence, so that no two are the same."""
+def invented_session(megabytes: float, seed: int, padding: int | None) -> list[Step]:
+    """About a round a megabyte, of prose if there is no `padding`. Made-up names keep any two sentences apart."""
     chance, topics, steps = random.Random(seed), material()["topics"], []
 
     def name() -> str:
@@ -56,15 +60,17 @@ def invented_session(megabytes: float, seed: int, padding: int) -> list[Step]:
 
     for _ in range(max(2, round(megabytes))):
         summary = []
-        for topic in chance.choices(topics, k=30):
+        for topic in chance.choices(topics, k=EXCHANGES if padding is None else 30):
             path, command = f"{FOLDER}/{name()}/{topic['file']}", f"pytest tests/{name()}.py"
             said = [f"{topic[kind][0][:-1]} in {name()}." for kind in ("decision", "rejected", "reason")]
             failure = f"ValueError: {name()} is not set" if chance.random() < 0.2 else None
             steps += [Step("user", f"{topic['ask']} Look at {name()}.")]
-            steps += [Step("read", path, output=generate.CODE * chance.randint(0, padding)) for _ in range(3)]
-            steps += [Step("edit", path), Step("run", command, failure), Step("say", " ".join(said))]
+            if padding is not None:
+                steps += [Step("read", path, output=generate.CODE * chance.randint(0, padding)) for _ in range(3)]
+                steps += [Step("edit", path), Step("run", command, failure)]
+            steps += [Step("say", " ".join(said))]
             summary += chance.sample([*said, topic["decision"][1], path], 2)
-        steps += [Step("plan", [(f"Finish {name()}", False)]), Step("cut", "\n".join(summary))]
+        steps += [Step("plan", [(f"Finish {name()}", False)]), Step("cut", "\n".join(summary[:60]))]
     return [*steps, *steps[-183:-2]]
 
 
@@ -179,7 +185,8 @@ def main(asked: argparse.Namespace, scratch: Path) -> bool:
             else:
                 folder.mkdir()
                 # Each call repeats the history, so such a log is large without much tool output.
-                script = invented_session(asked.megabytes * times, asked.seed, 0 if reader == "calls" else 230)
+                padding = None if asked.prose else 0 if reader == "calls" else 230
+                script = invented_session(asked.megabytes * times, asked.seed, padding)
                 logs.append(plant(folder, reader, script))
                 entries = of_a_log(logs[-1], folder.parent)
             sizes.append(sum(path.stat().st_size for path in folder.iterdir()) / 1e6)
@@ -200,6 +207,7 @@ if __name__ == "__main__":
     parser.add_argument("--reader", action="append", choices=[*PLANTERS, "store"])
     parser.add_argument("--only", default="")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--prose", action="store_true")
     with tempfile.TemporaryDirectory() as temporary:
         # Nothing here may see this machine's own logs or store.
         for variable in set(os.environ) - {"PATH", "LANG"}:
