@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from holdover.readers.locate import find_session
 from holdover.session.framed import framed
 from holdover.session.scored import held_in
-from holdover.session.sentences import all_sentences
+from holdover.session.sentences import all_prose
 from holdover.session.verify import rewording
 from holdover.session.verify.evidence import alike_passages, unframed
 from holdover.settings import Settings
@@ -28,7 +28,7 @@ def gather(claims: pl.DataFrame) -> pl.DataFrame:
     found = []
     for (log,), theirs in claims.with_row_index("id").group_by("log", maintain_order=True):
         session = held_in(framed(find_session(log)), Settings())
-        passages = alike_passages(unframed(theirs["claim"].to_list()), all_sentences(session))
+        passages = alike_passages(unframed(theirs["claim"].to_list()), all_prose(session))
         found.append(rewording.compare(passages).hstack(theirs.select("id", "log", "kind")[passages["claim"]]))
     return pl.concat(found).with_columns(true=pl.col("kind") == "reworded")
 

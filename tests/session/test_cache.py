@@ -32,7 +32,7 @@ def test_the_file_is_private_and_holds_no_words_of_the_log(kept, home):
     memo = FolderCache("state").get(store_id)
     assert Memo(*memo).statements.height == 3
     rank(held_in(framed(find_session(str(ferry().write(home)))), Settings(), FolderCache("state")), Settings(), None)
-    tables = [*memo, *FolderCache("state").get(f"{store_id} sentences")]
+    tables = [*memo, *FolderCache("state").get(f"{store_id} places")]
     held = (
         b"".join(map(Path.read_bytes, path.parent.iterdir())) + "".join(table.write_json() for table in tables).encode()
     )

@@ -1,7 +1,6 @@
 """What a worker does. Paths go in, Parquet files are written, and their names come out."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import polars as pl
@@ -18,6 +17,7 @@ from holdover.readers.memory import release_after_reading
 from holdover.readers.model import Session
 from holdover.score import Scored, memo_of, score
 from holdover.settings import Settings
+from holdover.slices import by_size
 from holdover.store import parquet
 from holdover.store.erased import Erased
 from holdover.store.intake import Delivery
@@ -111,14 +111,9 @@ def score_in_slices(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settin
     is_split = pl.col("cut_round").is_not_null() & is_read(settings) | (pl.col("kind") == "summary")
     size = pl.col("size") * is_split
     even_share = size.sum() // (size.sum() // SLICE_TEXT_BYTES + 1) + 1
-    starts = (
-        events.select(pl.int_range(pl.len()).alias("row"), "sequence", slice=(size.cum_sum() - size) // even_share)
-        .filter(sequence=1)
-        .unique("slice", keep="first", maintain_order=True)["row"]
-    )
-    if len(starts) < 2:
+    slices = by_size(events, size, events.select(even_share).item(), together=(pl.col("sequence") == 1).cum_sum())
+    if len(slices) == 1:
         return score(events, rounds, settings, memo)
-    slices = (events[start:end] for start, end in pairwise([*starts, events.height]))
     scored = [score(part, rounds.join(part, on=schema.READING, how="semi"), settings, memo) for part in slices]
     return Scored(*map(pl.concat, zip(*scored, strict=True)))
 

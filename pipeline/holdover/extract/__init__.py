@@ -4,6 +4,7 @@ import polars as pl
 
 from holdover.extract import cues, learned
 from holdover.settings import Settings
+from holdover.slices import by_size
 from holdover.text import languages
 from holdover.text.prose import split_prose
 from holdover.text.sentences import MAX_SENTENCE_BYTES, split_sentences
@@ -22,8 +23,7 @@ def is_read(settings: Settings) -> pl.Expr:
 
 def split(blocks: pl.DataFrame, settings: Settings, *, with_code: bool | pl.Expr = False) -> pl.DataFrame:
     """The sentences of these blocks, in order: `block`, `offset`, `text` and `words`."""
-    slices = pl.col("text").cast(pl.String).str.len_bytes().fill_null(0).cast(pl.Int64).cum_sum() // SLICE_BYTES
-    parts = blocks.with_columns(slice=slices).partition_by("slice") or [blocks]
+    parts = by_size(blocks, pl.col("text").cast(pl.String).str.len_bytes(), SLICE_BYTES)
     return pl.concat(_split(part, settings, with_code) for part in parts)
 
 

@@ -4,6 +4,7 @@ import polars as pl
 
 from holdover import schema
 from holdover.schema.details import ROUND_COLUMNS
+from holdover.slices import by_size
 
 # What scoring adds to a round. A rescore starts from rounds that have these already.
 _SCORED = ("^(span|prose|unjudged|summary)_.*$", "assisted", *(name for name, *_ in ROUND_COLUMNS))
@@ -41,6 +42,4 @@ def in_slices(rounds: pl.DataFrame, events: pl.DataFrame) -> list[pl.DataFrame]:
     prose = events.lazy().filter(kind="text").group_by("round_row").agg(pl.sum("size")).collect()
     spans = rounds.join(prose, on="round_row", how="left", maintain_order="left")
     chars = spans["size"].fill_null(0) + rounds["summary"].str.len_bytes().fill_null(0)
-    return rounds.with_columns(slice=chars.cum_sum() // SLICE_CHARS).partition_by("slice", include_key=False) or [
-        rounds
-    ]
+    return by_size(rounds, chars, SLICE_CHARS)

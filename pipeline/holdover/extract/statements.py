@@ -9,9 +9,14 @@ from holdover.extract.halves import with_halves
 from holdover.extract.links import link_reasons
 from holdover.extract.redundancy import redundancy
 from holdover.extract.sizes import count_sentences
-from holdover.extract.spans import in_slices
 from holdover.schema.derived import wording
 from holdover.settings import Settings
+from holdover.slices import copied
+
+# Of a picked sentence: a number that tells it from all others, and puts them in order.
+PLACE = pl.col("block").cast(pl.Int64) * (1 << 32) + pl.col("offset")
+# All that is kept of a statement once it has been measured.
+FOUND = ("block", "offset", "round_row", "item_id", "text", "classes", "redundancy", "explains")
 
 
 class Said(NamedTuple):
@@ -24,15 +29,11 @@ class Said(NamedTuple):
 
 def read_spans(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Said:
     """Split, classify and link. What it finds of a round depends on that round alone."""
-    found = (_read(events, some, settings) for some in in_slices(rounds, events))
-    return Said(*map(pl.concat, zip(*found, strict=True)))
-
-
-def _read(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings) -> Said:
     blocks = events.filter(extract.is_read(settings), pl.col("round_row").is_in(rounds["round_row"].implode()))
     sentences, passages = extract.split_all(blocks, rounds, settings)
     sentences = extract.classify(sentences, blocks, settings)
     statements = pick_sentences(sentences, pl.col("classes").list.len() > 0, events)
+    statements, passages = (rows.with_columns(copied(pl.col("text"))) for rows in (statements, passages))
     statements = with_halves(statements.with_columns(link_reasons(statements, events["text"])))
     return Said(statements, passages, count_sentences(rounds, sentences, passages, settings))
 

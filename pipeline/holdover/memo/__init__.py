@@ -4,8 +4,9 @@ A round is looked up by a digest of all that its findings rest on, so a memo tha
 only fails to help. `repeated` is left out, as an earlier saying may be cut by a later round.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
@@ -16,10 +17,13 @@ from holdover.extract.details.paths import file_keys
 from holdover.extract.details.steps import number_steps
 from holdover.extract.sizes import COUNTS
 from holdover.extract.spans import in_slices
-from holdover.extract.statements import Said, item_ids
+from holdover.extract.statements import FOUND, item_ids
 from holdover.memo.keys import call_keys, round_keys, step_keys
+from holdover.schema.derived import STATEMENT_OFFSET
 from holdover.schema.details import DETAILS, ROUND_COLUMNS, SOON
 from holdover.settings import MAX_AGE, Settings
+from holdover.survival.fates import MEASURED
+from holdover.survival.pairs import Pairing
 
 _REWORK = [name for name, *_ in ROUND_COLUMNS]
 _OF_SPAN = ("redundancy", "explains")
@@ -52,18 +56,24 @@ def take_down(events: pl.DataFrame, rounds: pl.DataFrame, scored: Iterable[pl.Da
     return Memo(
         counted.join(firsts, on=_PLACE).select("key", "step_key", "call_key", *COUNTS, *_REWORK),
         _places(statements, firsts),
-        fates.join(firsts, left_on=["read_from", "read_as", "round_id"], right_on=_PLACE).select(
+        _with_keys(fates.rename(dict(zip(("read_from", "read_as"), schema.READING, strict=True))), firsts).select(
             "key", "item_id", *_MEASURED
         ),
-        details.join(firsts.select(*_PLACE, "key"), on=_PLACE, maintain_order="left").drop(schema.READING),
+        _with_keys(details, firsts).drop(schema.READING),
     )
 
 
+def _with_keys(rows: pl.DataFrame, keyed: pl.DataFrame) -> pl.DataFrame:
+    """The rows of the `keyed` rounds. Where that is all of them, they share their memory with the memo."""
+    keys = rows.lazy().join(keyed.lazy().select(*_PLACE, "key"), on=_PLACE, how="left", maintain_order="left")
+    return rows.with_columns(keys.select("key").collect()).drop_nulls("key")
+
+
 def _places(statements: pl.DataFrame, keyed: pl.DataFrame) -> pl.DataFrame:
-    offset = pl.col("item_id").str.split(".").list.last().cast(pl.UInt32)
     size = pl.col("text").str.len_bytes()
-    placed = statements.join(keyed.select(*_PLACE, "key"), on=_PLACE)
-    return placed.select("key", "sequence", "classes", *_OF_SPAN, offset=offset, size=size)
+    return _with_keys(statements, keyed).select(
+        "key", "sequence", "classes", *_OF_SPAN, offset=STATEMENT_OFFSET, size=size
+    )
 
 
 @dataclass(frozen=True)
@@ -94,40 +104,44 @@ class Recall:
         """The rows of the rounds that are still to be scored."""
         return rows.remove(pl.col("round_row").is_in(self.known["round_row"].implode())) if self.memo else rows
 
-    def said(self, new: Said, settings: Settings) -> Said:
-        """With the known rounds'. Only the statements that a new summary will be held against have `words`."""
+    @cached_property
+    def statements(self) -> list[pl.DataFrame]:
+        """What was FOUND in the known rounds. This and the next three are empty without a memo."""
         if not self.memo:
-            return new
+            return []
         blocks = self.events.select("session", "sequence", "block", "text")
         old = self.memo.statements.join(self.known, on="key").join(blocks, on=["session", "sequence"])
-        summarised = self.new(self.rounds).drop_nulls("summary")
-        first_new = summarised.group_by("session").agg(first_new=pl.col("round_row").min())
-        old = old.with_columns(PIECE, item_ids(old, self.events)).join(first_new, on="session", how="left")
-        followed = pl.col("round_row") + MAX_AGE >= pl.col("first_new")
-        parts = (new.statements, self._with_words(old.filter(followed), settings), old.remove(followed))
-        counts = (new.counts, self.memo.rounds.join(self.known, on="key"))
-        return Said(_like_the_first(parts), new.passages, _like_the_first(counts))
+        return [old.with_columns(PIECE, item_ids(old, self.events)).select(FOUND)]
 
-    def _with_words(self, statements: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-        if not settings.language:
-            return extract.with_words(statements, settings)
-        # spaCy may cut a sentence that stands alone into other words.
-        found = extract.split(self.events[statements["block"].unique().sort()], settings)
-        return statements.join(found.select("block", "offset", "words"), on=["block", "offset"])
-
-    def fates(
-        self, pairs: pl.DataFrame, statements: pl.DataFrame, measure: Callable[[pl.DataFrame], pl.DataFrame]
-    ) -> pl.DataFrame:
-        """The pairs with their measures. Only those with a new summary are measured."""
+    def followed(self, settings: Settings) -> list[pl.DataFrame]:
+        """Those of the statements that a new summary will be held against, with their `words`."""
         if not self.memo:
-            return measure(pairs)
+            return []
+        [old], is_due = self.statements, self.new(self.rounds).drop_nulls("summary")["round_row"].implode()
+        first_new = pl.col("round_row").filter(pl.col("round_row").is_in(is_due)).min().over("session")
+        reached = self.rounds.select(pl.col("round_row") + MAX_AGE >= first_new).to_series()
+        old = old.filter(reached.gather(old["round_row"]))
+        if not settings.language:
+            return [extract.with_words(old, settings)]
+        # spaCy may cut a sentence that stands alone into other words.
+        found = extract.split(self.events[old["block"].unique().sort()], settings)
+        return [old.join(found.select("block", "offset", "words"), on=["block", "offset"])]
+
+    def counts(self) -> list[pl.DataFrame]:
+        return [self.memo.rounds.join(self.known, on="key").select("round_row", *COUNTS)] if self.memo else []
+
+    def fates(self, statements: pl.DataFrame, pairing: Pairing) -> list[pl.DataFrame]:
+        """The pairs of all these statements with the known rounds, and their measures."""
+        if not self.memo:
+            return []
         assert self.memo.fates is not None
-        old = pairs.with_columns(statements["item_id"].gather(pairs["statement"])).join(
-            self.memo.fates.join(self.known, on="key"), on=["round_row", "item_id"]
-        )
-        found = [old, measure(new)] if (new := self.new(pairs)).height else [old]
-        columns = (*pairs.columns, *_MEASURED)
-        return pl.concat((rows.select(columns) for rows in found), how="vertical_relaxed").sort("statement", "age")
+        found = []
+        for some in in_slices(self.rounds[self.known["round_row"]], self.events):
+            pairs = pairing.pairs(statements, some)
+            theirs = self.memo.fates.join(some.select("key", "round_row"), on="key")
+            named = pairs.with_columns(statements["item_id"].gather(pairs["statement"]))
+            found.append(named.join(theirs, on=["round_row", "item_id"]).select(MEASURED.names()))
+        return found
 
     def details(
         self, calls: Calls, trace: Callable[[pl.DataFrame], tuple[pl.DataFrame, pl.DataFrame]]
@@ -162,11 +176,6 @@ class Recall:
             new = details[rows]
             kept = kept.scatter(rows, with_kept(new, self.rounds[new["round_row"].unique().sort()])["kept"])
         return details.with_columns(kept)
-
-
-def _like_the_first(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """All their rows, with the first one's columns."""
-    return pl.concat(frames, how="diagonal_relaxed").select(frames[0].columns)
 
 
 def _settled(calls: Calls, rounds: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:

@@ -17,6 +17,11 @@ def release_after_reading(events: pl.DataFrame) -> None:
 
         # The few objects that Python keeps for reuse lie scattered, and each holds on to a megabyte.
         gc.collect()
+        # So do the names in its cache of methods, which C code makes anew for each call.
+        if sys.version_info >= (3, 13):
+            sys._clear_internal_caches()
+        else:
+            sys._clear_type_cache()
         # By itself, glibc gives back only the end of its heap.
         if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
             trim(0)

@@ -8,6 +8,8 @@ from holdover.settings import CLASSES
 
 # Of an event that can belong to a span: the agent still has it where the log ends.
 IN_CONTEXT = (pl.col("context") == "restored").fill_null(pl.col("cut_round").is_null() & ~pl.col("aside"))
+# Of a statement: the byte of its event's text at which it starts.
+STATEMENT_OFFSET = pl.col("item_id").str.split(".").list.last().cast(pl.UInt32)
 
 
 def address(item_id: str = "item_id") -> pl.Expr:

@@ -59,6 +59,7 @@ class HeldSession(FramedSession):
 
 @dataclass(frozen=True, kw_only=True)
 class ScoredSession(HeldSession):
+    # Only the columns that an answer about one session reads.
     fates: pl.DataFrame
 
 
@@ -79,6 +80,7 @@ def score_session(session: FramedSession, settings: Settings, cache: MemoryCache
     scored = score(session.events, session.rounds, settings, Memo(*kept) if kept else None)
     if cache and scored.rounds.height:
         cache.put(name, memo_of(session.events, scored, settings).tables())
+    scored = scored._replace(fates=scored.fates.select("item_id", "round_id", "age", "quoted", "p_conveyed", "passage"))
     return ScoredSession(**vars(session) | scored._asdict(), settings=settings, cache=cache)
 
 

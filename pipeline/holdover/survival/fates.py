@@ -12,6 +12,11 @@ from holdover.text import languages
 
 # Pairs and passages take some 2 kB each while they are compared, so a long session's go through this many at a time.
 SLICE_ROWS = 1 << 16
+# What `measure_fates` gives.
+MEASURED = pl.Schema(
+    {"statement": pl.UInt32, "round_row": pl.UInt32}
+    | {name: schema.FATES.schema[name] for name in ("age", *schema.MEASURES, "p_what", "p_why")}
+)
 
 
 def is_conveyed(probability: str = "p_conveyed") -> pl.Expr:

@@ -9,7 +9,8 @@ _HALVES = {"what": "decision", "why": "reason"}
 
 def half_sentences(statements: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
     """The `what` and the `why` of each `statement` that has both, as sentences to hold against its own summary."""
-    whole = statements.drop_nulls("why").join(pairs, on="statement", how="semi", maintain_order="left")
+    whole = statements.select(*_HALVES, "round_row").with_row_index("statement").drop_nulls("why")
+    whole = whole.join(pairs.filter(age=0), on="statement", how="semi", maintain_order="left")
     return pl.concat(
         whole.select("statement", "round_row", half=pl.lit(half), text=half, classes=pl.lit([name]))
         for half, name in _HALVES.items()

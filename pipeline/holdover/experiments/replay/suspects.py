@@ -13,12 +13,14 @@ from holdover.llm import transcript
 from holdover.session.addresses import Address
 from holdover.session.items import structs
 from holdover.session.scored import ScoredSession
-from holdover.session.stems import content_stems, weighed
+from holdover.session.stems import stem_type, stems_of_many, weighed
 from holdover.session.worth import ROLE_WORTH, rank
+from holdover.slices import by_size
 from holdover.survival.fates import LOST
 from holdover.text.tokens import words
 
-_EVENT_CHARS, _CONTEXTS_KEPT, _ABSENT_AT_ONCE = 2000, 256, 20_000
+_EVENT_CHARS, _CONTEXTS_KEPT = 2000, 256
+_PAIRS_AT_ONCE, _FIRST_PAIRS = 500_000, 10_000
 # The control where a session has nothing else to offer.
 _NEUTRAL = "The office plants are watered on Fridays, and the kettle is descaled once a month."
 
@@ -64,24 +66,27 @@ def pick_suspects(
     """The likeliest first. `only` names statements by address or `item_id`."""
     if round_ is not None and round_ > session.rounds.height:
         raise UsageError(f"there is no round {round_}: this session has {session.rounds.height}")
-    statements = session.statements.join(session.rounds.select("round_id", cut="round"), on="round_id")
-    statements = statements.with_columns(words=words(pl.col("text")))
-    named = [_item_id(name, statements["item_id"]) for name in only]
-    turns = session.events.filter(pl.col("epoch") > 0, ~pl.col("aside"), kind="text", speaker="user")
-    turns = turns.select("text", "epoch", "sequence", address=schema.address(), words=words(pl.col("text")))
-    stems, asked = content_stems(statements, "item_id"), content_stems(turns, "sequence")
-    asked = weighed(asked, stems, statements.height)
-
-    # A statement is a suspect at a turn if the summary that was in context then lacked it.
-    absent = session.fates.filter(pl.col("item_id").is_in(named) if named else LOST).select("item_id", "age")
     worth = rank(session, session.settings, None).select(
         "item_id", worth=pl.col("role").replace_strict(ROLE_WORTH, default=0.0)
     )
+    cut = pl.col("round_id").replace_strict(*session.rounds["round_id", "round"], return_dtype=pl.Int64)
+    statements = session.statements.with_columns(cut=cut).with_row_index("statement")
+    named = [_item_id(name, statements["item_id"]) for name in only]
+    turns = session.events.filter(pl.col("epoch") > 0, ~pl.col("aside"), kind="text", speaker="user")
+    turns = turns.select("text", "epoch", "sequence", address=schema.address())
+    its_words, stem = words(pl.col("text")), stem_type()
+    stems = pl.concat(stems_of_many(statements, "statement", its_words, stem))
+    asked = weighed(pl.concat(stems_of_many(turns, "sequence", its_words, stem)), stems, statements.height)
+
+    # A statement is a suspect at a turn if the summary that was in context then lacked it.
+    ours = statements.select("statement", "item_id", "cut").join(worth, on="item_id")
+    ours = ours.filter(True if round_ is None else pl.col("cut") == round_).sort("item_id").with_row_index("by_id")
     absent = (
-        absent.join(statements.select("item_id", "cut", "text"), on="item_id")
-        .join(worth, on="item_id")
-        .filter(True if round_ is None else pl.col("cut") == round_)
-        .select("item_id", "text", "worth", epoch=pl.col("cut") + pl.col("age"))
+        session.fates.lazy()
+        .filter(pl.col("item_id").is_in(named) if named else LOST)
+        .join(ours.lazy(), on="item_id")
+        .select("statement", "by_id", "worth", epoch=pl.col("cut") + pl.col("age"))
+        .collect()
     )
 
     in_context = cache(partial(_in_context, session.events))
@@ -92,55 +97,63 @@ def pick_suspects(
         return turn, *_context(session, in_context(turn.epoch), turn, context_tokens, mask)
 
     seen = set()
-    for item_id, text, sequence in _likeliest_first(absent, stems, turns, asked):
-        if item_id in seen:
+    for row, sequence in _likeliest_first(absent, stems, turns, asked):
+        if row in seen:
             continue
         turn, summary, recent = at(sequence)
+        text = statements["text"][row]
         # Nothing can be restored to a turn that still had it, or that says it again.
         if not any(text in entry for entry in (*recent, turn.text)):
-            [statement] = structs(Statement, statements.filter(item_id=item_id))
-            seen.add(item_id)
-            related = pl.concat([stems.filter(item_id=item_id)["stem"], asked.filter(sequence=sequence)["stem"]])
-            unrelated = statements.join(stems.filter(pl.col("stem").is_in(related.implode())), on="item_id", how="anti")
-            yield Suspect(
-                statement, turn, _controls(unrelated.filter(pl.col("cut") <= turn.epoch), statement), summary, recent
-            )
+            [statement] = structs(Statement, statements[row])
+            seen.add(row)
+            related = pl.concat([stems.filter(statement=row)["stem"], asked.filter(sequence=sequence)["stem"]])
+            sharing = stems.filter(pl.col("stem").is_in(related.implode()))["statement"].implode()
+            unrelated = statements.lazy().filter(~pl.col("statement").is_in(sharing), pl.col("cut") <= turn.epoch)
+            yield Suspect(statement, turn, _controls(unrelated, statement), summary, recent)
 
 
 def _likeliest_first(
     absent: pl.DataFrame, stems: pl.DataFrame, turns: pl.DataFrame, asked: pl.DataFrame
-) -> Iterator[tuple[str, str, int]]:
-    """Each absent statement's `item_id` and `text`, with the `sequence` of each turn of the epoch that lacked it."""
+) -> Iterator[tuple[int, int]]:
+    """Each absent `statement`, with the `sequence` of each turn of the epoch that lacked it."""
     turns = turns.select("epoch", "sequence")
-    # There is a pair for each statement and each turn of several rounds, so pairs are made of numbers alone.
-    absent = absent.sort("item_id").with_row_index("absent")
     # A long prompt shares words with everything.
     asked = asked.select("sequence", "stem", "weight", length=pl.len().over("sequence").clip(20).sqrt())
     asked = asked.join(turns, on="sequence")
 
-    def pairs(some: pl.DataFrame) -> pl.DataFrame:
-        ours = some.lazy().select("absent", "item_id", "epoch").join(stems.lazy(), on="item_id")
+    def pairs(some: pl.DataFrame) -> pl.LazyFrame:
+        ours = some.lazy().select("statement", "epoch").join(_within(stems, some, "statement"), on="statement")
         # Joining on the epoch too keeps the work in step with the number of rounds.
-        theirs = asked.lazy().filter(pl.col("epoch").is_in(some["epoch"].unique().implode()))
-        shared = theirs.join(ours, on=["epoch", "stem"]).group_by("absent", "sequence")
+        shared = _within(asked, some, "epoch").join(ours, on=["epoch", "stem"]).group_by("statement", "sequence")
         likeness = shared.agg(likeness=pl.col("weight").sum() / pl.col("length").first())
         return (
             some.lazy()
             .join(turns.lazy(), on="epoch")
-            .join(likeness, on=["absent", "sequence"], how="left")
-            .select("absent", "sequence", "worth", promise=pl.col("likeness").fill_null(0) * pl.col("worth").sqrt())
+            .join(likeness, on=["statement", "sequence"], how="left")
+            .with_columns(promise=pl.col("likeness").fill_null(0) * pl.col("worth").sqrt())
+        )
+
+    def best(found: pl.LazyFrame, most: int) -> pl.DataFrame:
+        return (
+            found.sort("promise", "sequence", "worth", "by_id", descending=[True, False, True, False])
+            .head(most)
             .collect()
         )
 
-    found = pl.concat(map(pairs, [*absent.sort("epoch").iter_slices(_ABSENT_AT_ONCE)] or [absent]))
-    # The first few are nearly always enough.
-    is_likely = pl.col("promise") >= pl.col("promise").quantile(0.99)
-    for part in (is_likely, ~is_likely):
-        ordered = found.filter(part).sort(
-            "promise", "sequence", "worth", "absent", descending=[True, False, True, False]
-        )
-        for some in ordered.iter_slices():
-            yield from absent.select("item_id", "text")[some["absent"]].with_columns(some["sequence"]).iter_rows()
+    absent = absent.join(turns.group_by("epoch").len("turns"), on="epoch").sort("epoch")
+    parts, given, most = by_size(absent, pl.col("turns"), _PAIRS_AT_ONCE), 0, _FIRST_PAIRS
+    # There are too many pairs to keep, and the first few are nearly always enough.
+    while given < absent["turns"].cast(pl.Int64).sum():
+        found = best(pairs(parts[0]), most)
+        for some in parts[1:]:
+            found = best(pl.concat([found.lazy(), pairs(some)]), most)
+        yield from found[given:].select("statement", "sequence").iter_rows()
+        given, most = most, 16 * most
+
+
+def _within(rows: pl.DataFrame, others: pl.DataFrame, column: str) -> pl.LazyFrame:
+    """The rows whose value lies in the range of the others'."""
+    return rows.lazy().filter(pl.col(column).is_between(others[column].min(), others[column].max()))
 
 
 def _item_id(name: str, known: pl.Series) -> str:
@@ -154,10 +167,12 @@ def _item_id(name: str, known: pl.Series) -> str:
     return str(found[0])
 
 
-def _controls(unrelated: pl.DataFrame, statement: Statement) -> list[str]:
+def _controls(unrelated: pl.LazyFrame, statement: Statement) -> list[str]:
     length = pl.col("text").str.len_chars().cast(pl.Int64)
-    closest = unrelated.sort((length - len(statement.text)).abs(), "item_id")["text"].unique(maintain_order=True)
-    return closest.head(20).to_list() or [_NEUTRAL]
+    closest = unrelated.sort((length - len(statement.text)).abs(), "item_id").select(
+        pl.col("text").unique(maintain_order=True)
+    )
+    return closest.head(20).collect().to_series().to_list() or [_NEUTRAL]
 
 
 def _in_context(events: pl.DataFrame, epoch: int) -> pl.Series:

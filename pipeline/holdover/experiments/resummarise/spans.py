@@ -16,6 +16,7 @@ from holdover.readers.frames import to_frames
 from holdover.readers.memory import release_after_reading
 from holdover.readers.model import TOOL_KINDS, Session
 from holdover.schema import READING
+from holdover.slices import by_size
 from holdover.store.tables import Tables
 from holdover.text.tokens import estimated_tokens
 
@@ -83,7 +84,7 @@ def read_spans(store: Tables, rounds: pl.DataFrame, masking: Masking) -> Iterato
     rounds = rounds.join(events, on=READING, how="semi", maintain_order="left")
     sizes = events.group_by(*READING, round="cut_round").agg(pl.sum("size"))
     sizes = rounds.select(*READING, "round").join(sizes, on=[*READING, "round"], how="left", maintain_order="left")
-    for some in rounds.with_columns(slice=sizes["size"].fill_null(0).cum_sum() // CHARS_AT_ONCE).partition_by("slice"):
+    for some in by_size(rounds, sizes["size"], CHARS_AT_ONCE) if rounds.height else ():
         yield _masked(_texts(some, events, store.settings.thinking), known, projects, masking)
 
 

@@ -26,11 +26,13 @@ from holdover.session.once import once
 from holdover.session.scored import ScoredSession, iso
 from holdover.session.worth import IS_DETAIL, UNSETTLED, rank_by_round
 from holdover.settings import CLASSES, DEFAULT_LIMIT, MAX_LIMIT, ORDERS, SURVIVAL_RULES, check_choice
+from holdover.slices import by_size
 from holdover.survival.fates import LOST, SURVIVED
 
 ACTIONS_WITHIN = 8
 # The judge reads this many times as many as are listed, so that the list stays full when it strikes some out.
 _JUDGED_PER_LISTED = 2
+_SLICE_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -63,22 +65,28 @@ def forgotten(session: ScoredSession, question: Question, judge: Judge | None = 
     limit = min(question.limit, MAX_LIMIT)
     rounds = session.rounds if question.round is None else session.rounds.filter(round=question.round)
     ranked = _ranked(session).filter(pl.col("round").is_in(rounds["round"].implode()))
+    # Only the few that are listed get all their columns.
     statements = (
-        session.statements.filter(_has_class(question.classes))
+        session.statements.select("item_id", "round_id", "sequence", "shown", "classes")
+        .filter(_has_class(question.classes))
         .join(rounds.select("round_id", "round", "status", "unknown_reason"), on="round_id")
-        .join(ranked.select("item_id", "role", "worth", "offset", "in_context", "short_address"), on="item_id")
+        .drop("round_id", "classes")
+        .join(ranked.select("item_id", "worth", "offset", "in_context"), on="item_id")
     )
     fates = session.fates.drop("round_id").with_columns(survived=SURVIVED[question.survival])
     dropped = statements.join(fates.filter(age=0), on="item_id")
     lost, faded = dropped.filter(~pl.col("survived")), _faded(dropped, fates)
     unverifiable = statements.filter(status="unknown")
     checked_lost = _shortlist(session, ranked, question, judge)
-    lacking = checked_lost.filter("lost")
-    shortlist = lacking.filter(~UNSETTLED) if question.order == "worth" else lacking
+    is_listed = pl.col("lost") & ~UNSETTLED if question.order == "worth" else pl.col("lost")
+    lacking, listed = checked_lost.select(pl.sum("lost"), is_listed.sum().alias("listed")).row(0)
     details = _details(session, ranked, question)
 
     def first(rows: pl.DataFrame) -> pl.DataFrame:
-        return _ordered(rows, question.order).head(limit)
+        return rows[_in_order(rows, question.order).head(limit)]
+
+    def in_full(kind: type[T], rows: pl.DataFrame) -> list[T]:
+        return _listed(kind, session, ranked, first(rows))
 
     receipt = msgspec.structs.asdict(session.receipt(question.redact, no_model=judge is None))
     answer = Forgotten(
@@ -93,17 +101,17 @@ def forgotten(session: ScoredSession, question: Question, judge: Judge | None = 
         conveyed=dropped.select(pl.mean("p_conveyed")).item(),
         returned=min(lost.height, limit),
         truncated=lost.height > limit,
-        forgotten=_listed(Measured, session, first(lost)),
+        forgotten=in_full(Measured, lost),
         faded_total=faded.height,
-        faded=_listed(Faded, session, first(faded)),
+        faded=in_full(Faded, faded),
         unverifiable_total=unverifiable.height,
-        unverifiable=_listed(Unverifiable, session, first(unverifiable.with_columns(p_conveyed=0.0))),
-        shortlist_total=shortlist.height,
-        shortlist=items_of(shortlist.head(limit)),
-        unsettled_total=lacking.height - shortlist.height,
+        unverifiable=in_full(Unverifiable, unverifiable.with_columns(p_conveyed=0.0)),
+        shortlist_total=listed,
+        shortlist=items_of(checked_lost[checked_lost.select(is_listed.arg_true().head(limit)).to_series()]),
+        unsettled_total=lacking - listed,
         paraphrased_total=dropped.filter(~pl.col("quoted"), ~LOST).height,
         in_context_total=dropped.filter(LOST, "in_context").height,
-        judged_kept_total=checked_lost.filter(~pl.col("lost")).height if judge else None,
+        judged_kept_total=checked_lost.height - lacking if judge else None,
         never_shown_total=dropped.filter(~pl.col("shown")).height if dropped["shown"].count() else None,
         details_total=details.height,
         details=structs(Detail, first(details)),
@@ -126,7 +134,10 @@ def _ranked(session: ScoredSession) -> pl.DataFrame:
 @once
 def _summary_passages(session: ScoredSession) -> pl.DataFrame:
     texts = with_summaries(session.rounds, session.events).with_columns(round_row=pl.col("round").cast(pl.UInt32))
-    return extract.classify_summaries(texts, session.settings)
+    parts = by_size(texts, pl.col("summary").str.len_bytes(), _SLICE_BYTES)
+    return pl.concat(
+        extract.classify_summaries(part, session.settings).select("round_row", "classes") for part in parts
+    )
 
 
 def _has_class(classes: Sequence[str]) -> pl.Expr:
@@ -139,7 +150,10 @@ def _shortlist(session: ScoredSession, ranked: pl.DataFrame, question: Question,
     # A reason that is asked for by its class is listed by itself, and not as the why of a choice.
     is_why = pl.col("address").is_in(ranked["why_address"].drop_nulls().implode())
     apart = ~pl.col("folded") | (is_why & bool(question.classes))
-    found = _ordered(ranked.filter(wanted, apart, "lost", ~pl.col("in_context")), question.order)
+    rows = ranked.select((wanted & apart & pl.col("lost") & ~pl.col("in_context")).arg_true()).to_series()
+    found = ranked[
+        rows.gather(_in_order(ranked.select("sequence", "offset", "worth", "p_conveyed")[rows], question.order))
+    ]
     if judge:
         summaries = dict(with_summaries(session.rounds, session.events).select("round", "summary").iter_rows())
         found = checked(found, summaries.get, judge, _JUDGED_PER_LISTED * min(question.limit, MAX_LIMIT))
@@ -154,6 +168,7 @@ def _details(session: ScoredSession, ranked: pl.DataFrame, question: Question) -
 
 def _faded(dropped: pl.DataFrame, fates: pl.DataFrame) -> pl.DataFrame:
     """Statements that survived their own round and are gone from the last summary that they were followed to."""
+    fates = fates.filter(pl.col("item_id").is_in(dropped.filter("survived")["item_id"].implode()))
     held = fates.filter("survived").group_by("item_id").agg(held_to=pl.col("age").max())
     fading = (
         fates.join(held, on="item_id")
@@ -169,15 +184,20 @@ def _faded(dropped: pl.DataFrame, fates: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _ordered(rows: pl.DataFrame, order: str) -> pl.DataFrame:
-    newest = rows.sort("sequence", "offset", descending=True, maintain_order=True)
-    keys = {"worth": -pl.col("worth"), "lost": pl.col("p_conveyed")}
-    return newest.sort(keys[order], maintain_order=True) if order in keys else newest
+def _in_order(rows: pl.DataFrame, order: str) -> pl.Series:
+    """The numbers of the rows. Of those that are equal by this order, the newest come first."""
+    keys = {"worth": [-pl.col("worth")], "lost": [pl.col("p_conveyed")]}.get(order, [])
+    by = pl.arg_sort_by(*keys, "sequence", "offset", descending=[False] * len(keys) + [True, True], maintain_order=True)
+    return rows.select(by).to_series()
 
 
-def _listed(kind: type[T], session: ScoredSession, statements: pl.DataFrame) -> list[T]:
+def _listed(kind: type[T], session: ScoredSession, ranked: pl.DataFrame, statements: pl.DataFrame) -> list[T]:
     if statements.is_empty():
         return []
+    for table in (session.statements, ranked.select("item_id", "role", "short_address")):
+        theirs = table.filter(pl.col("item_id").is_in(statements["item_id"].implode())).unique("item_id")
+        others = theirs.select("item_id", pl.exclude(statements.columns))
+        statements = statements.join(others, on="item_id", maintain_order="left")
     events = session.events
     said = events[statements["sequence"] - 1].select(iso(pl.col("timestamp")), "model")
     actions = (

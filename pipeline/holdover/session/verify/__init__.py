@@ -9,7 +9,8 @@ from holdover.session.items import structs
 from holdover.session.judged import Judge, Quotation
 from holdover.session.once import once
 from holdover.session.scored import HeldSession, Receipt, unknown_reasons
-from holdover.session.verify.evidence import alike_passages, find_evidence, searchable, unframed
+from holdover.session.sentences import all_prose, summary_prose
+from holdover.session.verify.evidence import alike_passages, find_evidence, unframed
 from holdover.session.worth import IS_DETAIL, rank, to_hand_back
 from holdover.session.worth.wordings import HEDGED
 
@@ -65,14 +66,13 @@ class Verified(msgspec.Struct):
 
 
 def verify(session: HeldSession, claims: list[str], redact: bool = False, judge: Judge | None = None) -> Verified:
-    log, asked = searchable(session), unframed(claims)
-    sentences = log.sentences
-    alike = alike_passages(asked, sentences, log.stems)
+    prose, asked = all_prose(session), unframed(claims)
+    alike = alike_passages(asked, prose)
     evidence = find_evidence(asked, alike, session)
     evidence = evidence.with_columns(whole=pl.Series(claims).gather(evidence["claim"]))
     nearest = alike.unique("claim", keep="first").select("claim", nearest="text")
     found = asked.join(_best(evidence), on="claim", how="left").join(nearest, on="claim", how="left").sort("claim")
-    in_summary = alike_passages(asked, sentences.filter(kind="summary").drop("sentence").with_row_index("sentence"))
+    in_summary = alike_passages(asked, summary_prose(session))
     found = found.join(
         in_summary.unique("claim", keep="first").select("claim", alike="text"), on="claim", how="left"
     ).sort("claim")
@@ -80,7 +80,7 @@ def verify(session: HeldSession, claims: list[str], redact: bool = False, judge:
 
     lost = _lost(session)
     proved = evidence.drop_nulls("first").select(sentence=pl.int_ranges("first", pl.col("last") + 1))
-    named = sentences.select("item_id", "event_id")[proved.explode("sentence")["sentence"].drop_nulls()]
+    named = prose.described(proved.explode("sentence")["sentence"].drop_nulls())
     left_out = lost.filter(~pl.col("item_id").is_in(pl.concat([named["item_id"], named["event_id"]]).implode()))
     answer = Verified(
         receipt=session.receipt(redact, no_model=judge is None),
@@ -96,7 +96,8 @@ def verify(session: HeldSession, claims: list[str], redact: bool = False, judge:
 
 
 def prepare_verify(session: HeldSession) -> None:
-    searchable(session)
+    all_prose(session)
+    summary_prose(session)
     _lost(session)
     _ = session.secrets
 

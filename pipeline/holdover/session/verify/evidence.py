@@ -1,16 +1,14 @@
 """Finds the passages that prove a claim. A wrong address is far worse than none, so every doubt counts against it."""
 
-from typing import NamedTuple
-
 import polars as pl
 
 from holdover import schema
 from holdover.readers.model import TOOL_KINDS
-from holdover.session.once import once
 from holdover.session.scored import HeldSession
-from holdover.session.sentences import OF_EVENT, all_sentences, all_stems, placed_events
+from holdover.session.sentences import OF_EVENT, Prose, all_prose, having, placed_events
 from holdover.session.stems import FRAMING_WORDS, content_stems, weighed
 from holdover.session.verify.rewording import is_rewording
+from holdover.slices import by_size
 from holdover.text.negation import contradicts
 from holdover.text.tokens import words
 
@@ -21,40 +19,11 @@ _SECOND_SENTENCE = 0.12
 MIN_SHARED = 3
 _MIN_WORDS, _MIN_WORDS_OF_TOOL = 3, 5
 _CANDIDATES = 8
-_TOOLS_AT_ONCE = 500
+_TOOLS_AT_ONCE, _HITS_AT_ONCE = 500, 500_000
 _FRAME = (
     r"(?i)^\W*(?:i (?:forgot|lost|dropped|no longer (?:have|remember))(?: track of)?(?: the fact| about)?(?: that)?"
     r"|(?:decision|rejected|reason|constraint|lost|dropped|forgotten)\W*:)\W+"
 )
-
-
-class Searchable(NamedTuple):
-    """A session's side of each search. `spaced` is a text's words with a blank around each."""
-
-    sentences: pl.DataFrame
-    stems: pl.DataFrame
-    # Each message's `spaced`, and the byte of it at which each sentence starts.
-    blocks: pl.DataFrame
-    starts: pl.DataFrame
-
-
-@once
-def searchable(session: HeldSession) -> Searchable:
-    sentences = all_sentences(session)
-    size = pl.col("words").list.join(" ").str.len_bytes().cast(pl.Int64) + 1
-    placed = sentences.select("block", "sentence", "words").filter(pl.col("words").list.len() > 0)
-    placed = placed.with_columns(start=(size.cum_sum() - size).over("block"))
-    blocks = (
-        placed.group_by("block", maintain_order=True)
-        .agg(pl.col("words").explode())
-        .with_columns(_spaced(pl.col("words")))
-    )
-    return Searchable(
-        sentences,
-        all_stems(session),
-        blocks.select("block", spaced="words"),
-        placed.select("block", "sentence", "start").sort("start"),
-    )
 
 
 def find_evidence(asked: pl.DataFrame, alike: pl.DataFrame, session: HeldSession) -> pl.DataFrame:
@@ -62,16 +31,13 @@ def find_evidence(asked: pl.DataFrame, alike: pl.DataFrame, session: HeldSession
 
     A passage is the sentences from `first` to `last`, or a whole tool event. `coverage` is 1 if it is `verbatim`.
     """
-    log = searchable(session)
-    sentences = log.sentences
+    prose = all_prose(session)
     reworded = alike.filter(is_rewording(alike)).select("claim", "first", "last", "coverage", "text", verbatim=False)
-    passages = pl.concat([_undenied(_verbatim(asked, log), asked, sentences), reworded], how="diagonal_relaxed")
+    passages = pl.concat([_undenied(_verbatim(asked, prose), asked, prose), reworded], how="diagonal_relaxed")
     # Either of two sentences may be the option.
-    standing = (
-        pl.lit(sentences[name]).gather(pl.col("first")) | pl.lit(sentences[name]).gather(pl.col("last"))
-        for name in ("offered", "is_option")
-    )
-    passages = passages.hstack(sentences.select("address", *OF_EVENT)[passages["first"]]).with_columns(*standing)
+    first, last = prose.described(passages["first"]), prose.sentences[passages["last"]]
+    standing = (first[name] | last[name] for name in ("offered", "is_option"))
+    passages = passages.with_columns(*first.select("address", *OF_EVENT), *standing)
     found = pl.concat([passages, _in_tool_text(asked, session)], how="diagonal_relaxed")
     return found.sort("claim", ~pl.col("verbatim"), -pl.col("coverage"), pl.col("last") - pl.col("first"), "line")
 
@@ -82,10 +48,10 @@ def unframed(claims: list[str]) -> pl.DataFrame:
     return asked.with_columns(words=words(pl.col("said")))
 
 
-def _joined(passages: pl.DataFrame, sentences: pl.DataFrame, column: str) -> pl.Series:
+def _joined(passages: pl.DataFrame, prose: Prose) -> pl.Series:
     spans = passages.select(row=pl.int_range(pl.len()), sentence=pl.int_ranges("first", pl.col("last") + 1))
     spans = spans.explode("sentence", empty_as_null=False)
-    texts = spans.with_columns(text=sentences[column].gather(spans["sentence"]))
+    texts = spans.with_columns(prose.texts(spans["sentence"]))
     return texts.group_by("row", maintain_order=True).agg(pl.col("text").str.join(" "))["text"]
 
 
@@ -93,18 +59,20 @@ def _spaced(listed: pl.Expr) -> pl.Expr:
     return pl.format(" {} ", listed.list.join(" "))
 
 
-def _verbatim(asked: pl.DataFrame, log: Searchable) -> pl.DataFrame:
+def _verbatim(asked: pl.DataFrame, prose: Prose) -> pl.DataFrame:
     """Where a claim's words stand in order in one event, whatever the punctuation and the sentence ends."""
-    hits = _occurrences(asked.filter(pl.col("words").list.len() >= _MIN_WORDS), log.blocks)
+    hits = _occurrences(asked.filter(pl.col("words").list.len() >= _MIN_WORDS), prose.blocks.select("block", "spaced"))
+    starts = prose.sentences.select("block", "start").with_row_index("sentence")
+    starts = starts.filter(pl.col("block").is_in(hits["block"].implode())).drop_nulls().sort("start")
     for name, at in (("first", "at"), ("last", "end")):
-        hits = hits.sort(at).join_asof(log.starts, left_on=at, right_on="start", by="block", check_sortedness=False)
+        hits = hits.sort(at).join_asof(starts, left_on=at, right_on="start", by="block", check_sortedness=False)
         hits = hits.drop("start").rename({"sentence": name})
     return hits.select("claim", "first", "last", coverage=1.0, verbatim=True)
 
 
-def _undenied(passages: pl.DataFrame, asked: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
+def _undenied(passages: pl.DataFrame, asked: pl.DataFrame, prose: Prose) -> pl.DataFrame:
     """The passages, with their `text`, less those that hold a claim's words only to deny them."""
-    said, text = asked["said"].gather(passages["claim"]), _joined(passages, sentences, "text")
+    said, text = asked["said"].gather(passages["claim"]), _joined(passages, prose)
     # Punctuation shapes a denial's reach, so a sentence that is given whole is not put to that test.
     whole = words(pl.lit(said)) == words(pl.lit(text))
     return passages.with_columns(text=text).filter(whole | ~contradicts(said, text, in_any_part=True))
@@ -156,14 +124,19 @@ def _spaced_tools(tools: pl.DataFrame) -> pl.DataFrame:
     return tools.select("block", spaced=spaced)
 
 
-def alike_passages(asked: pl.DataFrame, sentences: pl.DataFrame, stems: pl.DataFrame | None = None) -> pl.DataFrame:
+def alike_passages(asked: pl.DataFrame, prose: Prose) -> pl.DataFrame:
     """For each `claim`, the passages of one or two sentences that are most like what it `said`, with their `text`."""
-    stems = content_stems(sentences, "sentence").drop("word") if stems is None else stems
-    wanted = weighed(
-        content_stems(asked, "claim").filter(~pl.col("word").is_in(FRAMING_WORDS)), stems, sentences.height
-    )
-    wanted = wanted.select("claim", "stem", share=pl.col("weight") / pl.col("weight").sum().over("claim"))
-    hits = wanted.join(stems, on="stem").with_columns(pl.col("sentence").cast(pl.Int64))
+    wanted = content_stems(asked, "claim").filter(~pl.col("word").is_in(FRAMING_WORDS))
+    wanted = weighed(wanted, prose.stems, prose.sentences.height)
+    wanted = wanted.with_columns(share=pl.col("weight") / pl.col("weight").sum().over("claim"))
+    parts = by_size(wanted, pl.col("uses"), _HITS_AT_ONCE, together="claim")
+    found = pl.concat(_best_windows(part.select("claim", "stem", "share"), prose) for part in parts)
+    return found.with_columns(said=asked["said"].gather(found["claim"]), text=_joined(found, prose))
+
+
+def _best_windows(wanted: pl.DataFrame, prose: Prose) -> pl.DataFrame:
+    sentences = prose.sentences
+    hits = wanted.join(having(prose.stems, wanted), on="stem").with_columns(pl.col("sentence").cast(pl.Int64))
     here, block = pl.col("sentence"), pl.lit(sentences["block"])
     # Of two sentences that hold enough, one holds half of it. Most hits are in neither such a one nor its neighbour.
     strong = hits.group_by("claim", "sentence").agg(pl.sum("share")).filter(pl.col("share") >= MIN_COVERAGE / 2)
@@ -172,7 +145,7 @@ def alike_passages(asked: pl.DataFrame, sentences: pl.DataFrame, stems: pl.DataF
     windows = pl.concat(
         hits.with_columns(first=here + low, last=here + high) for low, high in ((0, 0), (0, 1), (-1, 0))
     )
-    found = (
+    return (
         windows.filter(pl.col("first") >= 0, pl.col("last") < sentences.height)
         .filter(block.gather(pl.col("first")) == block.gather(pl.col("last")))
         .unique(["claim", "first", "last", "stem"])
@@ -184,4 +157,3 @@ def alike_passages(asked: pl.DataFrame, sentences: pl.DataFrame, stems: pl.DataF
         .group_by("claim", maintain_order=True)
         .head(_CANDIDATES)
     )
-    return found.with_columns(said=asked["said"].gather(found["claim"]), text=_joined(found, sentences, "text"))

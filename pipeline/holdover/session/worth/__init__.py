@@ -15,7 +15,7 @@ from holdover.session.once import once
 from holdover.session.scored import HeldSession
 from holdover.session.worth import wordings
 from holdover.session.worth.overruled import overruled
-from holdover.session.worth.placed import placed_sentences, sessions_sentences
+from holdover.session.worth.placed import Placed, placed_sentences, sessions_sentences
 from holdover.session.worth.said import said_items
 from holdover.session.worth.work import work_items
 from holdover.settings import Settings
@@ -63,13 +63,10 @@ def _ranked(history: History, settings: Settings, summaries: pl.DataFrame, round
         found = _items(history, placed_sentences(history, settings))
     said, work = (rows.with_columns(round_row=round_row) for rows in found)
     said, work = _with_whys(_measured(said, summaries.drop_nulls("summary"), settings)), kept_against(work, summaries)
-    items = pl.concat(
-        [
-            said.with_columns(worth=_worth_of_words()).with_columns(worth=_spread(pl.col("worth"))),
-            work.with_columns(lost=~pl.col("kept"), worth=_worth_of_work()),
-        ],
-        how="diagonal_relaxed",
-    )
+    said = said.with_columns(worth=_worth_of_words()).with_columns(worth=_spread(pl.col("worth")))
+    work = work.with_columns(lost=~pl.col("kept"), worth=_worth_of_work())
+    needed = pl.selectors.by_name(*COLUMNS, "question", require_all=False)
+    items = pl.concat([said.select(needed), work.select(needed)], how="diagonal_relaxed")
     held = history.events.select(pl.col("sequence").filter(schema.IN_CONTEXT).implode()).to_series()
     # Later statements overrule earlier ones more often than words can show.
     recency = (
@@ -77,14 +74,19 @@ def _ranked(history: History, settings: Settings, summaries: pl.DataFrame, round
     )
     saying = pl.when(IS_DETAIL).then("text").otherwise(wording(pl.col("text")))
     repeat = ~pl.struct(saying, pl.col("question"), pl.col("folded").fill_null(False)).is_first_distinct()
-    return (
-        items.with_columns(pl.col("worth") * recency, in_context=pl.col("sequence").is_in(held))
+    order = (
+        items.select("role", "sequence", "offset", "text", "kind", "question", "folded", pl.col("worth") * recency)
+        .with_row_index("row")
         .sort(UNSETTLED, -pl.col("sequence"), "offset", "text")
-        .with_columns(folded=pl.col("folded").fill_null(False) | repeat, short_address=short(pl.col("address")))
+        .select("row", "worth", folded=pl.col("folded").fill_null(False) | repeat)
         .sort("worth", descending=True, maintain_order=True)
-        .with_columns(pl.col("classes").fill_null([]))
-        .select(COLUMNS)
     )
+    items = items.with_columns(
+        pl.col("classes").fill_null([]),
+        in_context=pl.col("sequence").is_in(held),
+        short_address=short(pl.col("address")),
+    )
+    return items.select(COLUMNS)[order["row"]].with_columns(order.drop("row"))
 
 
 @once
@@ -92,18 +94,14 @@ def _sessions_items(session: HeldSession) -> tuple[pl.DataFrame, pl.DataFrame]:
     return _items(session, sessions_sentences(session))
 
 
-def _items(history: History, sentences: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _items(history: History, placed: Placed) -> tuple[pl.DataFrame, pl.DataFrame]:
     """What was said and what was done, with their roles, which no summary bears on."""
-    return _less_the_overruled(said_items(history, sentences), sentences), work_items(history)
+    said = said_items(history, placed).drop("turn", "via", "round_id", "topic", "before")
+    return _less_the_overruled(said, placed), work_items(history)
 
 
-def _less_the_overruled(said: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
-    columns = ("sequence", "speaker", "text", "question")
-    # What is still in context has no class, so it overrules by its wording.
-    text = pl.col("text")
-    settles = wordings.says(text, wordings.SETTLES) | pl.when("typed").then(text).str.contains(wordings.CHANGES)
-    worded = sentences.filter(~pl.col("offered"), ~pl.col("pasted")).filter(settles)
-    worded = worded.remove(text.str.contains(wordings.HEDGED))
+def _less_the_overruled(said: pl.DataFrame, placed: Placed) -> pl.DataFrame:
+    columns, worded = ("sequence", "speaker", "text", "question"), placed.with_texts(pl.col("overrules"))
     later = pl.concat([said.filter(~UNSETTLED).select(columns), worded.select(columns)]).unique(maintain_order=True)
     is_overruled = pl.lit(overruled(said, later)) & ~UNSETTLED
     return said.with_columns(role=pl.when(is_overruled).then(pl.lit("overruled")).otherwise("role"))
@@ -136,7 +134,9 @@ def _with_whys(said: pl.DataFrame) -> pl.DataFrame:
         said.filter(pl.col("explains") != pl.col("item_id"), ~UNSETTLED).sort("offset").unique("explains", keep="first")
     )
     whys = apart.select(item_id="explains", why="text", why_address="address", why_lost="lost")
-    said = said.join(whys, on="item_id", how="left")
+    said = said.hstack(
+        said.select("item_id").join(whys, on="item_id", how="left", maintain_order="left").drop("item_id")
+    )
     given = said.filter(pl.col("lost").ne_missing(False), ~UNSETTLED)["why_address"].drop_nulls().implode()
     return said.with_columns(folded=pl.col("folded") | pl.col("address").is_in(given))
 

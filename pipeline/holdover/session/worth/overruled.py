@@ -1,8 +1,10 @@
 """Of two statements on one matter, the later wins."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
-from holdover.session.stems import FRAMING_WORDS, content_stems
+from holdover.session.stems import FRAMING_WORDS, stem_type, stems_of_many
 from holdover.session.worth import wordings
 from holdover.text.tokens import words
 
@@ -14,6 +16,8 @@ _FRAMING = [*FRAMING_WORDS, "use", "going", "switch", "switched", "ruled", "reje
 # Two choices on one matter seldom have the same reason.
 _GROUND = " (?:because|since|so that|as it)"
 _ITS_REASON = rf"(?is)(.{{20}}){_GROUND}\b.*"
+# One number, by which each stem's uses stand together and in the order of their messages.
+_IN_ORDER = pl.col("stem").to_physical().cast(pl.Int64) * (1 << 32) + pl.col("sequence")
 
 
 def overruled(items: pl.DataFrame, later: pl.DataFrame) -> pl.Series:
@@ -21,40 +25,39 @@ def overruled(items: pl.DataFrame, later: pl.DataFrame) -> pl.Series:
 
     Both have `sequence`, `speaker`, `text` and `question`. Only the user overrules the user.
     """
-    later = later.sort("sequence")
-    text = pl.col("text")
-    less_its_reason = pl.when(text.str.contains(f"(?i){_GROUND}")).then(text).str.replace(_ITS_REASON, "${1}")
-    matter = words(pl.coalesce(less_its_reason, text)).list.set_difference(_FRAMING)
-    ours, theirs = (side.select("sequence", words=matter).with_row_index("row") for side in (items, later))
-    our_stems, their_stems = (_stems(side) for side in (ours.filter(items["question"].is_null()), theirs))
-    uses = their_stems.sort("stem", "row").with_row_index("use")
-    first = our_stems.sort("sequence").join_asof(
-        uses.select("stem", "sequence", "use"),
-        on="sequence",
-        by="stem",
-        strategy="forward",
-        allow_exact_matches=False,
-        check_sortedness=False,
+    later, stem = later.sort("sequence"), stem_type()
+    uses = pl.concat(_stems(later.with_row_index("row"), stem)).sort(_IN_ORDER, "row")
+    ours = _stems(items.with_row_index("row").filter(pl.col("question").is_null()), stem)
+    in_order = uses.select(_IN_ORDER).to_series()
+    by_user, changes = pl.col("speaker") == "user", wordings.says(pl.col("text"), wordings.CHANGES)
+    sides = items.select(by_user=by_user), later.select(later_by_user=by_user, changes=changes)
+    rows = pl.concat(
+        _alike(some.with_columns(use=pl.lit(in_order).search_sorted(_IN_ORDER, "right")), uses, *sides) for some in ours
     )
-    pairs = pl.concat(_later_uses(first.drop_nulls("use"), uses, step) for step in range(_NEXT_USES))
+    asked_again = pl.col("question").is_not_null() & (pl.col("sequence") < pl.col("sequence").max().over("question"))
+    return items.with_row_index("row").select(pl.col("row").is_in(rows.implode()) | asked_again).to_series()
+
+
+def _alike(first: pl.DataFrame, uses: pl.DataFrame, items: pl.DataFrame, later: pl.DataFrame) -> pl.Series:
+    """The rows that are overruled, of some stems that each have their `first` later `use`."""
+    pairs = pl.concat(_later_uses(first, uses, step) for step in range(_NEXT_USES))
     pairs = pairs.group_by("row", "later").agg(pl.col("size", "later_size").first(), shared=pl.len())
     pairs = pairs.filter(pl.col("shared") >= _SHARED)
-    by_user, changes = pl.col("speaker") == "user", wordings.says(pl.col("text"), wordings.CHANGES)
-    pairs = pairs.with_columns(
-        *items.select(by_user=by_user)[pairs["row"]],
-        *later.select(later_by_user=by_user, changes=changes)[pairs["later"]],
-    )
+    pairs = pairs.with_columns(*items[pairs["row"]], *later[pairs["later"]])
     sizes = pl.col("size"), pl.col("later_size")
     # A sentence that announces a change need only name the matter.
     size = pl.when("changes").then(pl.min_horizontal(sizes)).otherwise(pl.max_horizontal(sizes))
-    alike = pairs.filter(~pl.col("by_user") | pl.col("later_by_user"), pl.col("shared") >= _SHARE * size)
-    asked_again = pl.col("question").is_not_null() & (pl.col("sequence") < pl.col("sequence").max().over("question"))
-    return items.with_row_index("row").select(pl.col("row").is_in(alike["row"].implode()) | asked_again).to_series()
+    return pairs.filter(~pl.col("by_user") | pl.col("later_by_user"), pl.col("shared") >= _SHARE * size)["row"]
 
 
-def _stems(sentences: pl.DataFrame) -> pl.DataFrame:
-    stems = content_stems(sentences, "row").select("row", pl.col("stem").hash(), size=pl.len().over("row"))
-    return stems.join(sentences.select("row", "sequence"), on="row")
+def _stems(sentences: pl.DataFrame, stem: pl.DataType) -> Iterator[pl.DataFrame]:
+    """Each `row`'s stems, with its `sequence` and their number, its `size`. They come some rows at a time."""
+    text = pl.col("text")
+    less_its_reason = pl.when(text.str.contains(f"(?i){_GROUND}")).then(text).str.replace(_ITS_REASON, "${1}")
+    matter = words(pl.coalesce(less_its_reason, text)).list.set_difference(_FRAMING)
+    sequences = sentences.select("row", pl.col("sequence").cast(pl.UInt32))
+    for stems in stems_of_many(sentences, "row", matter, stem):
+        yield stems.with_columns(size=pl.len().over("row")).join(sequences, on="row")
 
 
 def _later_uses(first: pl.DataFrame, uses: pl.DataFrame, step: int) -> pl.DataFrame:

@@ -5,8 +5,10 @@ from functools import partial
 import polars as pl
 
 from holdover import schema
+from holdover.schema.derived import STATEMENT_OFFSET
 from holdover.session.history import History
 from holdover.session.worth import wordings
+from holdover.session.worth.placed import Placed, nearest_sentences
 from holdover.settings import CLASSES
 
 # A message up to this long is given whole, as its sentences lean on each other.
@@ -15,13 +17,13 @@ _WHOLE_CHARS = 400
 _TELLING_CHARS = 20
 
 
-def said_items(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
+def said_items(history: History, placed: Placed) -> pl.DataFrame:
     """A row for each statement and each of the user's short messages that corrects or answers, with its `role`."""
-    beside_statements = sentences.filter(pl.col("sequence").is_in(history.statements["sequence"].implode()))
+    beside_statements = placed.with_texts(pl.col("sequence").is_in(history.statements["sequence"].implode()))
     statements = _with_roles(_placed(history, beside_statements))
     rules = statements.filter(role="rule")["sequence"].implode()
     # A message stands for its statements, but a rule stands alone.
-    replies = _replies(history, sentences).filter(~pl.col("sequence").is_in(rules))
+    replies = _replies(history, placed).filter(~pl.col("sequence").is_in(rules))
     classes = statements.group_by("sequence").agg(pl.col("classes").explode().unique(maintain_order=True))
     replies = replies.join(classes, on="sequence", how="left").with_columns(
         pl.col("classes").fill_null([]), folded=False
@@ -32,29 +34,25 @@ def said_items(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
 
 def _placed(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
     """The statements, with what is known of their sentences."""
-    text = pl.col("text")
-    before = pl.when(pl.col("breaks") == 0).then(text.shift())
     placed = sentences.select(
         *("sequence", "turn", "closing", "edited", "offered", "is_option", "chosen", "accepted"),
         *("pasted", "is_output", "typed", "is_heading", "layout", "lead", "topic", "sure", "surely_decides"),
-        offset=pl.col("offset").cast(pl.Int64),
-        sentence=text,
-        before=before,
+        *("offset", "before"),
+        sentence="text",
     )
     return (
         history.statements.select(
             *("item_id", "address", "sequence", "line", "speaker", "text", "classes", "explains", "via", "question"),
             "round_id",
-            offset=pl.col("item_id").str.extract(r"\.([0-9]+)$").cast(pl.Int64),
+            offset=STATEMENT_OFFSET,
         )
         .join(history.rounds.select("round_id", "round"), on="round_id")
         .sort("sequence", "offset")
-        # The cue extractor leaves a list's marker in its sentence, which so starts a little earlier.
-        .join_asof(placed, on="offset", by="sequence", strategy="nearest", check_sortedness=False)
+        .pipe(nearest_sentences, placed)
         .with_columns(
             hedged=pl.any_horizontal(wordings.says(pl.col(name), wordings.HEDGED) for name in ("sentence", "before"))
         )
-        .with_columns(pl.col(pl.Boolean).fill_null(False))
+        .with_columns(pl.col(pl.Boolean).fill_null(False), pl.col("offset").cast(pl.Int64))
         .drop("sentence")
     )
 
@@ -115,12 +113,13 @@ def _with_roles(statements: pl.DataFrame) -> pl.DataFrame:
     return statements.with_columns(role=roles, in_mid_turn=in_mid_turn, lead=lead)
 
 
-def _replies(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
+def _replies(history: History, placed: Placed) -> pl.DataFrame:
     """`lead` is the question that the message answers, or the option that it names."""
     text, via = pl.col("message"), pl.col("via")
     questions = pl.col("text").filter(pl.col("text").str.len_chars() >= _TELLING_CHARS)
     asked = (
-        sentences.filter(pl.col("asks") | pl.col("chosen"), speaker="assistant")
+        placed.with_texts(pl.col("asks") | pl.col("chosen"))
+        .filter(speaker="assistant")
         .group_by(turn=pl.col("turn") + 1)
         .agg(
             asked=pl.coalesce(
@@ -133,8 +132,9 @@ def _replies(history: History, sentences: pl.DataFrame) -> pl.DataFrame:
         )
     )
     messages = (
-        sentences.filter(pl.col("typed") | via.is_in(["choice", "answer", "refusal"]))
-        .unique("sequence", keep="first")
+        placed.messages.rename({"text": "message"})
+        .join(placed.sentences.group_by("sequence").agg(pl.col("typed").any()), on="sequence")
+        .filter(pl.col("typed") | via.is_in(["choice", "answer", "refusal"]))
         .select("sequence", "message", "via", "question", "turn", "speaker")
         .filter(text.str.len_chars() <= _WHOLE_CHARS)
         .join(asked, on="turn", how="left")

@@ -12,8 +12,8 @@ _DENYING = "don t not no never instead rather than drop skip forget"
 _COMMON = [*STOP_WORDS, *_DENYING.split(), "use", "add", "do", "any", "i", "we", "you", "s"]
 
 
-def place_in_messages(messages: pl.DataFrame) -> pl.DataFrame:
-    """Every sentence of these whole turns, in order, with its event's columns and its `offset`.
+def place_in_messages(messages: pl.DataFrame, later_turn: int) -> pl.DataFrame:
+    """Each one's sentences, in order, with its columns and their `offset`. The next sentence is in the `later_turn`.
 
     `lead` is the heading or lead-in that it stands under, and `topic` the first sentence of its line. It is `offered`
     if it is an option or a proposal that the user did not take up, `chosen` if it is the option that they named,
@@ -22,7 +22,7 @@ def place_in_messages(messages: pl.DataFrame) -> pl.DataFrame:
     messages = _with_replies(messages).with_row_index("block")
     found = split_prose(messages.select("block", "text"))
     sentences = _with_leads(found.with_columns(messages.rename({"text": "message"}).drop("block")[found["block"]]))
-    return _with_pasted(_with_offers(sentences))
+    return _with_pasted(_with_offers(sentences, later_turn))
 
 
 def messages_of(events: pl.DataFrame) -> pl.DataFrame:
@@ -113,7 +113,7 @@ def _with_leads(sentences: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _with_offers(sentences: pl.DataFrame) -> pl.DataFrame:
+def _with_offers(sentences: pl.DataFrame, later_turn: int) -> pl.DataFrame:
     text, is_item, closing = pl.col("text"), pl.col("is_item"), pl.col("closing")
     by_user = pl.col("speaker") == "user"
     by_agent = (pl.col("speaker") == "assistant") & pl.col("via").ne_missing("plan")
@@ -126,7 +126,7 @@ def _with_offers(sentences: pl.DataFrame) -> pl.DataFrame:
         asking=pl.col("asks").any().over("block") | pl.col("then_asks"),
         choosing=_says("text", wordings.CHOOSING, pl.col("asks")).any().over("block") | pl.col("then_asks"),
         # The user's word came straight after it, or stopped the call that it announced.
-        last_said=pl.col("block") == pl.col("block").max().over("turn"),
+        last_said=(pl.col("block") == pl.col("block").max().over("turn")) & (pl.col("turn") != later_turn),
     )
     asking, agreed = pl.col("asking"), pl.col("agreed")
     near_the_end = pl.col("prose_after") <= 3
