@@ -37,6 +37,8 @@ EXCHANGES = 1000
 CLAIM = "We ruled out a shared document store for reservations."
 CALL_TOOL = """
 import asyncio, json, sys
+from holdover.__main__ import tune
+tune("mcp")
 from mcp import Client
 from holdover.mcp.server import build_server
 async def ask():

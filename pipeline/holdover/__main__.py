@@ -5,15 +5,22 @@ import os
 import sys
 
 
-def main() -> None:
+def tune(command: str) -> None:
+    """Before any library is imported."""
     # Nothing here multiplies large matrices, and starting their threads costs more than it could save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing and reading make many objects and next to no cycles.
     gc.set_threshold(1_000_000)
-    if sys.argv[1:2] in (["session"], ["hook"], ["show"], ["mcp"]):
+    # Pages that Polars' allocator has done with would count as ours for another second.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "muzzy_decay_ms:0")
+    if command in ("session", "hook", "show", "mcp"):
         # One session's frames are too small to repay the streaming engine.
         os.environ.setdefault("POLARS_ENGINE_AFFINITY", "in-memory")
-    if sys.argv[1:2] == ["hook"]:
+
+
+def main() -> None:
+    tune(command := "".join(sys.argv[1:2]))
+    if command == "hook":
         _hook()
     from holdover.commands import invoke
 

@@ -13,9 +13,10 @@ from holdover.extract.sizes import describe_rounds
 from holdover.extract.spans import SLICE_CHARS, in_slices, number_spans
 from holdover.extract.statements import FOUND, PLACE, place_sentences, read_spans
 from holdover.memo import Memo, Recall, take_down
+from holdover.memory import give_back
 from holdover.schema.details import DETAILS
 from holdover.settings import MAX_AGE, Settings
-from holdover.slices import by_size, copied
+from holdover.slices import by_size, copied, gathered
 from holdover.survival import conveyed
 from holdover.survival.details import with_kept
 from holdover.survival.fates import MEASURED, describe_fates, measure, measure_fates
@@ -51,6 +52,7 @@ def score(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, memo: 
     details, rework = _details_and_rework(events, rounds, recall)
     pairing = Pairing(rounds, events)
     statements, counts, fates = _read_and_measure(events, rounds, recall, pairing, settings)
+    give_back(events)
     statements = place_sentences(statements, events, rounds)
     fates = fates.with_columns(statement=statements.select(PLACE).to_series().search_sorted(fates["statement"]))
     fates = pl.concat([fates, *recall.fates(statements, pairing)], how="vertical_relaxed")
@@ -96,7 +98,7 @@ def _read_and_measure(
 def _in_order(fates: pl.DataFrame) -> pl.DataFrame:
     """It empties the given frame a column at a time, so that only one is held twice."""
     order = fates.select((pl.col("statement").cast(pl.Int64) * (MAX_AGE + 1) + pl.col("age")).arg_sort()).to_series()
-    return pl.DataFrame([fates.drop_in_place(name).gather(order) for name in fates.columns])
+    return pl.DataFrame([fates.drop_in_place(name).rechunk().gather(order) for name in fates.columns])
 
 
 def find_held(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, memo: Memo | None = None) -> Held:
@@ -110,6 +112,7 @@ def find_held(events: pl.DataFrame, rounds: pl.DataFrame, settings: Settings, me
         read_spans(events, some, settings).statements.select(FOUND) for some in in_slices(recall.new(rounds), events)
     )
     found = pl.concat([*recall.statements, *new], how="vertical_relaxed")
+    give_back(events)
     statements = schema.STATEMENTS.conform(place_sentences(found, events, rounds))
     details = pl.concat(find_details(trace_activity(calls, some), events, rounds) for some in in_slices(rounds, events))
     return Held(statements, DETAILS.conform(details.with_columns(kept=None)).drop("kept"), recall.bare(statements))
@@ -140,12 +143,11 @@ def score_against(statements: pl.DataFrame, summaries: pl.DataFrame, settings: S
     )
     measured = []
     for some in by_size(ours, sizes.to_series(), SLICE_CHARS):
-        passages = extract.split_summaries(
-            summaries.join(some, on="round_row", how="semi", maintain_order="left"), settings
-        )
+        due = summaries.join(some, on="round_row", how="semi", maintain_order="left")
+        passages = extract.split_summaries(due, settings).with_columns(copied(pl.col("text")))
         pairs = some.select("round_row").with_row_index("statement")
         measured.append(measure(extract.with_words(some, settings), passages, pairs, settings).select(schema.MEASURES))
-    return statements.with_columns(pl.concat(measured)[ours["row"].arg_sort()])
+    return statements.with_columns(gathered(pl.concat(measured), ours["row"].arg_sort()))
 
 
 def kept_against(details: pl.DataFrame, summaries: pl.DataFrame) -> pl.DataFrame:

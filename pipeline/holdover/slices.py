@@ -19,3 +19,8 @@ def by_size(
 def copied(text: pl.Expr) -> pl.Expr:
     """The same strings in memory of their own. Those that a filter leaves still hold on to all that it took out."""
     return text + ""
+
+
+def gathered(rows: pl.DataFrame, numbers: pl.Series) -> pl.DataFrame:
+    """These rows of joined slices. Gathered from a column that is in several chunks, each string would be copied."""
+    return pl.DataFrame([column.rechunk().gather(numbers) for column in rows])

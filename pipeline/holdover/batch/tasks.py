@@ -9,11 +9,11 @@ from holdover import schema
 from holdover.batch.plan import READERS_VERSION, Input, Siblings
 from holdover.extract import is_read
 from holdover.memo import Memo
+from holdover.memory import give_back
 from holdover.privacy.tables import path_alias, redact_remarks, redact_sessions, without_paths
 from holdover.readers import Outcome, read_log
 from holdover.readers.actions import with_actions
 from holdover.readers.frames import Frames, to_frames
-from holdover.readers.memory import release_after_reading
 from holdover.readers.model import Session
 from holdover.score import Scored, memo_of, score
 from holdover.settings import Settings
@@ -64,17 +64,20 @@ def convert(task: Conversion) -> Delivery:
                 rows.append(_source_row(item, outcome, siblings.describe(outcome.depends_on)))
             yield from ((stored_path(item.path, task.settings), session) for session in kept)
 
+    # First, so that the store's rows are gone before the logs' own take their room.
+    memo = _earlier_memo(task)
     found = to_frames(sessions())
-    release_after_reading(found.events)
+    give_back(found.events)
     if task.settings.redact:
         found = Frames(*redact_sessions(*found))
+        give_back(found.events)
     rounds = found.rounds.with_columns(tags=pl.lit(task.tags))
-    scored = score_in_slices(found.events, rounds, task.settings, _earlier_memo(task, rounds["source_path"]))
+    scored = score_in_slices(found.events, rounds, task.settings, memo)
     written = parquet.write_all(task.root, {"events": found.events, **scored._asdict()})
     return Delivery(Part(written, READERS_VERSION), found.sessions, _sources(rows, task.settings), passed_over)
 
 
-def _earlier_memo(task: Conversion, paths: pl.Series) -> Memo | None:
+def _earlier_memo(task: Conversion) -> Memo | None:
     """From the store's rows for these files. A fork's share of history lies among the copies."""
 
     def read(parts: list[Part], table: str, paths: pl.Series) -> pl.DataFrame:
@@ -83,6 +86,7 @@ def _earlier_memo(task: Conversion, paths: pl.Series) -> Memo | None:
             parquet.scan(task.root, held, table).filter(pl.col(reading_key(table)[0]).is_in(paths.implode())).collect()
         )
 
+    paths = pl.Series([stored_path(item.path, task.settings) for item in task.inputs])
     if not task.earlier or (paths := read(task.earlier, "rounds", paths)["source_path"].unique()).is_empty():
         return None
     scored = Scored(*(read(task.earlier, table, paths) for table in Scored._fields))

@@ -60,7 +60,7 @@ class Answers:
         log = self._open(asked)
 
         def search() -> Any:
-            answer = search_dropped(session := log.scored().without_tool_text(), query, limit)
+            answer = search_dropped(session := log.held().without_tool_text(), query, limit)
             return shortened(as_builtins(session.redact(answer) if asked.redact else answer), 600)
 
         return log.answer(("search", query, limit, asked.redact), search)
@@ -70,7 +70,7 @@ class Answers:
         if len(listed) > MAX_CLAIMS:
             raise HoldoverError(f"give at most {MAX_CLAIMS} claims at a time")
         log = self._open(asked, keep_tool_text=True)
-        answer = log.answer(("verify", *listed, asked.redact), lambda: verify(log.scored(), listed, asked.redact))
+        answer = log.answer(("verify", *listed, asked.redact), lambda: verify(log.held(), listed, asked.redact))
         return shortened(as_builtins(answer), 400)
 
     def show(self, address: str, context: int, offset: int, redact: bool) -> Any:
@@ -105,7 +105,7 @@ class Answers:
 
 
 def _handoff(log: Opened, redact: bool) -> Handoff:
-    return log.answer(("handoff", redact), lambda: handoff(log.scored(pending=True).without_tool_text(), redact))
+    return log.answer(("handoff", redact), lambda: handoff(log.held(pending=True).without_tool_text(), redact))
 
 
 def _prepare(log: Opened) -> None:

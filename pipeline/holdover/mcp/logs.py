@@ -11,7 +11,7 @@ from holdover.readers.locate import Found, Place, found_in, only_wanted, stamp
 from holdover.readers.model import Session
 from holdover.session.cache import MemoryCache
 from holdover.session.framed import FramedSession, framed, with_pending_round
-from holdover.session.scored import ScoredSession, score_session
+from holdover.session.scored import HeldSession, ScoredSession, held_in, score_session
 from holdover.settings import Settings
 
 T = TypeVar("T")
@@ -34,6 +34,7 @@ class _Reading:
     scanner: Scanner
     framed: dict[str, FramedSession] = field(default_factory=dict)
     scored: dict[Hashable, ScoredSession] = field(default_factory=dict)
+    held: dict[Hashable, HeldSession] = field(default_factory=dict)
     answers: dict[Hashable, Any] = field(default_factory=dict)
 
     def serves(self, needs_tool_text: bool) -> bool:
@@ -70,11 +71,19 @@ class Opened:
         return reading.framed[session.store_id]
 
     def scored(self, *, pending: bool = False) -> ScoredSession:
-        def work() -> ScoredSession:
-            session = self.framed()
-            return score_session(with_pending_round(session) if pending else session, Settings(), self._cache)
+        self._reading.held.pop((self.found.session.store_id, pending), None)
+        return self._kept(
+            self._reading.scored, pending, lambda: score_session(self._as_of(pending), Settings(), self._cache)
+        )
 
-        return self._kept(self._reading.scored, pending, work)
+    def held(self, *, pending: bool = False) -> HeldSession:
+        """For a tool that reads no fates. A small log is scored all the same, as its tools share that work."""
+        if self._reading.is_small or (self.found.session.store_id, pending) in self._reading.scored:
+            return self.scored(pending=pending)
+        return self._kept(self._reading.held, pending, lambda: held_in(self._as_of(pending), Settings(), self._cache))
+
+    def _as_of(self, pending: bool) -> FramedSession:
+        return with_pending_round(self.framed()) if pending else self.framed()
 
     def _kept(self, results: dict[Hashable, Any], key: Hashable, work: Callable[[], T]) -> T:
         key = (self.found.session.store_id, key)

@@ -65,8 +65,10 @@ def take_down(events: pl.DataFrame, rounds: pl.DataFrame, scored: Iterable[pl.Da
 
 def _with_keys(rows: pl.DataFrame, keyed: pl.DataFrame) -> pl.DataFrame:
     """The rows of the `keyed` rounds. Where that is all of them, they share their memory with the memo."""
-    keys = rows.lazy().join(keyed.lazy().select(*_PLACE, "key"), on=_PLACE, how="left", maintain_order="left")
-    return rows.with_columns(keys.select("key").collect()).drop_nulls("key")
+    # A join on the three strings would copy them for every row.
+    ours, theirs = (side.select(_PLACE).hash_rows() for side in (rows, keyed))
+    keys = ours.replace_strict(theirs, keyed["key"], default=None, return_dtype=pl.UInt64)
+    return rows.with_columns(key=keys).drop_nulls("key")
 
 
 def _places(statements: pl.DataFrame, keyed: pl.DataFrame) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import msgspec
 import polars as pl
 
 from holdover.memo import Memo
-from holdover.readers.memory import release_after_reading
+from holdover.memory import give_back
 from holdover.score import find_held, memo_of, score
 from holdover.session.cache import Cache, MemoryCache
 from holdover.session.framed import FramedSession
@@ -65,7 +65,7 @@ class ScoredSession(HeldSession):
 
 def held_in(session: FramedSession, settings: Settings, cache: Cache | None = None) -> HeldSession:
     """With a `cache`, the statements that were found the last time are not looked for again."""
-    release_after_reading(session.events)
+    give_back(session.events)
     kept = cache.get(session.store_id) if cache else None
     statements, details, memo = find_held(session.events, session.rounds, settings, Memo(*kept) if kept else None)
     if cache and memo:
@@ -75,7 +75,7 @@ def held_in(session: FramedSession, settings: Settings, cache: Cache | None = No
 
 def score_session(session: FramedSession, settings: Settings, cache: MemoryCache | None = None) -> ScoredSession:
     """With a `cache`, the rounds that were scored the last time are not scored again. Its memo has text of the log."""
-    release_after_reading(session.events)
+    give_back(session.events)
     kept = cache.get(name := f"{session.store_id} scores") if cache else None
     scored = score(session.events, session.rounds, settings, Memo(*kept) if kept else None)
     if cache and scored.rounds.height:

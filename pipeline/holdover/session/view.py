@@ -175,12 +175,13 @@ def masked(views: list[SessionView], events: pl.DataFrame, names: list[str]) -> 
 def _in_masked_wholes(session: SessionView) -> pl.DataFrame:
     """A secret is often known only by what stands around it. So a piece is shown only if its masked whole has it."""
     wholes = session.entries.select("round_id", "sequence", whole="text")
-    return (
-        session.marks.join(wholes, on=["round_id", "sequence"], how="left", maintain_order="left")
-        .join(session.rounds.select("round_id", "summary"), on="round_id", maintain_order="left")
-        .with_columns(
+    pieces = (
+        session.marks.select("round_id", "sequence", "text", "passage")
+        .join(wholes, on=["round_id", "sequence"], how="left", maintain_order="left")
+        .join(session.rounds.select("round_id", "summary"), on="round_id", how="left", maintain_order="left")
+        .select(
             pl.when(pl.col(whole).str.contains(pl.col(piece), literal=True)).then(piece)
             for piece, whole in (("text", "whole"), ("passage", "summary"))
         )
-        .drop("whole", "summary")
     )
+    return session.marks.with_columns(pieces)

@@ -4,6 +4,7 @@ import polars as pl
 
 from holdover import schema
 from holdover.settings import CONVEYED_FROM, Settings
+from holdover.slices import gathered
 from holdover.survival import why
 from holdover.survival.conveyed import score_conveyed
 from holdover.survival.encoding import encode
@@ -59,7 +60,7 @@ def _in_slices(
         theirs = passages.filter(pl.col("round_row").is_in(part["round_row"].implode()))
         renumbered = part.select("round_row", statement=ours.search_sorted(part["statement"]))
         measured.append(_measures(statements[ours], theirs, renumbered, settings))
-    return pl.concat(measured)[ordered["pair"].arg_sort()]
+    return gathered(pl.concat(measured), ordered["pair"].arg_sort())
 
 
 def _measures(

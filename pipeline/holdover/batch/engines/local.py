@@ -26,7 +26,7 @@ ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_T
 # On one thread, Polars' streaming engine only adds to what each query costs.
 ONE_THREAD |= {"POLARS_ENGINE_AFFINITY": "in-memory"}
 # A task frees what the next one needs. Giving it back to the system in between costs 7% in page faults.
-KEEP_MEMORY = {"_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,muzzy_decay_ms:0"}
+KEEP_MEMORY = {"_RJEM_MALLOC_CONF": "dirty_decay_ms:1000,muzzy_decay_ms:0"}
 
 
 def cores() -> int:

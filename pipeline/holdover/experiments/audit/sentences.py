@@ -10,6 +10,7 @@ from holdover.extract.statements import pick_sentences, place_sentences
 from holdover.fleet.audit import COUNTED, is_sampled
 from holdover.schema.derived import wording
 from holdover.settings import CLASSES, Settings
+from holdover.slices import by_size
 from holdover.store.tables import Tables
 from holdover.text import languages
 
@@ -18,6 +19,7 @@ _READING = list(schema.READING)
 # keeps a rare find from weighing too much, and the rarer classes are drawn more often so that they get a rate too.
 FOUND, PASSED_OVER, _FLOOR, _FOREIGN = 1.0, 0.3, 0.15, 0.6
 _RARER = {"constraint": 2.0, "rejected": 1.3}
+_SLICE_BYTES = 4 << 20
 _COLUMNS = ("round_id", "store_id", "address", "item_id", "event_id", "speaker", "text", "before", "after")
 
 
@@ -30,33 +32,24 @@ def read_events(store: Tables, rounds: pl.DataFrame) -> pl.DataFrame:
 def all_sentences(store: Tables, rounds: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     """Those that a rate would count, with `before`, `after`, `promise`, and our `class_bits` and `p_conveyed`."""
     settings, wanted = store.settings, pl.col("round_id").is_in(rounds["round_id"].implode())
-    # A wording counts where its session first has it, so the earlier rounds are read too.
     last = rounds.group_by(_READING).agg(last=pl.col("round").max())
     spans = store.scan("rounds").filter(status="scored").collect().join(last, on=_READING)
     spans = spans.filter(pl.col("round") <= pl.col("last")).sort(*_READING, "round").with_row_index("round_row")
-    events = (
-        events.with_columns(session=pl.col("reading_id").rle_id(), next_kind=pl.col("kind").shift(-1).over(_READING))
-        .join(
-            spans.select(*_READING, "round_row", cut_round="round"), on=[*_READING, "cut_round"], maintain_order="left"
-        )
-        .sort("round_row", "sequence")
-        .with_row_index("block")
-    )
+    events = events.with_columns(
+        session=pl.col("reading_id").rle_id(), next_kind=pl.col("kind").shift(-1).over(_READING)
+    ).join(spans.select(*_READING, "round_row", cut_round="round"), on=[*_READING, "cut_round"], maintain_order="left")
+    is_wanted = pl.col("round_row").is_in(spans.filter(wanted)["round_row"].implode())
+    earlier = events.filter(~is_wanted, is_sampled(settings)).select("session", "round_row", "question", "text")
+    events = events.filter(is_wanted).sort("round_row", "sequence").with_row_index("block")
     blocks = events.filter(is_sampled(settings))
     split = extract.split(blocks, settings)
     split = split.with_columns(round_row=events["round_row"].gather(split["block"]))
+    sentences = place_sentences(pick_sentences(split, pl.lit(True), events), events, spans)
     fates = store.scan_around("fates", rounds).filter(wanted, COUNTED, age=0)
-    sentences = (
-        place_sentences(pick_sentences(split, pl.lit(True), events), events, spans)
-        .with_columns(_surroundings())
-        .filter(wanted)
-        .join(
-            fates.select("item_id", "class_bits", "p_conveyed").collect(),
-            on="item_id",
-            how="left",
-            maintain_order="left",
-        )
-    )
+    fates = fates.select("item_id", "class_bits", "p_conveyed")
+    sentences = sentences.with_columns(
+        *_surroundings(), pl.col("repeated") | _said_before(sentences, earlier, settings)
+    ).join(fates.collect(), on="item_id", how="left", maintain_order="left")
     found = pl.col("class_bits").is_not_null()
     found_elsewhere = found.any().over("round_id", wording(pl.col("text")))
     return (
@@ -64,6 +57,18 @@ def all_sentences(store: Tables, rounds: pl.DataFrame, events: pl.DataFrame) -> 
         .filter(found | ~(pl.col("repeated") | found_elsewhere))
         .select(*_COLUMNS, "position", "redundancy", "shown", "promise", "class_bits", "p_conveyed")
     )
+
+
+def _said_before(sentences: pl.DataFrame, others: pl.DataFrame, settings: Settings) -> pl.Series:
+    """Whether an earlier round has each one's wording among the `others`. It counts where its session first has it."""
+    saying = "session", "question", wording(pl.col("text"))
+    ours, found = sentences.select(*saying, "round_row").with_row_index("row"), []
+    for some in by_size(others, pl.col("text").str.len_bytes(), _SLICE_BYTES):
+        split = extract.split(some.with_row_index("block"), settings)
+        theirs = some[split["block"]].with_columns(split["text"]).group_by(saying).agg(first=pl.min("round_row"))
+        same = ours.join(theirs, on=["session", "question", "text"], nulls_equal=True)
+        found.append(same.filter(pl.col("first") < pl.col("round_row"))["row"])
+    return ours["row"].is_in(pl.concat(found).implode())
 
 
 def _surroundings() -> list[pl.Expr]:

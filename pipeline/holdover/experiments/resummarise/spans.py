@@ -9,11 +9,11 @@ from holdover import files, schema
 from holdover.fleet.compare.batches import batches, rows_of
 from holdover.fleet.compare.cuts import cut_events
 from holdover.llm import transcript
+from holdover.memory import give_back
 from holdover.privacy.known import KnownSecrets, messages
 from holdover.privacy.masking import for_model, repository_names
 from holdover.readers import read_log
 from holdover.readers.frames import to_frames
-from holdover.readers.memory import release_after_reading
 from holdover.readers.model import TOOL_KINDS, Session
 from holdover.schema import READING
 from holdover.slices import by_size
@@ -71,7 +71,7 @@ def spans(store: Tables, rounds: pl.DataFrame, masking: Masking) -> Iterator[Spa
 def read_spans(store: Tables, rounds: pl.DataFrame, masking: Masking) -> Iterator[list[Span]]:
     """Of rounds of a few sessions, or of artificial cuts of one size. They come some at a time."""
     tool_texts, projects = _tool_texts(rounds)
-    release_after_reading(tool_texts)
+    give_back(tool_texts)
     events = cut_events(store, rounds) if "cut_every" in rounds.columns else rows_of(store, "events", rounds).collect()
     logged = events.select(_ITEM).join(tool_texts.unique(_ITEM), on=_ITEM, how="left", maintain_order="left")
     events = events.select(*_COLUMNS, pl.col("text").fill_null(logged["text"]))

@@ -7,6 +7,7 @@ of two win. docs/carry-over.md describes the roles.
 import polars as pl
 
 from holdover import schema
+from holdover.memory import give_back
 from holdover.schema.derived import wording
 from holdover.score import kept_against, score_against
 from holdover.session.addresses import short
@@ -19,6 +20,7 @@ from holdover.session.worth.placed import Placed, placed_sentences, sessions_sen
 from holdover.session.worth.said import said_items
 from holdover.session.worth.work import work_items
 from holdover.settings import Settings
+from holdover.slices import gathered
 from holdover.survival.fates import LOST
 
 # These are never handed back. Only a judge finds a thing `minor`.
@@ -63,6 +65,7 @@ def _ranked(history: History, settings: Settings, summaries: pl.DataFrame, round
         found = _items(history, placed_sentences(history, settings))
     said, work = (rows.with_columns(round_row=round_row) for rows in found)
     said, work = _with_whys(_measured(said, summaries.drop_nulls("summary"), settings)), kept_against(work, summaries)
+    give_back(history.events)
     said = said.with_columns(worth=_worth_of_words()).with_columns(worth=_spread(pl.col("worth")))
     work = work.with_columns(lost=~pl.col("kept"), worth=_worth_of_work())
     needed = pl.selectors.by_name(*COLUMNS, "question", require_all=False)
@@ -86,7 +89,7 @@ def _ranked(history: History, settings: Settings, summaries: pl.DataFrame, round
         in_context=pl.col("sequence").is_in(held),
         short_address=short(pl.col("address")),
     )
-    return items.select(COLUMNS)[order["row"]].with_columns(order.drop("row"))
+    return gathered(items.select(COLUMNS), order["row"]).with_columns(order.drop("row"))
 
 
 @once
@@ -96,6 +99,7 @@ def _sessions_items(session: HeldSession) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def _items(history: History, placed: Placed) -> tuple[pl.DataFrame, pl.DataFrame]:
     """What was said and what was done, with their roles, which no summary bears on."""
+    give_back(history.events)
     said = said_items(history, placed).drop("turn", "via", "round_id", "topic", "before")
     return _less_the_overruled(said, placed), work_items(history)
 

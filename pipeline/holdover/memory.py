@@ -1,4 +1,4 @@
-"""Gives the memory of a reader's objects back to the system, as Polars, with its own allocator, cannot use it."""
+"""Gives back to the system what Python and NumPy have freed, as Polars, with its own allocator, cannot use it."""
 
 import gc
 import sys
@@ -9,8 +9,8 @@ import polars as pl
 _MANY_EVENTS, _MANY_CHARS = 100_000, 100_000_000
 
 
-def release_after_reading(events: pl.DataFrame) -> None:
-    """Call it once nothing refers to the sessions that these events came from."""
+def give_back(events: pl.DataFrame) -> None:
+    """Call it after a stage of the work on these events, once nothing refers to its objects."""
     longest = events.group_by("reading_id").agg(pl.len(), pl.col("size").sum())
     if longest.filter((pl.col("len") > _MANY_EVENTS) | (pl.col("size") > _MANY_CHARS)).height:
         import ctypes
