@@ -8,7 +8,7 @@ from mcp.types import Implementation
 from holdover.mcp import logs
 from holdover.mcp.server import build_server
 from holdover.session import framed, sentences, worth
-from logs import RULE, ClaudeLog, ferry
+from logs import REJECTION, RULE, ClaudeLog, ferry
 from mcp import Client
 
 OTHER = "Never close the Leeds office on a Friday."
@@ -138,6 +138,27 @@ def test_one_reading_serves_every_tool_unless_the_log_is_large(whole_up_to, read
     assert "edited one file" in ask(server, "show", address=address, context=9)
     ask(server, "session_verify", session_id=path, claims=["We chose a blue logo."])
     assert len(read) == readings
+
+
+def test_a_large_log_gives_the_same_answers_and_is_scored_only_for_a_tool_that_reads_fates(home, monkeypatch):
+    def answers(server):
+        found = ask(server, "session_search", session_id=path, query="redis")
+        checked = json.loads(ask(server, "session_verify", session_id=path, claims=[REJECTION]))
+        return found, checked | {"receipt": None}, ask(server, "session_handoff", session_id=path).split("\n## ")[1:]
+
+    path, done = str(ferry().write(home)), []
+    expected = answers(build_server([str(home)]))
+    for name in ("score_session", "held_in"):
+        real = getattr(logs, name)
+        monkeypatch.setattr(logs, name, lambda *given, real=real, name=name: done.append(name) or real(*given))
+    monkeypatch.setattr(logs, "WHOLE_UP_TO_BYTES", 0)
+    server = build_server([str(home)])
+    assert answers(server) == expected and all(expected) and set(done) == {"held_in"}
+    done.clear()
+    ask(server, "session_forgotten", session_id=path)
+    ferry().user("Go on.").write(home)
+    answers(server)
+    assert set(done) == {"score_session"}
 
 
 def test_after_the_first_question_no_tool_scores_ranks_or_scans_the_session_until_it_grows(home, monkeypatch):

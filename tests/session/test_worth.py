@@ -147,6 +147,27 @@ def test_a_long_session_is_ranked_some_turns_at_a_time_with_the_same_result(home
     assert_frame_equal(rank(scored(home, ferry()), Settings(), "Work goes on."), whole, check_exact=True)
 
 
+def test_one_long_turn_is_cut_into_slices_too_and_only_its_last_message_closes_it(home, monkeypatch):
+    def ranked():
+        log = ClaudeLog().user(RULE)
+        for text in (CHOICE, REJECTION, REDIS):
+            log.tool("Bash", {"command": "ls"}).assistant(text)
+        return rank(scored(home, log), Settings(), "Work goes on.")
+
+    whole, heights, real = ranked(), [], placed.place_in_messages
+    monkeypatch.setattr(placed, "_SLICE_BYTES", 30)
+    monkeypatch.setattr(placed, "place_in_messages", lambda some, turn: heights.append(len(some)) or real(some, turn))
+    assert_frame_equal(ranked(), whole, check_exact=True)
+    assert heights == [1, 1, 1, 1]
+
+
+def test_a_sentence_stands_before_another_only_in_the_same_message(home):
+    log = ClaudeLog().user(RULE).assistant("It might be the cache.").assistant(f"{CHOICE} {REJECTION}")
+    found = placed.sessions_sentences(scored(home, log)).with_texts(pl.col("text_place").is_not_null())
+    before = dict(found.select("text", "before").rows())
+    assert (before[CHOICE], before[REJECTION]) == (None, CHOICE)
+
+
 @pytest.mark.parametrize("wording", [wordings.HEDGED, wordings.SETTLES, wordings.PROPOSES, wordings.STANDS])
 def test_a_wording_is_found_in_many_sentences_as_in_each_alone(wording):
     chance = random.Random(3)

@@ -32,6 +32,14 @@ def test_a_session_scored_in_slices_gives_the_same_tables(extractor, tmp_path, m
         assert_frame_equal(sliced, expected, check_exact=True)
 
 
+def test_statements_held_against_other_summaries_in_slices_keep_their_order(monkeypatch):
+    texts = ["We chose SQLite for the index.", "Redis is ruled out.", "The kiosk stays offline."]
+    statements = pl.DataFrame({"text": texts, "classes": [["decision"]] * 3, "round_row": [1, 0, 1]})
+    summaries = pl.DataFrame({"round_row": [1, 0], "summary": [texts[2], texts[1]]})
+    monkeypatch.setattr("holdover.score.SLICE_CHARS", 10)
+    assert score_against(statements, summaries, Settings())["quoted"].to_list() == [False, True, True]
+
+
 def test_a_statement_that_is_said_again_is_compared_once_and_scores_as_it_would_alone(monkeypatch):
     texts = ["We chose SQLite for the index.", "Redis is ruled out.", "We chose SQLite for the index."] * 2
     classes = [["decision"], ["rejected"], ["decision", "rejected"]] * 2

@@ -15,9 +15,12 @@ def two_rounds(home):
     return log.assistant(MARKUP).compact("Nothing <i>much</i>.").write(home / "log.jsonl")
 
 
-def test_in_a_browser_marks_are_filtered_searched_and_linked_and_markup_stays_text(home, cli):
+def test_in_a_browser_marks_are_filtered_searched_and_linked_and_markup_stays_text(home, cli, monkeypatch):
+    # As of a long session, each table comes in several parts.
+    monkeypatch.setattr("holdover.views.round_page._SLICE_BYTES", 50)
     path = two_rounds(home)
     cli("session", "view", path, "--out", "page.html")
+    assert (home / "page.html").read_text().count('{"marks":') > 1
     anchors = dict(holdover.run(path).statements.select("text", "item_id").collect().rows())
     with browser_page() as page:
         page.goto((home / "page.html").as_uri())

@@ -11,7 +11,7 @@ from holdover.readers.locate import Found, Place, found_in, only_wanted, stamp
 from holdover.readers.model import Session
 from holdover.session.cache import MemoryCache
 from holdover.session.framed import FramedSession, framed, with_pending_round
-from holdover.session.scored import HeldSession, ScoredSession, held_in, score_session
+from holdover.session.scored import HeldSession, ScoredSession, held_in, score_session, scores_of
 from holdover.settings import Settings
 
 T = TypeVar("T")
@@ -33,8 +33,7 @@ class _Reading:
     asked: set[str]
     scanner: Scanner
     framed: dict[str, FramedSession] = field(default_factory=dict)
-    scored: dict[Hashable, ScoredSession] = field(default_factory=dict)
-    held: dict[Hashable, HeldSession] = field(default_factory=dict)
+    worked: dict[Hashable, HeldSession] = field(default_factory=dict)
     answers: dict[Hashable, Any] = field(default_factory=dict)
 
     def serves(self, needs_tool_text: bool) -> bool:
@@ -71,26 +70,26 @@ class Opened:
         return reading.framed[session.store_id]
 
     def scored(self, *, pending: bool = False) -> ScoredSession:
-        self._reading.held.pop((self.found.session.store_id, pending), None)
-        return self._kept(
-            self._reading.scored, pending, lambda: score_session(self._as_of(pending), Settings(), self._cache)
-        )
+        return self._worked(score_session, pending)
 
     def held(self, *, pending: bool = False) -> HeldSession:
-        """For a tool that reads no fates. A small log is scored all the same, as its tools share that work."""
-        if self._reading.is_small or (self.found.session.store_id, pending) in self._reading.scored:
+        """For a tool that reads no fates. Scores serve too, where they are at hand or other tools will want them."""
+        if self._reading.is_small or self._cache.get(scores_of(self.found.session.store_id)):
             return self.scored(pending=pending)
-        return self._kept(self._reading.held, pending, lambda: held_in(self._as_of(pending), Settings(), self._cache))
+        return self._worked(held_in, pending)
 
-    def _as_of(self, pending: bool) -> FramedSession:
-        return with_pending_round(self.framed()) if pending else self.framed()
+    def _worked(self, work: Callable[[FramedSession, Settings, MemoryCache], T], pending: bool) -> T:
+        def worked() -> T:
+            return work(with_pending_round(self.framed()) if pending else self.framed(), Settings(), self._cache)
 
-    def _kept(self, results: dict[Hashable, Any], key: Hashable, work: Callable[[], T]) -> T:
+        return self._kept(self._reading.worked, (work, pending), worked, MOST_RESULTS if self._reading.is_small else 1)
+
+    def _kept(self, results: dict[Hashable, Any], key: Hashable, work: Callable[[], T], most: int = MOST_RESULTS) -> T:
         key = (self.found.session.store_id, key)
+        while key not in results and len(results) >= most:
+            del results[next(iter(results))]
         result: T = results.pop(key) if key in results else work()
         results[key] = result
-        for oldest in list(results)[:-MOST_RESULTS]:
-            del results[oldest]
         return result
 
 

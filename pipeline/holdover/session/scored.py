@@ -76,12 +76,17 @@ def held_in(session: FramedSession, settings: Settings, cache: Cache | None = No
 def score_session(session: FramedSession, settings: Settings, cache: MemoryCache | None = None) -> ScoredSession:
     """With a `cache`, the rounds that were scored the last time are not scored again. Its memo has text of the log."""
     give_back(session.events)
-    kept = cache.get(name := f"{session.store_id} scores") if cache else None
+    kept = cache.get(name := scores_of(session.store_id)) if cache else None
     scored = score(session.events, session.rounds, settings, Memo(*kept) if kept else None)
     if cache and scored.rounds.height:
         cache.put(name, memo_of(session.events, scored, settings).tables())
     scored = scored._replace(fates=scored.fates.select("item_id", "round_id", "age", "quoted", "p_conveyed", "passage"))
     return ScoredSession(**vars(session) | scored._asdict(), settings=settings, cache=cache)
+
+
+def scores_of(store_id: str) -> str:
+    """What a cache calls the memo of a session's scores."""
+    return f"{store_id} scores"
 
 
 def unknown_reasons(rounds: pl.DataFrame) -> list[str]:

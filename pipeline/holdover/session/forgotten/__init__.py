@@ -80,13 +80,10 @@ def forgotten(session: ScoredSession, question: Question, judge: Judge | None = 
     checked_lost = _shortlist(session, ranked, question, judge)
     is_listed = pl.col("lost") & ~UNSETTLED if question.order == "worth" else pl.col("lost")
     lacking, listed = checked_lost.select(pl.sum("lost"), is_listed.sum().alias("listed")).row(0)
-    details = _details(session, ranked, question)
-
-    def first(rows: pl.DataFrame) -> pl.DataFrame:
-        return rows[_in_order(rows, question.order).head(limit)]
+    details = _lost_rows(ranked, pl.col("kind").is_in(list(question.kinds or KINDS)), question.order)
 
     def in_full(kind: type[T], rows: pl.DataFrame) -> list[T]:
-        return _listed(kind, session, ranked, first(rows))
+        return _listed(kind, session, ranked, rows[_in_order(rows, question.order).head(limit)])
 
     receipt = msgspec.structs.asdict(session.receipt(question.redact, no_model=judge is None))
     answer = Forgotten(
@@ -113,8 +110,8 @@ def forgotten(session: ScoredSession, question: Question, judge: Judge | None = 
         in_context_total=dropped.filter(LOST, "in_context").height,
         judged_kept_total=checked_lost.height - lacking if judge else None,
         never_shown_total=dropped.filter(~pl.col("shown")).height if dropped["shown"].count() else None,
-        details_total=details.height,
-        details=structs(Detail, first(details)),
+        details_total=len(details),
+        details=structs(Detail, _with_needed(ranked[details.head(limit)], session)),
         unjudged_text=unjudged_share(rounds),
         notes=notes(session.rounds.height, rounds, dropped.height, lost.height, question.round),
     )
@@ -150,20 +147,23 @@ def _shortlist(session: ScoredSession, ranked: pl.DataFrame, question: Question,
     # A reason that is asked for by its class is listed by itself, and not as the why of a choice.
     is_why = pl.col("address").is_in(ranked["why_address"].drop_nulls().implode())
     apart = ~pl.col("folded") | (is_why & bool(question.classes))
-    rows = ranked.select((wanted & apart & pl.col("lost") & ~pl.col("in_context")).arg_true()).to_series()
-    found = ranked[
-        rows.gather(_in_order(ranked.select("sequence", "offset", "worth", "p_conveyed")[rows], question.order))
-    ]
+    found = ranked[_lost_rows(ranked, wanted & apart, question.order)]
     if judge:
         summaries = dict(with_summaries(session.rounds, session.events).select("round", "summary").iter_rows())
         found = checked(found, summaries.get, judge, _JUDGED_PER_LISTED * min(question.limit, MAX_LIMIT))
     return found
 
 
-def _details(session: ScoredSession, ranked: pl.DataFrame, question: Question) -> pl.DataFrame:
-    needed = session.details.select("address", "kind", "text", "needed").unique(["address", "kind", "text"])
-    lost = ranked.filter(pl.col("kind").is_in(list(question.kinds or KINDS)), "lost", ~pl.col("in_context"))
-    return lost.join(needed, on=["address", "kind", "text"], maintain_order="left")
+def _lost_rows(ranked: pl.DataFrame, wanted: pl.Expr, order: str) -> pl.Series:
+    """The numbers, in order, of the `wanted` rows that the agent no longer has."""
+    rows = ranked.select((wanted & pl.col("lost") & ~pl.col("in_context")).arg_true()).to_series()
+    return rows.gather(_in_order(ranked.select("sequence", "offset", "worth", "p_conveyed")[rows], order))
+
+
+def _with_needed(listed: pl.DataFrame, session: ScoredSession) -> pl.DataFrame:
+    same = ["address", "kind", "text"]
+    theirs = session.details.select(*same, "needed").filter(pl.col("address").is_in(listed["address"].implode()))
+    return listed.join(theirs.unique(same), on=same, maintain_order="left")
 
 
 def _faded(dropped: pl.DataFrame, fates: pl.DataFrame) -> pl.DataFrame:
