@@ -144,7 +144,8 @@ def test_a_large_log_gives_the_same_answers_and_is_scored_only_for_a_tool_that_r
     def answers(server):
         found = ask(server, "session_search", session_id=path, query="redis")
         checked = json.loads(ask(server, "session_verify", session_id=path, claims=[REJECTION]))
-        return found, checked | {"receipt": None}, ask(server, "session_handoff", session_id=path).split("\n## ")[1:]
+        brief = ask(server, "session_handoff", session_id=path).splitlines()
+        return found, checked | {"receipt": None}, [line for line in brief if line.startswith(("## ", "- "))]
 
     path, done = str(ferry().write(home)), []
     expected = answers(build_server([str(home)]))
