@@ -2,7 +2,8 @@
 
 usage: python benchmarks/workers.py FOLDER [REPEATS]
 
-A setting belongs in `batch/engines/local.py` only if it saves 3%. Those that are there are taken out for this.
+A setting belongs in `batch/engines/local.py` only if it saves 3% on some machine, or saves memory at no cost. Those
+that are there are taken out for this.
 """
 
 import json
@@ -11,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 
-from holdover.batch.engines.local import KEEP_MEMORY
+from holdover.batch.engines.local import ALLOCATOR
 
 # Workers get this process's environment, and the run reaps them, so their seconds are among its children's.
 RUN = """
@@ -20,7 +21,7 @@ from holdover.batch import engines
 from holdover.batch.engines import local
 from holdover.batch.job import Job, run_job
 
-local.KEEP_MEMORY.clear()
+local.ALLOCATOR.clear()
 os.environ.update(json.loads(sys.argv[3]))
 if "PIN" not in os.environ:
     local._places = lambda workers: [None] * workers
@@ -31,7 +32,7 @@ print(sum(used[:4]), used.system + used.children_system)
 SETTINGS = {
     "plain": {},
     "glibc keeps memory": {"MALLOC_TRIM_THRESHOLD_": str(256 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)},
-    "jemalloc keeps memory": KEEP_MEMORY,
+    "jemalloc gives back": ALLOCATOR,
     "no cache of small blocks": {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"},
     "a core each": {"PIN": "1"},
 }

@@ -25,8 +25,8 @@ TRIES = 2
 ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 # On one thread, Polars' streaming engine only adds to what each query costs.
 ONE_THREAD |= {"POLARS_ENGINE_AFFINITY": "in-memory"}
-# A task frees what the next one needs. Giving it back to the system in between costs 7% in page faults.
-KEEP_MEMORY = {"_RJEM_MALLOC_CONF": "dirty_decay_ms:1000,muzzy_decay_ms:0"}
+# Polars' allocator gives freed pages back after a second, and wholly. Sooner, and the next task pays page faults.
+ALLOCATOR = {"_RJEM_MALLOC_CONF": "dirty_decay_ms:1000,muzzy_decay_ms:0"}
 
 
 def cores() -> int:
@@ -46,7 +46,7 @@ class _Worker:
             [sys.executable, "-P", "-m", "holdover.batch.engines.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, **ONE_THREAD, **KEEP_MEMORY, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env={**os.environ, **ONE_THREAD, **ALLOCATOR, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             # Ctrl-C goes to the run alone, which then stops its workers.
             start_new_session=True,
         )
