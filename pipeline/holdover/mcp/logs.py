@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from holdover.memory import give_back
 from holdover.privacy.known import Scanner
 from holdover.readers import Outcome, read_log
 from holdover.readers.locate import Found, Place, found_in, only_wanted, stamp
@@ -67,6 +68,7 @@ class Opened:
             reading.framed[session.store_id] = framed(self.found, reading.scanner)
             # Only its end is looked at again, to see whether it is waiting for a call.
             del session.events[:-LAST_EVENTS], session.rounds[:]
+            give_back(reading.framed[session.store_id].events)
         return reading.framed[session.store_id]
 
     def scored(self, *, pending: bool = False) -> ScoredSession:

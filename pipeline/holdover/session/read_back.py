@@ -67,7 +67,8 @@ class _Source(NamedTuple):
     name: str
     path: str
     project: str | None
-    events: pl.DataFrame
+    # A store's are read only if no log has the item.
+    events: pl.LazyFrame
     # The statement as it was extracted, where that is known.
     statement: str | None = None
     log: FramedSession | None = None
@@ -97,12 +98,12 @@ def read_back(
     wanted, changed = Address.parse(address), None
     reason = "found no log or store that has it"
     for source in _sources(wanted, store, logs, roots, confined, read):
-        found = _look_up(wanted, source, context)
+        found = _look_up(wanted, source, events := source.events.collect(), context)
         if isinstance(found, Shown):
             item = replace(found, address=address, remark=changed or found.remark)
             if not redact:
                 return item
-            known = source.log.secrets if source.log else KnownSecrets(messages(source.events))
+            known = source.log.secrets if source.log else KnownSecrets(messages(events))
             return redact_document(item, repository_names([source.project]), whole=known)
         changed = changed or (found if found.startswith(_CHANGED) else None)
         reason = changed or found
@@ -119,7 +120,8 @@ def _sources(
 ) -> Iterator[_Source]:
     """The logs that are named or that the store knows, the store, and last any other log, which takes longest."""
     allowed = confinement(roots) if confined else lambda path: True
-    stored = list(_stored(wanted, Tables(store).snapshot())) if is_store(locate(store)) or store else []
+    tables = Tables(store) if is_store(locate(store)) or store else None
+    stored = list(_stored(wanted, tables.snapshot())) if tables else []
     known = [path for path in (*map(files.absolute, logs), *(s.path for s in stored)) if not os.path.isdir(path)]
     statement = next((source.statement for source in stored if source.statement), None)
     seen = set()
@@ -132,10 +134,12 @@ def _sources(
             if path not in seen and allowed(path) and files.exists(path):
                 seen.add(path)
                 for log in read(path, is_wanted):
-                    yield _Source("log", path, log.project, log.events, statement, log)
+                    yield _Source("log", path, log.project, log.events.lazy(), statement, log)
 
     yield from logged(iter(known))
-    yield from stored
+    if tables and stored:
+        # A run may have replaced the files while the logs were read.
+        yield from _stored(wanted, tables.snapshot())
     yield from logged(logs_of(f":{wanted.own_id}" if wanted.is_short else wanted.session, [*logs, *roots], allowed))
 
 
@@ -150,17 +154,16 @@ def _stored(wanted: Address, store: Tables) -> Iterator[_Source]:
     )
     statement = next(iter(statements.select("text").collect()["text"]), None)
     for path, reading, project in readings.select(*schema.READING, "project").iter_rows():
-        events = store.scan_around("events", readings).filter(source_path=path, reading_id=reading).collect()
+        events = store.scan_around("events", readings).filter(source_path=path, reading_id=reading)
         yield _Source("store", path, project, events.sort("sequence"), statement)
     project = next(iter(readings["project"]), None)
     for store_id in sorted({wanted.session, *readings["store_id"]}):
-        for events in store.former_events(store_id).collect().sort("sequence").partition_by(schema.READING):
-            yield _Source("store", events["source_path"][0], project, events)
+        for former in store.former_events(store_id).collect().sort("sequence").partition_by(schema.READING):
+            yield _Source("store", former["source_path"][0], project, former.lazy())
 
 
-def _look_up(wanted: Address, source: _Source, context: int) -> Shown | str:
+def _look_up(wanted: Address, source: _Source, events: pl.DataFrame, context: int) -> Shown | str:
     """The item, or why it cannot be given."""
-    events = source.events
     named = events["item_id"].str.starts_with(wanted.event_id)
     if not named.any():
         return f"the {source.name} has the session but not this item"

@@ -168,14 +168,9 @@ def _with_needed(listed: pl.DataFrame, session: ScoredSession) -> pl.DataFrame:
 
 def _faded(dropped: pl.DataFrame, fates: pl.DataFrame) -> pl.DataFrame:
     """Statements that survived their own round and are gone from the last summary that they were followed to."""
-    fates = fates.filter(pl.col("item_id").is_in(dropped.filter("survived")["item_id"].implode()))
-    held = fates.filter("survived").group_by("item_id").agg(held_to=pl.col("age").max())
-    fading = (
-        fates.join(held, on="item_id")
-        .filter(pl.col("age") > pl.col("held_to"))
-        .sort("age")
-        .unique("item_id", keep="first")
-    )
+    held = fates.select("item_id", "age", "survived").filter("survived").group_by("item_id").agg(pl.max("age"))
+    held_to = fates["item_id"].replace_strict(held["item_id"], held["age"], default=None, return_dtype=pl.Int64)
+    fading = fates.filter(pl.col("age") > held_to).sort("age").unique("item_id", keep="first")
     return (
         dropped.filter("survived")
         .drop("age", "p_conveyed", "passage")

@@ -3,6 +3,7 @@
 import polars as pl
 
 from holdover.session.history import History
+from holdover.slices import gathered
 
 # By kind, in proportion to how often a detail that a summary lacks is used again soon.
 _KIND_WORTH = {"command": 1.0, "file_edited": 0.9, "file_read": 0.6, "value": 0.45, "error": 0.3}
@@ -14,14 +15,14 @@ _OLDER_ROUND = 0.3
 def work_items(history: History) -> pl.DataFrame:
     """A row for each detail at its last cut. Its `role` is its kind, or `fix` for a command that worked on a retry."""
     kind, outcome = pl.col("kind"), pl.col("outcome")
-    details = (
-        history.details.join(history.rounds.select("round_id", "round"), on="round_id")
-        .sort("round", "sequence", "kind", "text")
-        .select(
-            *("round", "kind", "text", "terms", "address", "sequence", "line", "speaker"),
-            *("uses", "steps_ago", "outcome"),
-        )
+    kept = ("kind", "text", "terms", "address", "sequence", "line", "speaker", "outcome")
+    order = (
+        history.details.select("round_id", "sequence", "kind", "text")
+        .with_row_index("row")
+        .join(history.rounds.select("round_id", "round"), on="round_id", maintain_order="left")
+        .select(pl.col("row", "round").sort_by("round", "sequence", "kind", "text", maintain_order=True))
     )
+    details = gathered(history.details.select(*kept, "uses", "steps_ago"), order["row"]).with_columns(order["round"])
     is_open = pl.col("text").is_in(open_tasks(history.events)["text"].implode())
     recent = 1 / (1 + pl.col("steps_ago") / _HALF_AT)
     in_use = (
@@ -32,8 +33,11 @@ def work_items(history: History) -> pl.DataFrame:
         * pl.when(outcome == "failed").then(0.5).otherwise(1)
     )
     is_fix = outcome.eq_missing("recovered")
-    return details.join(_failures(history.events, details.filter(is_fix)), on=["sequence", "text"], how="left").select(
-        *("round", "kind", "text", "terms", "address", "sequence", "line", "speaker", "outcome", "lead"),
+    same, failures = ["sequence", "text"], _failures(history.events, details.filter(is_fix))
+    return details.select(
+        "round",
+        *kept,
+        details.select(same).join(failures, on=same, how="left", maintain_order="left")["lead"],
         role=pl.when(is_fix)
         .then(pl.lit("fix"))
         .when(kind == "task", ~is_open)
