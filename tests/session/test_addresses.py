@@ -48,18 +48,13 @@ def test_once_the_log_is_gone_the_store_has_the_prose_and_tool_output_is_unknown
     assert cli("show", listed[3], code=1).out.startswith("unknown")
 
 
-def test_the_store_still_answers_if_a_run_replaces_its_files_while_a_log_is_searched(home, cli):
-    def read(*_):
-        ferry().user("more").compact().write(home / "logs")
-        cli("run", path, "--store", "store")
-        yield from ()
-
+def test_the_stores_events_are_not_read_for_an_item_that_its_log_still_has(home, cli):
     path = ferry().write(home / "logs")
     cli("run", path, "--store", "store")
-    before = set(home.glob("store/events/*.parquet"))
-    item = read_back(addresses(cli, path)[4], store="store", read=read)
-    assert (item.text, item.read_from) == (REJECTION, "store")
-    assert not all(file.exists() for file in before)
+    for file in home.glob("store/*/events.*.parquet"):
+        file.write_bytes(b"unreadable")
+    item = read_back(addresses(cli, path)[4], store="store")
+    assert (item.text, item.read_from) == (REJECTION, "log")
 
 
 def test_what_has_changed_or_never_was_is_unknown(home, cli):

@@ -120,8 +120,7 @@ def _sources(
 ) -> Iterator[_Source]:
     """The logs that are named or that the store knows, the store, and last any other log, which takes longest."""
     allowed = confinement(roots) if confined else lambda path: True
-    tables = Tables(store) if is_store(locate(store)) or store else None
-    stored = list(_stored(wanted, tables.snapshot())) if tables else []
+    stored = list(_stored(wanted, Tables(store).snapshot())) if is_store(locate(store)) or store else []
     known = [path for path in (*map(files.absolute, logs), *(s.path for s in stored)) if not os.path.isdir(path)]
     statement = next((source.statement for source in stored if source.statement), None)
     seen = set()
@@ -137,9 +136,7 @@ def _sources(
                     yield _Source("log", path, log.project, log.events.lazy(), statement, log)
 
     yield from logged(iter(known))
-    if tables and stored:
-        # A run may have replaced the files while the logs were read.
-        yield from _stored(wanted, tables.snapshot())
+    yield from stored
     yield from logged(logs_of(f":{wanted.own_id}" if wanted.is_short else wanted.session, [*logs, *roots], allowed))
 
 
