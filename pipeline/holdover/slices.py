@@ -4,6 +4,9 @@ from itertools import accumulate
 
 import polars as pl
 
+# Of text whose sentences are to be split and described.
+PROSE_BYTES = 4 << 20
+
 
 def by_size(
     rows: pl.DataFrame, sizes: pl.Expr | pl.Series, most: int, together: pl.Expr | str | None = None

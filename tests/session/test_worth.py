@@ -143,7 +143,7 @@ def test_a_command_that_worked_on_a_retry_comes_with_its_error_and_recent_detail
 
 def test_a_long_session_is_ranked_some_turns_at_a_time_with_the_same_result(home, monkeypatch):
     whole = rank(scored(home, ferry()), Settings(), "Work goes on.")
-    monkeypatch.setattr(placed, "_SLICE_BYTES", 30)
+    monkeypatch.setattr(placed, "PROSE_BYTES", 30)
     assert_frame_equal(rank(scored(home, ferry()), Settings(), "Work goes on."), whole, check_exact=True)
 
 
@@ -155,7 +155,7 @@ def test_one_long_turn_is_cut_into_slices_too_and_only_its_last_message_closes_i
         return rank(scored(home, log), Settings(), "Work goes on.")
 
     whole, heights, real = ranked(), [], placed.place_in_messages
-    monkeypatch.setattr(placed, "_SLICE_BYTES", 30)
+    monkeypatch.setattr(placed, "PROSE_BYTES", 30)
     monkeypatch.setattr(placed, "place_in_messages", lambda some, turn: heights.append(len(some)) or real(some, turn))
     assert_frame_equal(ranked(), whole, check_exact=True)
     assert heights == [1, 1, 1, 1]

@@ -9,6 +9,7 @@ from holdover import schema
 from holdover.privacy.tables import redact_rows
 from holdover.score import score_against
 from holdover.settings import Settings
+from holdover.slices import by_size
 from holdover.store.draft import Draft
 from holdover.text.tokens import estimated_tokens
 
@@ -64,7 +65,7 @@ def score_summaries(draft: Draft, summaries: pl.DataFrame, settings: Settings) -
     """The rows of `summary_fates` for these rows of `summaries`."""
     scored = summaries.filter(_SCORED).with_row_index("round_row")
     found = [schema.SUMMARY_FATES.empty()]
-    for _, batch in scored.group_by(pl.col("summary_tokens").cum_sum() // _TOKENS_AT_ONCE, maintain_order=True):
+    for batch in by_size(scored, pl.col("summary_tokens"), _TOKENS_AT_ONCE) if scored.height else ():
         statements = (
             draft.scan_parts(draft.parts_with(batch["round_id"]), "statements")
             .filter(pl.col("round_id").is_in(batch["round_id"].implode()))

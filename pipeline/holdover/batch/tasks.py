@@ -86,8 +86,10 @@ def _earlier_memo(task: Conversion) -> Memo | None:
             parquet.scan(task.root, held, table).filter(pl.col(reading_key(table)[0]).is_in(paths.implode())).collect()
         )
 
+    if not task.earlier:
+        return None
     paths = pl.Series([stored_path(item.path, task.settings) for item in task.inputs])
-    if not task.earlier or (paths := read(task.earlier, "rounds", paths)["source_path"].unique()).is_empty():
+    if (paths := read(task.earlier, "rounds", paths)["source_path"].unique()).is_empty():
         return None
     scored = Scored(*(read(task.earlier, table, paths) for table in Scored._fields))
     return memo_of(read(task.earlier, "events", paths), scored, task.settings)

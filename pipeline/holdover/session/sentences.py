@@ -15,11 +15,10 @@ from holdover.session.once import once
 from holdover.session.scored import HeldSession
 from holdover.session.stems import content_stems, stem_type, stems_of_many, weighed
 from holdover.session.worth.placed import nearest_sentences, sessions_sentences
-from holdover.slices import by_size
+from holdover.slices import PROSE_BYTES, by_size
 from holdover.text.tokens import words
 
 OF_EVENT = ("place", "kind", "speaker", "line", "cut_round", "context", "question")
-_SLICE_BYTES = 4 << 20
 _STANDING = ("offered", "is_option")
 _SEARCHED = (
     *("text", "address", "speaker", "kind", "line", "cut_round", "item_id", "sequence", "question"),
@@ -113,7 +112,7 @@ def _index(session: HeldSession, kinds: Sequence[str]) -> Prose:
         *OF_EVENT, "text", "item_id", "sequence", "store_id", "epoch", "digest"
     )
     blocks, sentences, stems, stem = [], list[pl.DataFrame](), [], stem_type()
-    for some in by_size(placed.collect().with_row_index("block"), pl.col("text").str.len_bytes(), _SLICE_BYTES):
+    for some in by_size(placed.collect().with_row_index("block"), pl.col("text").str.len_bytes(), PROSE_BYTES):
         found = extract.split(some, session.settings, with_code=True)
         found = found.with_row_index("sentence", sum(map(len, sentences)))
         stems.append(content_stems(found, "sentence").select("sentence", pl.col("stem").cast(stem)))

@@ -15,5 +15,5 @@ def test_a_wording_counts_where_it_first_stands_drawn_or_not(drawn, texts, at_on
     store = Tables(holdover.run(log.user(f"{HELLO.lower()}\n\n{THANKS} {LATER}").compact().write(home)).path)
     rounds = store.scan("rounds").collect()
     rounds = rounds.filter(rounds["round"].is_in(drawn))
-    monkeypatch.setattr(sentences, "_SLICE_BYTES", at_once)
+    monkeypatch.setattr(sentences, "PROSE_BYTES", at_once)
     assert sentences.all_sentences(store, rounds, sentences.read_events(store, rounds))["text"].to_list() == texts

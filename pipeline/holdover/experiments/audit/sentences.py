@@ -10,7 +10,7 @@ from holdover.extract.statements import pick_sentences, place_sentences
 from holdover.fleet.audit import COUNTED, is_sampled
 from holdover.schema.derived import wording
 from holdover.settings import CLASSES, Settings
-from holdover.slices import by_size
+from holdover.slices import PROSE_BYTES, by_size
 from holdover.store.tables import Tables
 from holdover.text import languages
 
@@ -19,7 +19,6 @@ _READING = list(schema.READING)
 # keeps a rare find from weighing too much, and the rarer classes are drawn more often so that they get a rate too.
 FOUND, PASSED_OVER, _FLOOR, _FOREIGN = 1.0, 0.3, 0.15, 0.6
 _RARER = {"constraint": 2.0, "rejected": 1.3}
-_SLICE_BYTES = 4 << 20
 _COLUMNS = ("round_id", "store_id", "address", "item_id", "event_id", "speaker", "text", "before", "after")
 
 
@@ -63,7 +62,7 @@ def _said_before(sentences: pl.DataFrame, others: pl.DataFrame, settings: Settin
     """Whether an earlier round has each one's wording among the `others`. It counts where its session first has it."""
     saying = "session", "question", wording(pl.col("text"))
     ours, found = sentences.select(*saying, "round_row").with_row_index("row"), []
-    for some in by_size(others, pl.col("text").str.len_bytes(), _SLICE_BYTES):
+    for some in by_size(others, pl.col("text").str.len_bytes(), PROSE_BYTES):
         split = extract.split(some.with_row_index("block"), settings)
         theirs = some[split["block"]].with_columns(split["text"]).group_by(saying).agg(first=pl.min("round_row"))
         same = ours.join(theirs, on=["session", "question", "text"], nulls_equal=True)

@@ -26,13 +26,12 @@ from holdover.session.once import once
 from holdover.session.scored import ScoredSession, iso
 from holdover.session.worth import IS_DETAIL, UNSETTLED, rank_by_round
 from holdover.settings import CLASSES, DEFAULT_LIMIT, MAX_LIMIT, ORDERS, SURVIVAL_RULES, check_choice
-from holdover.slices import by_size
+from holdover.slices import PROSE_BYTES, by_size
 from holdover.survival.fates import LOST, SURVIVED
 
 ACTIONS_WITHIN = 8
 # The judge reads this many times as many as are listed, so that the list stays full when it strikes some out.
 _JUDGED_PER_LISTED = 2
-_SLICE_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,7 @@ def _ranked(session: ScoredSession) -> pl.DataFrame:
 @once
 def _summary_passages(session: ScoredSession) -> pl.DataFrame:
     texts = with_summaries(session.rounds, session.events).with_columns(round_row=pl.col("round").cast(pl.UInt32))
-    parts = by_size(texts, pl.col("summary").str.len_bytes(), _SLICE_BYTES)
+    parts = by_size(texts, pl.col("summary").str.len_bytes(), PROSE_BYTES)
     return pl.concat(
         extract.classify_summaries(part, session.settings).select("round_row", "classes") for part in parts
     )

@@ -16,12 +16,10 @@ from holdover.session.scored import HeldSession
 from holdover.session.worth import wordings
 from holdover.session.worth.standing import messages_of, place_in_messages
 from holdover.settings import Settings
-from holdover.slices import by_size
+from holdover.slices import PROSE_BYTES, by_size
 
 # The extractor gives a class from a margin of 0, or below it to the class that comes closest.
 _SURE_MARGIN = 0.5
-# The work takes many times the memory of its text.
-_SLICE_BYTES = 4 << 20
 _OF_MESSAGE = ("sequence", "speaker", "via", "question", "turn", "closing", "edited", "message")
 _FOUND = (
     *("offset", "layout", "is_heading", "typed", "pasted", "is_output", "sure", "surely_decides"),
@@ -83,7 +81,7 @@ def sessions_sentences(session: HeldSession) -> Placed:
 def _work_through(messages: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """From the end, as it matters whether a turn goes on."""
     messages, found, later_turn = messages.with_columns(stating=pl.col("stated").is_not_null()), [], -1
-    for some in reversed(by_size(messages, pl.col("text").str.len_bytes(), _SLICE_BYTES)):
+    for some in reversed(by_size(messages, pl.col("text").str.len_bytes(), PROSE_BYTES)):
         sentences = place_in_messages(some.drop("stated"), later_turn)
         found.append(_narrowed(sentences, some, settings))
         later_turn = next(iter(sentences["turn"].head(1)), later_turn)
