@@ -97,6 +97,6 @@ def test_a_secret_is_not_sent_even_where_its_output_is_cut_short(home, cli, serv
 def test_suspects_beyond_the_first_few_pairs_are_found_in_the_same_order(replay, server, monkeypatch):
     server.answer = lambda request: OPTIONS[0]
     whole = list(verdicts(replay()))
-    monkeypatch.setattr("holdover.experiments.replay.suspects._FIRST_PAIRS", 1)
-    monkeypatch.setattr("holdover.experiments.replay.suspects._PAIRS_AT_ONCE", 1)
+    monkeypatch.setattr("holdover.experiments.replay.pairs._FIRST_PAIRS", 1)
+    monkeypatch.setattr("holdover.experiments.replay.pairs._PAIRS_AT_ONCE", 1)
     assert list(verdicts(replay())) == whole == [REJECTION, RULE]

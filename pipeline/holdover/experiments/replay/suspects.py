@@ -9,18 +9,17 @@ import polars as pl
 
 from holdover import schema
 from holdover.errors import UsageError
+from holdover.experiments.replay.pairs import likeliest_first
 from holdover.llm import transcript
 from holdover.session.addresses import Address
 from holdover.session.items import structs
 from holdover.session.scored import ScoredSession
 from holdover.session.stems import stem_type, stems_of_many, weighed
 from holdover.session.worth import ROLE_WORTH, rank
-from holdover.slices import by_size
 from holdover.survival.fates import LOST
 from holdover.text.tokens import words
 
 _EVENT_CHARS, _CONTEXTS_KEPT = 2000, 256
-_PAIRS_AT_ONCE, _FIRST_PAIRS = 500_000, 10_000
 # The control where a session has nothing else to offer.
 _NEUTRAL = "The office plants are watered on Fridays, and the kettle is descaled once a month."
 
@@ -96,10 +95,8 @@ def pick_suspects(
         [turn] = structs(Turn, turns.filter(sequence=sequence))
         return turn, *_context(session, in_context(turn.epoch), turn, context_tokens, mask)
 
-    seen = set()
-    for row, sequence in _likeliest_first(absent, stems, turns, asked):
-        if row in seen:
-            continue
+    seen = set[int]()
+    for row, sequence in likeliest_first(absent, stems, turns, asked, seen):
         turn, summary, recent = at(sequence)
         text = statements["text"][row]
         # Nothing can be restored to a turn that still had it, or that says it again.
@@ -110,50 +107,6 @@ def pick_suspects(
             sharing = stems.filter(pl.col("stem").is_in(related.implode()))["statement"].implode()
             unrelated = statements.lazy().filter(~pl.col("statement").is_in(sharing), pl.col("cut") <= turn.epoch)
             yield Suspect(statement, turn, _controls(unrelated, statement), summary, recent)
-
-
-def _likeliest_first(
-    absent: pl.DataFrame, stems: pl.DataFrame, turns: pl.DataFrame, asked: pl.DataFrame
-) -> Iterator[tuple[int, int]]:
-    """Each absent `statement`, with the `sequence` of each turn of the epoch that lacked it."""
-    turns = turns.select("epoch", "sequence")
-    # A long prompt shares words with everything.
-    asked = asked.select("sequence", "stem", "weight", length=pl.len().over("sequence").clip(20).sqrt())
-    asked = asked.join(turns, on="sequence")
-
-    def pairs(some: pl.DataFrame) -> pl.LazyFrame:
-        ours = some.lazy().select("statement", "epoch").join(_within(stems, some, "statement"), on="statement")
-        # Joining on the epoch too keeps the work in step with the number of rounds.
-        shared = _within(asked, some, "epoch").join(ours, on=["epoch", "stem"]).group_by("statement", "sequence")
-        likeness = shared.agg(likeness=pl.col("weight").sum() / pl.col("length").first())
-        return (
-            some.lazy()
-            .join(turns.lazy(), on="epoch")
-            .join(likeness, on=["statement", "sequence"], how="left")
-            .with_columns(promise=pl.col("likeness").fill_null(0) * pl.col("worth").sqrt())
-        )
-
-    def best(found: pl.LazyFrame, most: int) -> pl.DataFrame:
-        return (
-            found.sort("promise", "sequence", "worth", "by_id", descending=[True, False, True, False])
-            .head(most)
-            .collect()
-        )
-
-    absent = absent.join(turns.group_by("epoch").len("turns"), on="epoch").sort("epoch")
-    parts, given, most = by_size(absent, pl.col("turns"), _PAIRS_AT_ONCE), 0, _FIRST_PAIRS
-    # There are too many pairs to keep, and the first few are nearly always enough.
-    while given < absent["turns"].cast(pl.Int64).sum():
-        found = best(pairs(parts[0]), most)
-        for some in parts[1:]:
-            found = best(pl.concat([found.lazy(), pairs(some)]), most)
-        yield from found[given:].select("statement", "sequence").iter_rows()
-        given, most = most, 16 * most
-
-
-def _within(rows: pl.DataFrame, others: pl.DataFrame, column: str) -> pl.LazyFrame:
-    """The rows whose value lies in the range of the others'."""
-    return rows.lazy().filter(pl.col(column).is_between(others[column].min(), others[column].max()))
 
 
 def _item_id(name: str, known: pl.Series) -> str:
