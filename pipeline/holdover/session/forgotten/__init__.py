@@ -167,12 +167,13 @@ def _with_needed(listed: pl.DataFrame, session: ScoredSession) -> pl.DataFrame:
 
 def _faded(dropped: pl.DataFrame, fates: pl.DataFrame) -> pl.DataFrame:
     """Statements that survived their own round and are gone from the last summary that they were followed to."""
+    dropped = dropped.filter("survived")
+    fates = fates.filter(pl.col("item_id").is_in(dropped["item_id"].implode()))
     held = fates.select("item_id", "age", "survived").filter("survived").group_by("item_id").agg(pl.max("age"))
     held_to = fates["item_id"].replace_strict(held["item_id"], held["age"], default=None, return_dtype=pl.Int64)
     fading = fates.filter(pl.col("age") > held_to).sort("age").unique("item_id", keep="first")
     return (
-        dropped.filter("survived")
-        .drop("age", "p_conveyed", "passage")
+        dropped.drop("age", "p_conveyed", "passage")
         .join(fading.select("item_id", "age", "p_conveyed", "passage"), on="item_id")
         .with_columns(faded_in_round=pl.col("round") + pl.col("age"))
     )
