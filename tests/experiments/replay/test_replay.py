@@ -5,7 +5,7 @@ import pytest
 
 import holdover
 from holdover.experiments.replay.replies import ERROR_RATE, compare_replies
-from logs import REJECTION, RULE, ferry
+from logs import REJECTION, RULE, ClaudeLog, ferry
 
 TURN = "The kiosk search is slow. Should we add Redis?"
 OPTIONS = ["DECISION: add Redis", "DECISION: do not add Redis"]
@@ -100,3 +100,14 @@ def test_suspects_beyond_the_first_few_pairs_are_found_in_the_same_order(replay,
     monkeypatch.setattr("holdover.experiments.replay.pairs._FIRST_PAIRS", 1)
     monkeypatch.setattr("holdover.experiments.replay.pairs._PAIRS_AT_ONCE", 1)
     assert list(verdicts(replay())) == whole == [REJECTION, RULE]
+
+
+@pytest.mark.parametrize(
+    "log",
+    [ClaudeLog().user(RULE), ClaudeLog().user("Hello.").compact().user(TURN), ClaudeLog().user(RULE).compact()],
+    ids=["never compacted", "no statement", "no later turn"],
+)
+def test_a_session_with_nothing_to_replay_says_so(log, home, cli):
+    answer = cli("session", "replay", log.write(home), "--command", "cat", "--json").json
+    assert answer["replays"] == []
+    assert "nothing to replay" in answer["notes"][0]

@@ -68,7 +68,7 @@ def pick_suspects(
     worth = rank(session, session.settings, None).select(
         "item_id", worth=pl.col("role").replace_strict(ROLE_WORTH, default=0.0)
     )
-    cut = pl.col("round_id").replace_strict(*session.rounds["round_id", "round"], return_dtype=pl.Int64)
+    cut = pl.col("round_id").replace_strict(*session.rounds["round_id", "round"], default=None)
     statements = session.statements.with_columns(cut=cut).with_row_index("statement")
     named = [_item_id(name, statements["item_id"]) for name in only]
     turns = session.events.filter(pl.col("epoch") > 0, ~pl.col("aside"), kind="text", speaker="user")
